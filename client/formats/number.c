@@ -21,7 +21,7 @@ static int fewest_digits_to_try(double value, bool single) {
     return single ? FLT_DIG : DBL_DIG;
 }
 
-static struct number_text format_real(double value, bool single) {
+static struct number_text format_by_trial(double value, bool single) {
     struct number_text text;
     int length = 0;
     for (int digits = fewest_digits_to_try(value, single); digits <= DBL_DECIMAL_DIG; digits++) {
@@ -32,6 +32,32 @@ static struct number_text format_real(double value, bool single) {
     if (isfinite(value) && !strpbrk(text.string, ".e"))
         snprintf(text.string + length, sizeof text.string - (size_t)length, ".0");
     return text;
+}
+
+/* Steele and White's method, in a fixed point whose unit is half the gap to the next float. The
+ * digits end once they are nearer than that, and rounding the last one never carries. */
+static struct number_text format_in_fixed_point(double value, bool single) {
+    struct number_text text = {{0}};
+    int shift = (single ? FLT_MANT_DIG : DBL_MANT_DIG) - ilogb(value);
+    __uint128_t one = (__uint128_t)1 << shift, reach = 1;
+    __uint128_t rest = (uint64_t)ldexp(fabs(value), shift);
+    char *at = text.string + snprintf(text.string, sizeof text.string, "%s%" PRIu64 ".",
+                                      value < 0 ? "-" : "", (uint64_t)(rest >> shift));
+    rest &= one - 1;
+    do {
+        reach *= 10;
+        *at++ = (char)('0' + (rest * 10 >> shift));
+        rest = rest * 10 & (one - 1);
+    } while (rest >= reach && one - rest >= reach);
+    if (2 * rest > one || (2 * rest == one && at[-1] % 2 == 1))
+        at[-1]++;
+    return text;
+}
+
+/* Both give the same text, but trials take ten times as long. */
+static struct number_text format_real(double value, bool single) {
+    bool is_plain = fabs(value) >= 1e-4 && fabs(value) < (single ? 1e6 : 1e15);
+    return is_plain ? format_in_fixed_point(value, single) : format_by_trial(value, single);
 }
 
 static int64_t integer_at(enum dtype dtype, const void *elements, size_t index) {

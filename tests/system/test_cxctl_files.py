@@ -146,6 +146,15 @@ def test_text_is_short(cxctl, client, tmp_path):
     assert cxctl("fetch", "a[:3].astype(float32)").split() == ["0.1", "0.3", "0.33333334"]
 
 
+@pytest.mark.parametrize(("dtype", "power"), [(np.float32, 6), (np.float64, 15)])
+def test_text_without_an_exponent_has_numpys_digits(cxctl, client, dtype, power):
+    spread = 10 ** np.random.default_rng(0).uniform(-3.99, power - 0.01, 2000)
+    twos = 2.0 ** np.arange(-13, 19)
+    array = np.concatenate([spread, -(spread + 1).round(2), twos, twos + 1 / 32]).astype(dtype)
+    client.put("a", array)
+    assert cxctl("fetch", "a").split() == [np.format_float_positional(x, trim="0") for x in array]
+
+
 def test_a_failure_leaves_the_old_file(cxctl, tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
@@ -158,7 +167,7 @@ def test_a_failure_leaves_the_old_file(cxctl, tmp_path):
 
 
 def test_an_interrupted_write_leaves_nothing(daemon, tmp_path):
-    words = ["--socket", daemon.socket, "fetch", "arange(4000000) / 7", tmp_path / "out.txt"]
+    words = ["--socket", daemon.socket, "fetch", "arange(4000000) / 7e20", tmp_path / "out.txt"]
     with subprocess.Popen([BIN_DIR / "cxctl", *words]) as process:
         while process.poll() is None and not any(
             path.stat().st_size for path in tmp_path.iterdir()
