@@ -2,6 +2,8 @@
 #include "client/cxctl/save.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "client/cxctl/progress.h"
 #include "client/cxctl/replace.h"
@@ -10,9 +12,17 @@ static enum outcome cannot_write(const struct session *session, const char *path
     return complain(session, REFUSED, "cannot write %s: %s", path, strerror(errno));
 }
 
+/* Such as /dev/stdout. To replace that file would lose all else that is written to it. */
+static bool is_output_itself(const char *path) {
+    struct stat named, output;
+    return stat(path, &named) == 0 && S_ISREG(named.st_mode) &&
+           fstat(STDOUT_FILENO, &output) == 0 && named.st_dev == output.st_dev &&
+           named.st_ino == output.st_ino;
+}
+
 enum outcome save_file(const struct session *session, const char *path,
                        bool (*write)(FILE *file, void *context), void *context) {
-    if (is_standard(path))
+    if (is_standard(path) || is_output_itself(path))
         return write(stdout, context) ? DONE : REFUSED;
     struct replacement replacement;
     if (!replacement_begin(&replacement, path))

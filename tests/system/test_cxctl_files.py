@@ -188,6 +188,14 @@ def test_replacing_keeps_links_and_modes(cxctl, tmp_path):
     assert (tmp_path / "new.txt").stat().st_mode & 0o777 == 0o664
 
 
+def test_standard_output_by_its_path_is_not_replaced(cxctl, tmp_path):
+    (tmp_path / "log").write_text("6\n")
+    with open(tmp_path / "log", "ab") as log:
+        cxctl.run("fetch", "7", "/dev/stdout", "--format", "text", stdout=log)
+        log.write(b"8\n")
+    assert (tmp_path / "log").read_text() == "6\n7\n8\n"
+
+
 def test_a_full_disk_is_a_failure(cxctl):
     with open("/dev/full", "wb") as full:
         assert "No space" in cxctl.fails(1, "fetch", "7", stdout=full)
