@@ -200,6 +200,15 @@ def test_a_batch_reports_its_failure_at_the_end(cx):
     assert list(a) == [2, 0, 7]
 
 
+def test_looking_for_a_name_does_not_hide_a_failure_of_the_batch(cx):
+    cx.alloc("a", 1)
+    with cx.batch():
+        cx.eval("absent += 1")
+        with pytest.raises(KeyError, match="no array 'absent'"):
+            _ = "a" in cx
+        assert "a" in cx
+
+
 def test_a_handle_stays_with_its_daemon_and_its_own_names_with_their_connection(cx, daemon):
     with cxclient.connect(daemon.socket) as other:
         assert other.fetch("x", x=cx.put("a", 5)) == 5

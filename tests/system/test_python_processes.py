@@ -114,6 +114,24 @@ with cxclient.private(device="cpu") as cx:
     assert run_python(code, socket="") == "0\n[1 1] 1\n"
 
 
+def test_writes_wait_again_after_a_batch_that_could_not_connect(daemon, tmp_path):
+    code = """
+path = os.environ["CXD_SOCKET"]
+cx = cxclient.connect()
+if os.fork():
+    sys.exit(os.wait()[1] != 0)
+os.rename(path, path + ".away")
+try:
+    with cx.batch():
+        pass
+except ConnectionError:
+    os.rename(path + ".away", path)
+print(cx.scatter("add", "a[i]", "1", a=cx.alloc("_a", 1), i=[0]))
+"""
+    (tmp_path / "socket").symlink_to(daemon.socket)
+    assert run_python(code, str(tmp_path / "socket")) == "batch\n"
+
+
 def test_private_takes_settings_and_leaves_nothing(tmp_path):
     settings = {"program": CXD, "device": "cpu", "memory": "8M", "state_dir": tmp_path}
     with cxclient.private(**settings) as cx:

@@ -122,9 +122,10 @@ class Client:
                 self._request("batch_begin")
                 yield
             finally:
-                if self._lock is lock and self._link:  # not after a fork, or a close
+                if self._lock is lock:  # a fork has ended the batch already
                     self._write_flags = before
-                    self._request("batch_end")
+                    if self._link:
+                        self._request("batch_end")
             self.sync()
 
     def alloc(
@@ -174,10 +175,12 @@ class Client:
         return Array(self, name)
 
     def __contains__(self, name: str) -> bool:
-        try:
-            self.describe(name)
-        except (KeyError, PermissionError):
-            return False
+        with self._lock:
+            self.sync()  # or the failure of a batch's write could pass for the answer
+            try:
+                self.describe(name)
+            except (KeyError, PermissionError):
+                return False
         return True
 
     def __iter__(self) -> Iterator[str]:
