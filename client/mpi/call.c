@@ -39,13 +39,22 @@ bool given(cx_mpi *group, const void *pointer, const char *what) {
     return pointer ? going(group) : REFUSE(group, CX_INVALID, "%s is NULL", what);
 }
 
-bool call_begin(cx_mpi *group, const char *function, unsigned flags, unsigned allowed_flags) {
+bool call_begin_without_daemon(cx_mpi *group, const char *function) {
     if (!group || group->ended)
         return false;
     group->verdict = (struct verdict){CX_OK, ""};
     group->verdict_is_agreed = false;
-    group->digest = flags;
+    group->digest = 0;
     digest_text(group, function);
+    return true;
+}
+
+bool call_begin(cx_mpi *group, const char *function, unsigned flags, unsigned allowed_flags) {
+    if (!call_begin_without_daemon(group, function))
+        return false;
+    digest_integer(group, flags);
+    /* Or the failure of a write that was not waited for would pass for the answer to a request. */
+    served(group, cx_sync(group->connection));
     if (flags & ~allowed_flags)
         record_failure(group, CX_INVALID, "%s does not take the flags 0x%x", function,
                        flags & ~allowed_flags);
@@ -124,6 +133,8 @@ static void digest_value(cx_mpi *group, const cx_field *field) {
         if (array->rank > 0 && array->rank <= MAX_RANK)
             digest_bytes(group, array->shape, (size_t)array->rank * sizeof *array->shape);
         digest_bytes(group, array->data, array->bytes);
+        break;
+    case CX_FIELD_TENSOR: /* only its type is compared, where the text names it */
         break;
     case CX_FIELD_COMPLEX:
         digest_bytes(group, field->value.parts, sizeof field->value.parts);

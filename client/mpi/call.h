@@ -53,6 +53,8 @@ bool given(cx_mpi *group, const void *pointer, const char *what);
 
 /* False if the group can serve no call; return call_end then too. */
 bool call_begin(cx_mpi *group, const char *function, unsigned flags, unsigned allowed_flags);
+/* The same, for a call that leaves the caller's pending writes and last message alone. */
+bool call_begin_without_daemon(cx_mpi *group, const char *function);
 /* Agrees, and releases the call's memory and temporary arrays. */
 cx_status call_end(cx_mpi *group);
 /* Collective, and the first communication of any call. Whether every rank is going, with one

@@ -57,7 +57,8 @@ static void join(cx_mpi *group, MPI_Comm communicator, const cx_field *options) 
     MPI_Comm_set_errhandler(group->communicator, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(group->communicator, &group->rank);
     MPI_Comm_size(group->communicator, &group->size);
-    given(group, group->connection, "the connection");
+    if (given(group, group->connection, "the connection"))
+        served(group, cx_sync(group->connection));
     read_options(group, options);
     digest_integer(group, (int64_t)group->buffer_bytes);
     if (agree(group))
@@ -85,7 +86,7 @@ cx_status cx_mpi_open(MPI_Comm communicator, cx_connection *connection, const cx
 void cx_mpi_close(cx_mpi *group) {
     if (!group)
         return;
-    if (call_begin(group, __func__, 0, 0)) {
+    if (call_begin_without_daemon(group, __func__)) {
         group->closing = true;
         call_end(group);
     }
@@ -103,7 +104,7 @@ const char *cx_mpi_error(const cx_mpi *group) {
 }
 
 cx_status cx_mpi_agree(cx_mpi *group, cx_status status) {
-    if (call_begin(group, __func__, 0, 0))
+    if (call_begin_without_daemon(group, __func__))
         served(group, status);
     return call_end(group);
 }

@@ -105,11 +105,22 @@ static struct mention *mention_of(struct walk *walk, const char *name, bool may_
 
 static bool walk_expression(struct walk *walk, struct value *value);
 
+/* The daemon reads a tensor's type, since libcxclient may widen it. */
+static int axes_of_argument(cx_mpi *group, const cx_field *argument) {
+    if (argument->kind != CX_FIELD_TENSOR)
+        return argument->kind == CX_FIELD_ARRAY ? argument->value.array.rank : 0;
+    struct type type = {0};
+    local_type(group, argument->name, CX_FIELDS(*argument), &type);
+    digest_integer(group, type.dtype);
+    digest_bytes(group, type.shape.extent, (size_t)type.shape.rank * sizeof *type.shape.extent);
+    return type.shape.rank;
+}
+
 static bool walk_name(struct walk *walk, struct value *value) {
     static const char *const constants[] = {"pi", "inf", "nan", "True", "False", "None", NULL};
     const cx_field *argument = field_named(walk->arguments, walk->token.text);
     if (argument && argument->kind != CX_FIELD_TEXT) {
-        value->axes = argument->kind == CX_FIELD_ARRAY ? argument->value.array.rank : 0;
+        value->axes = axes_of_argument(walk->group, argument);
     } else if (!token_among(walk->token, constants)) {
         const char *name = resident_name(walk->group, walk->token.text, walk->arguments);
         const struct mention *mention =

@@ -5,8 +5,14 @@
 
 #include "client/mpi/tokens.h"
 
-/* A larger argument is sent once, instead of with every range. */
+/* A larger argument, and any tensor, is sent once, instead of with every range. */
 enum { LARGEST_RESENT_BYTES = 64 << 10, SPARE_FIELDS = 8 };
+
+static bool is_fused_call(struct token name, bool is_member) {
+    static const char *const fused_methods[] = {"astype", "conj", "reshape", "transpose", NULL};
+    return is_member ? token_among(name, fused_methods)
+                     : names_elementwise_function(name) || names_generator(name);
+}
 
 /* Whether a range would see this call's own writes, or cost as much as the whole. */
 static bool must_be_stored(const struct source *source) {
@@ -14,13 +20,12 @@ static bool must_be_stored(const struct source *source) {
     bool is_member = false;
     for (struct token token = token_first(source->text); token.kind != TOKEN_END;
          is_member = token_is(token, "."), token = token_after(token)) {
-        if (token.kind != TOKEN_NAME || is_member)
+        if (token.kind != TOKEN_NAME)
             continue;
-        if (token_is(token_after(token), "(") && !names_elementwise_function(token) &&
-            !names_generator(token))
+        if (token_is(token_after(token), "(") && !is_fused_call(token, is_member))
             return true;
         const cx_field *argument = field_named(context->arguments, token.text);
-        if (!context->written)
+        if (is_member || !context->written)
             continue;
         if (!argument ? text_is(token.text, context->written)
                       : argument->kind == CX_FIELD_TEXT && argument->value.text &&
@@ -50,7 +55,7 @@ static bool collect_fields(cx_mpi *group, struct source *source) {
     return true;
 }
 
-static bool upload(cx_mpi *group, const struct source *source, cx_field *field) {
+static bool upload_array(cx_mpi *group, const struct source *source, cx_field *field) {
     struct type type;
     if (!type_of_array(group, &field->value.array, &type))
         return false;
@@ -67,10 +72,21 @@ static bool upload(cx_mpi *group, const struct source *source, cx_field *field) 
     return true;
 }
 
+static void upload_tensor(cx_mpi *group, const struct source *source, cx_field *field) {
+    const char *name = call_temporary(group);
+    const char *device = local_device(group, source->context->beside);
+    const cx_field *options = CX_FIELDS(device ? cx_text("device", device) : cx_end());
+    if (going(group) &&
+        served(group, cx_put_tensor(group->connection, name, field->value.tensor, options, 0)))
+        *field = cx_text(field->name, name);
+}
+
 static bool upload_large_arguments(cx_mpi *group, const struct source *source) {
     for (cx_field *field = source->fields; field->name && going(group); field++) {
         if (field->kind == CX_FIELD_ARRAY && field->value.array.bytes > LARGEST_RESENT_BYTES)
-            upload(group, source, field);
+            upload_array(group, source, field);
+        else if (field->kind == CX_FIELD_TENSOR)
+            upload_tensor(group, source, field);
     }
     return going(group);
 }
@@ -117,7 +133,7 @@ bool source_open(cx_mpi *group, struct source *source, const char *text,
 static bool broadcasts_to(const struct shape *from, const struct shape *to) {
     for (int back = 1; back <= from->rank; back++) {
         int64_t extent = from->extent[from->rank - back];
-        if (back > to->rank || (extent != 1 && extent != to->extent[to->rank - back]))
+        if (extent != 1 && (back > to->rank || extent != to->extent[to->rank - back]))
             return false;
     }
     return true;

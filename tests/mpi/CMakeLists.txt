@@ -5,6 +5,7 @@ target_link_libraries(mpi_bench PRIVATE cxmpi)
 
 if(CXD_TESTS)
   add_executable(mpi_puppet puppet.c)
+  target_include_directories(mpi_puppet SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
   target_link_libraries(mpi_puppet PRIVATE cxmpi ${MSGPACK_LIBRARY})
 endif()
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <cxmpi.h>
+#include <dlpack/dlpack.h>
 #include <msgpack.h>
 
 enum { MOST_ITEMS = 40, PLANS = 8, READ_BYTES = 1 << 20 };
@@ -51,7 +52,17 @@ static int read_integers(msgpack_object list, int64_t *integers) {
     return (int)list.via.array.size;
 }
 
-/* A complex number is [re, im], and an array is [dtype, shape, bytes]. */
+static cx_field float64_tensor(msgpack_zone *zone, const char *name, cx_array array) {
+    DLTensor tensor = {.data = (void *)array.data,
+                       .device = {kDLCPU, 0},
+                       .ndim = array.rank,
+                       .dtype = {kDLFloat, 64, 1},
+                       .shape = (int64_t *)array.shape};
+    return cx_tensor(name, copy_of(zone, (const char *)&tensor, sizeof tensor));
+}
+
+/* A complex number is [re, im], and an array is [dtype, shape, bytes]. One named `tensor` is passed
+ * as that. */
 static cx_field field_of(msgpack_zone *zone, const char *name, msgpack_object value) {
     if (value.type == MSGPACK_OBJECT_STR)
         return cx_text(name, text_of(zone, value));
@@ -66,10 +77,10 @@ static cx_field field_of(msgpack_zone *zone, const char *name, msgpack_object va
         return cx_complex(name, parts[0].via.f64, parts[1].via.f64);
     int64_t shape[MOST_ITEMS] = {0};
     int rank = read_integers(parts[1], shape);
-    return cx_data(name, (cx_array){text_of(zone, parts[0]), rank,
-                                    copy_of(zone, (const char *)shape, sizeof shape),
-                                    copy_of(zone, parts[2].via.bin.ptr, parts[2].via.bin.size),
-                                    parts[2].via.bin.size});
+    cx_array array = {
+        text_of(zone, parts[0]), rank, copy_of(zone, (const char *)shape, sizeof shape),
+        copy_of(zone, parts[2].via.bin.ptr, parts[2].via.bin.size), parts[2].via.bin.size};
+    return strcmp(name, "tensor") == 0 ? float64_tensor(zone, name, array) : cx_data(name, array);
 }
 
 static struct order order_of(msgpack_zone *zone, const msgpack_object *parts) {
@@ -161,6 +172,8 @@ static cx_status obey(const struct order *order, struct answer *answer) {
         answer->integer_count = 3;
         return cx_mpi_locate(group, texts[0], &out[0], &out[1], &out[2]);
     }
+    if (strcmp(call, "unwaited_eval") == 0)
+        return cx_eval(connection, texts[0], fields, CX_NO_WAIT);
     if (strcmp(call, "close") == 0)
         close_all();
     else if (strcmp(call, "counter") == 0)

@@ -61,6 +61,14 @@ def test_a_failure_of_a_rank_s_own(job):
     assert message.startswith("rank 2: ")
 
 
+def test_a_write_that_was_not_waited_for_fails_the_next_call(job):
+    for call in (("eval", "a += 1"), ("locate", "a"), ("gather", "seen", "a[0]")):
+        job.call("unwaited_eval", odd_one("a += 0", "a += b"))
+        assert job.refusal("not_found", *call).startswith("rank 2: write 1 ")
+    assert_array_equal(job.whole("a"), np.zeros(6))
+    assert job.names() == [["a"]] * 3
+
+
 def test_a_failed_open_is_final(job):
     for kind, options in [
         ("invalid", {"buffer_bytes": odd_one(1 << 20, 1 << 21)}),

@@ -87,6 +87,7 @@ def test_a_bad_index_in_the_last_round_changes_nothing(job):
         ("a[i[:, None], arange(4), ...]", "arange(3)", "wrap"),
         ("g[-1, i, :]", "True", "drop"),
         ("a[4, 3, 2]", "z", "raise"),
+        ("a[i, 0, 0]", "v[None, None]", "wrap"),
         ("a[t[i], 0, 0]", "t[i] * v  # a gather", "raise"),
         ("a[t[9 * i], 0, 0]", "v / max(v)", "drop"),
         ("a[large % 5, 0]", "large[:, None]", "raise"),
@@ -169,6 +170,31 @@ def test_updates_are_combined_only_where_that_pays(job):
     before = job.total("bytes_sent")
     job.call("plan_scatter", "add", "a", "1")
     assert job.total("bytes_sent") - before == 2 * 1000 * 16
+
+
+def test_a_scan_is_computed_once_as_a_function_or_a_method(job):
+    job.call("alloc", "a", integers=(EVEN, 900))
+
+    def requests(values):
+        before = job.clients[0].call("status")["requests"]
+        job.call("scatter", "add", "a[arange(900)]", values)
+        return job.clients[0].call("status")["requests"] - before
+
+    requests("1")  # attaches the buffer
+    assert requests("ones(900).cumsum()") == requests("cumsum(ones(900))")
+    assert_array_equal(job.whole("a"), 3 + 6 * np.arange(1, 901))
+
+
+def test_a_tensor_is_an_operand_like_an_array(job):
+    grid, tensor = put_grid(job), np.arange(3.0)
+    job.call("eval", "a *= tensor", tensor=tensor)
+    assert_array_equal(job.whole("a"), grid * tensor)
+    assert job.call("sum", "a + tensor", tensor=tensor) == [(grid * tensor + tensor).sum()] * 3
+    job.call("scatter", "set", "a[0, 0]", "tensor", tensor=Each([tensor, tensor, -tensor]))
+    assert_array_equal(job.whole("a")[0, 0], -tensor)
+    assert "fewer axes" in job.refusal("unsupported", "eval", "a += tensor", tensor=grid[:1])
+    others = Each([tensor, tensor, tensor[:1]])
+    assert "disagree" in job.refusal("invalid", "eval", "a += tensor", tensor=others)
 
 
 def test_a_plan_keeps_its_indices_and_checks_its_array(job):
