@@ -1,6 +1,7 @@
 /* Turns each command into calls of libcxclient. */
 #include "client/cxctl/actions.h"
 
+#include "client/cxctl/arguments.h"
 #include "client/cxctl/explanation.h"
 #include "client/cxctl/prometheus.h"
 #include "client/cxctl/save.h"

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "client/cxctl/arguments.h"
 #include "client/cxctl/command.h"
 #include "client/cxctl/script.h"
-#include "client/cxctl/values.h"
+#include "client/formats/format.h"
 #include "proto/options.h"
 
 /* Stands at the cursor, so that the line's last word is never empty. */

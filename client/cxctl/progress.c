@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "client/cxctl/clock.h"
 #include "client/cxctl/columns.h"
-#include "client/cxctl/signals.h"
 
 static const double quiet_seconds = 0.5, redraw_seconds = 0.1;
 

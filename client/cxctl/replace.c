@@ -3,11 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "client/cxctl/signals.h"
 
 /* Global, for the signal handler. */
 static struct draft {
@@ -27,18 +28,16 @@ static void remove_draft(struct draft *draft) {
 static void die_tidily(int number) {
     remove_draft(&drafts[0]);
     remove_draft(&drafts[1]);
+    signal(number, SIG_DFL);
     raise(number);
 }
 
-static void watch_signals(void) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
-    struct sigaction tidy = {.sa_handler = die_tidily, .sa_flags = SA_RESETHAND};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        struct sigaction before;
-        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(fatal[i], &tidy, NULL);
-    }
-}
+static struct caught_signal fatal_signals[] = {
+    {.number = SIGHUP, .handler = die_tidily},
+    {.number = SIGINT, .handler = die_tidily},
+    {.number = SIGTERM, .handler = die_tidily},
+    {0},
+};
 
 static bool fits_path(int length) {
     if (length >= PATH_MAX)
@@ -53,7 +52,7 @@ static bool open_draft(struct replacement *replacement, mode_t mode) {
     int folder_length = slash ? (int)(slash - target) + 1 : 0;
     if (!fits_path(snprintf(draft->path, PATH_MAX, "%.*s.cxctl-XXXXXX", folder_length, target)))
         return false;
-    watch_signals();
+    signals_catch(fatal_signals);
     int descriptor = mkostemp(draft->path, O_CLOEXEC);
     if (descriptor < 0)
         return false;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "client/cxctl/columns.h"
-#include "client/formats/number.h"
+#include "client/formats/number_text.h"
 
 enum outcome print_reply(const struct session *session, cx_status status, printer *print) {
     json_t *reply;

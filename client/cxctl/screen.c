@@ -10,6 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "client/cxctl/clock.h"
 #include "client/cxctl/signals.h"
 
 #define ENTER "\033[?1049h\033[?25l" /* the alternate screen, with no cursor */

@@ -1,7 +1,7 @@
 /* Sets and restores signal handlers. */
 #include "client/cxctl/signals.h"
 
-#include <time.h>
+#include <stddef.h>
 
 void signals_catch(struct caught_signal *signals) {
     for (struct caught_signal *caught = signals; caught->number; caught++) {
@@ -15,10 +15,4 @@ void signals_catch(struct caught_signal *signals) {
 void signals_restore(const struct caught_signal *signals) {
     for (const struct caught_signal *caught = signals; caught->number; caught++)
         sigaction(caught->number, &caught->before, NULL);
-}
-
-double now_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }

@@ -1,4 +1,4 @@
-/* Signal handlers that last as long as one command, and the clock by which it waits. */
+/* Signal handlers that a command sets, and may take back. */
 #pragma once
 
 #include <signal.h>
@@ -13,5 +13,3 @@ struct caught_signal {
 void signals_catch(struct caught_signal *signals);
 /* Safe in a handler. */
 void signals_restore(const struct caught_signal *signals);
-
-double now_seconds(void);

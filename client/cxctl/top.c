@@ -4,10 +4,10 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "client/cxctl/clock.h"
 #include "client/cxctl/overview.h"
 #include "client/cxctl/report.h"
 #include "client/cxctl/screen.h"
-#include "client/cxctl/signals.h"
 #include "client/cxctl/values.h"
 
 /* A long list is costly for the daemon, so it is asked for less often. */

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/cxctl/clock.h"
 #include "client/cxctl/save.h"
 #include "client/cxctl/signals.h"
 #include "client/cxctl/timeline.h"

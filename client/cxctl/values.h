@@ -1,14 +1,8 @@
-/* The values that a command line spells: numbers, shapes and an expression's arguments. */
+/* The values that a command line spells: numbers, shapes, choices and files. */
 #pragma once
 
 #include "client/cxctl/command.h"
 #include "client/cxctl/load.h"
-
-struct arguments {
-    cx_field fields[MAX_ARGUMENTS + 1];
-    struct loaded_array arrays[MAX_ARGUMENTS]; /* those that the fields point into */
-    int array_count;
-};
 
 bool parse_integer(const char *word, int64_t *integer);
 /* Leaves `seconds` as it is if `word`, the value of the option, is NULL. */
@@ -25,11 +19,3 @@ enum outcome load_described(struct session *session, const struct invocation *in
 /* Complains of an option among `options` that describes none of these files. */
 enum outcome check_described(const struct session *session, const struct invocation *invocation,
                              uint64_t options, const struct loaded_array *files, int count);
-
-/* Whether the word has the form NAME=VALUE. */
-bool is_argument(const char *word);
-/* Takes the operands from `first` on, cuts each at its `=`, and loads the files. Release the
- * arguments whatever the outcome. */
-enum outcome arguments_parse(struct session *session, const struct invocation *invocation,
-                             int first, struct arguments *arguments);
-void arguments_release(const struct session *session, struct arguments *arguments);

@@ -1,6 +1,6 @@
 /* Writes arrays as numpy.loadtxt reads them: a vector with one element a line, and anything of
  * more axes with one run of the last axis a line. */
-#include "client/formats/number.h"
+#include "client/formats/number_text.h"
 #include "client/formats/table.h"
 
 static void write_element(FILE *file, const struct host_array *array, size_t index) {

@@ -10,7 +10,7 @@
 
 #define TEMPORARY_NAME "_mpi_%d"
 
-enum { BOUNDS_MODES = CX_DROP | CX_CLIP | CX_WRAP, LARGEST_BUFFER = 1 << 28 };
+enum { LARGEST_BUFFER = 1 << 28 };
 
 struct scratch {
     struct scratch *next;

@@ -10,6 +10,8 @@
 #include "proto/dtype.h"
 #include "proto/shape.h"
 
+enum { BOUNDS_MODES = CX_DROP | CX_CLIP | CX_WRAP };
+
 struct verdict {
     cx_status status;
     char message[640];

@@ -67,7 +67,7 @@ static void run(struct traffic *traffic, const char *into) {
 
 cx_status cx_mpi_gather(cx_mpi *group, const char *into, const char *source,
                         const cx_field *arguments, unsigned flags) {
-    if (!call_begin(group, __func__, flags, CX_DROP | CX_CLIP | CX_WRAP))
+    if (!call_begin(group, __func__, flags, BOUNDS_MODES))
         return call_end(group);
     struct traffic traffic;
     block_name_check(group, into);

@@ -2,9 +2,7 @@
 #include "client/mpi/indices.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
-#include "client/mpi/blocks.h"
 #include "client/mpi/tokens.h"
 
 struct subscript {
@@ -12,30 +10,6 @@ struct subscript {
     int axes;
     const char *items[MAX_RANK]; /* NULL for `:` */
 };
-
-bool sharding_find(cx_mpi *group, const char *name, int axes, struct sharding *sharding) {
-    *sharding = (struct sharding){.name = name, .axes = axes};
-    const struct shape *block = &sharding->block.shape;
-    if (block_describe(group, name, &sharding->block) && axes > block->rank)
-        record_failure(group, CX_INVALID, "%d indices are too many for an array of %d axes", axes,
-                       block->rank);
-    digest_integer(group, axes);
-    sharding->first_keys = block_starts(group, &sharding->block);
-    if (!sharding->first_keys)
-        return false;
-    memcpy(sharding->extent, block->extent, (size_t)axes * sizeof *block->extent);
-    sharding->extent[0] = sharding->first_keys[group->size];
-    sharding->width = shape_span(block, axes, block->rank);
-    for (int rank = 0; rank <= group->size; rank++)
-        sharding->first_keys[rank] *= shape_span(block, 1, axes);
-    sharding->rows_at_keys = call_format(group, "a.reshape(%" PRId64 ", %" PRId64 ")[keys]",
-                                         shape_span(block, 0, axes), sharding->width);
-    return true;
-}
-
-size_t sharding_row_bytes(const struct sharding *sharding) {
-    return (size_t)sharding->width * dtype_size(sharding->block.dtype);
-}
 
 static bool append_axes(cx_mpi *group, struct shape *shape, const int64_t *extents, int count) {
     struct error error;
@@ -156,8 +130,7 @@ bool indices_open(cx_mpi *group, struct indices *indices, struct sharding *shard
     if (!sharding_find(group, subscript.name, subscript.axes, sharding))
         return false;
     *indices = (struct indices){
-        .context = {arguments, flags & (CX_DROP | CX_CLIP | CX_WRAP), subscript.name,
-                    into ? into : subscript.name},
+        .context = {arguments, flags & BOUNDS_MODES, subscript.name, into ? into : subscript.name},
         .sources = call_memory(group, (size_t)subscript.axes, sizeof *indices->sources)};
     while (!subscript.items[indices->whole_axes] && indices->whole_axes < subscript.axes - 1)
         indices->whole_axes++;

@@ -1,20 +1,8 @@
-/* A subscript of a sharded array, read as keys. A cell is one place on the indexed axes, which
- * holds a row of the other axes, and its key counts the logical array's cells in C order. */
+/* A subscript of a sharded array, read as keys. */
 #pragma once
 
+#include "client/mpi/sharding.h"
 #include "client/mpi/source.h"
-
-enum { DROPPED = -1 };
-
-struct sharding {
-    const char *name;
-    struct type block;
-    int axes;                 /* how many are indexed */
-    int64_t extent[MAX_RANK]; /* theirs, in the logical array */
-    int64_t *first_keys;      /* of each rank's block, and then the total */
-    const char *rows_at_keys; /* the text that selects rows of the block `a` by `keys` */
-    int64_t width;            /* of a row, in elements */
-};
 
 struct indices {
     struct context context;
@@ -24,9 +12,6 @@ struct indices {
     struct shape shape;      /* to which they broadcast */
 };
 
-/* Collective, and agrees, but may then fail on one rank. */
-bool sharding_find(cx_mpi *group, const char *name, int axes, struct sharding *sharding);
-size_t sharding_row_bytes(const struct sharding *sharding);
 /* The shape of the indices followed by a row's. */
 bool selection_shape(cx_mpi *group, const struct sharding *sharding, const struct shape *indices,
                      struct shape *shape);

@@ -87,7 +87,7 @@ cx_status cx_mpi_plan_create(cx_mpi *group, const char *subscript, const cx_fiel
     struct traffic traffic;
     *plan = NULL;
     /* It writes nothing, and no array has an empty name. */
-    if (call_begin(group, __func__, flags, CX_DROP | CX_CLIP | CX_WRAP) &&
+    if (call_begin(group, __func__, flags, BOUNDS_MODES) &&
         traffic_of_subscript(&traffic, group, subscript, arguments, flags, "") &&
         traffic_begin(&traffic)) {
         *plan = plan_new(&traffic);

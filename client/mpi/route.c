@@ -1,7 +1,7 @@
 /* Sorts keys by owner, and merges equal ones where that halves what travels. */
 #include "client/mpi/route.h"
 
-#include "client/mpi/indices.h"
+#include "client/mpi/sharding.h"
 
 enum { FEWEST_SAMPLED = 4096, SAMPLE_BITS = 5, EMPTY = -1 };
 

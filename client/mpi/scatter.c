@@ -2,8 +2,6 @@
  * apply what arrives. */
 #include "client/mpi/exchange.h"
 
-enum { SCATTER_FLAGS = CX_DROP | CX_CLIP | CX_WRAP | CX_REPRODUCIBLE };
-
 struct scatter {
     struct traffic traffic;
     const char *op;
@@ -189,15 +187,15 @@ static void run(struct scatter *scatter) {
 }
 
 static bool begin(cx_mpi *group, const char *function, const char *op, unsigned flags) {
-    if (!call_begin(group, function, flags, SCATTER_FLAGS))
+    if (!call_begin(group, function, flags, BOUNDS_MODES | CX_REPRODUCIBLE))
         return false;
     given(group, op, "the op");
     digest_text(group, op);
     return true;
 }
 
-static void finish(struct scatter *scatter, const char *values, const cx_field *arguments,
-                   unsigned flags) {
+static void prepare_and_run(struct scatter *scatter, const char *values, const cx_field *arguments,
+                            unsigned flags) {
     prepare(scatter, values, arguments, flags);
     if (traffic_begin(&scatter->traffic))
         run(scatter);
@@ -208,7 +206,7 @@ cx_status cx_mpi_scatter(cx_mpi *group, const char *op, const char *target, cons
     struct scatter scatter = {.op = op};
     if (begin(group, __func__, op, flags) &&
         traffic_of_subscript(&scatter.traffic, group, target, arguments, flags, NULL))
-        finish(&scatter, values, arguments, flags);
+        prepare_and_run(&scatter, values, arguments, flags);
     return call_end(group);
 }
 
@@ -217,6 +215,6 @@ cx_status cx_mpi_plan_scatter(cx_mpi *group, const cx_mpi_plan *plan, const char
                               unsigned flags) {
     struct scatter scatter = {.op = op};
     if (begin(group, __func__, op, flags) && traffic_of_plan(&scatter.traffic, group, plan, name))
-        finish(&scatter, values, arguments, flags);
+        prepare_and_run(&scatter, values, arguments, flags);
     return call_end(group);
 }

@@ -3,8 +3,6 @@
 
 #include <sys/param.h>
 
-#include <xxhash.h>
-
 enum {
     BOXES = 3, /* rounds in the outbox and the inbox */
     /* For each index: its key, owner and slot, a slot's last index, and up to three table entries.
@@ -30,12 +28,6 @@ bool traffic_of_subscript(struct traffic *traffic, cx_mpi *group, const char *su
                        "axes, or raise buffer_bytes",
                        traffic->row_bytes, room);
     return true;
-}
-
-uint64_t sharding_digest(const cx_mpi *group, const struct sharding *sharding) {
-    uint64_t extents = XXH3_64bits(sharding->extent, (size_t)sharding->axes * sizeof(int64_t));
-    return XXH3_64bits_withSeed(sharding->first_keys, (size_t)group->size * sizeof(int64_t),
-                                extents);
 }
 
 bool traffic_of_plan(struct traffic *traffic, cx_mpi *group, const cx_mpi_plan *plan,

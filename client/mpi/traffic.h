@@ -46,6 +46,5 @@ bool traffic_of_plan(struct traffic *traffic, cx_mpi *group, const cx_mpi_plan *
                      const char *name);
 bool traffic_begin(struct traffic *traffic);
 
-uint64_t sharding_digest(const cx_mpi *group, const struct sharding *sharding);
 /* A rank that is past its own rounds, or has failed, gets a route with no indices. */
 const struct route *traffic_route(struct traffic *traffic, int64_t round);

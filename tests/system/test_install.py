@@ -133,7 +133,7 @@ def test_the_settings_page_has_every_key(prefix):
 
 
 def test_cxctls_page_has_every_command_and_option(prefix):
-    source = (ROOT / "client/cxctl/table.c").read_text()
+    source = (ROOT / "client/cxctl/command_table.c").read_text()
     commands = set(re.findall(r'^    \{"([-a-z]+)", ', source, re.M))
     options = set(re.findall(r'\[OPTION_\w+\] =\s+\{"([-a-z]+)"', source))
     assert "scatter" in commands

@@ -14,8 +14,7 @@
 /* A list for PyMem_Free, which points into the dictionary's keys and values. */
 cx_field *fields_from(PyObject *dictionary);
 PyObject *reply_of(const cx_connection *connection);
-/* Returns NULL. */
-PyObject *raise_error(cx_status status, const char *message);
+void raise_error(cx_status status, const char *message);
 
 /* capsules.c */
 

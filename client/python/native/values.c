@@ -96,7 +96,7 @@ PyObject *reply_of(const cx_connection *connection) {
     return value_of(reply ? reply : &(msgpack_object){MSGPACK_OBJECT_NIL});
 }
 
-PyObject *raise_error(cx_status status, const char *message) {
+void raise_error(cx_status status, const char *message) {
     PyObject *errors = PyImport_ImportModule("cxclient._errors");
     PyObject *error = errors ? PyObject_CallMethod(errors, "error_of", "sN", cx_status_name(status),
                                                    text_from(message, strlen(message)))
@@ -105,5 +105,4 @@ PyObject *raise_error(cx_status status, const char *message) {
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     Py_XDECREF(errors);
-    return NULL;
 }

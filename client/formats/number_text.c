@@ -1,5 +1,5 @@
 /* Prints each number with the fewest digits that read back to it. */
-#include "client/formats/number.h"
+#include "client/formats/number_text.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -1,0 +1,10 @@
+/* The clock by which commands wait. */
+#pragma once
+
+#include <time.h>
+
+static inline double now_seconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
