@@ -49,6 +49,7 @@ struct fixed_arguments {
     cx_int64 chunk; /* the share of a block or a warp */
     int shift;      /* of a cell to its range, or of a key to its digit; or log2(width) */
     int width;      /* table replicas, ranges, digit bits, columns to a warp, or threads to a row */
+    cx_int64 backwards; /* the blocks take their work from its end, where the kernel allows */
 
     void *keys, *items;
     void *keys_out, *items_out;

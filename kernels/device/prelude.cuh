@@ -95,6 +95,10 @@ DEVICE void report_fault(const arguments &a, const fault &noted) {
     a.report->position = noted.position;
 }
 
+DEVICE unsigned this_block(const arguments &a) {
+    return a.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+}
+
 /* The first of a thread's items, which lie BLOCK_THREADS apart. */
 DEVICE index_t first_item(int items) {
     return (index_t)blockIdx.x * (BLOCK_THREADS * items) + threadIdx.x;

@@ -18,7 +18,8 @@ DEVICE index_t divide_down(index_t &flat, word extent, word reciprocal) {
 
 DEVICE void sweep(const arguments &a) {
     constexpr int apart = BLOCK_THREADS * BUNDLE;
-    index_t first = first_item(ITEMS) * BUNDLE, count = (index_t)a.count;
+    index_t first = (index_t)this_block(a) * (apart * ITEMS) + threadIdx.x * BUNDLE;
+    index_t count = (index_t)a.count;
     if (first >= count)
         return;
     index_t at[ITEMS];

@@ -10,23 +10,12 @@
 enum { MOST_ASSEMBLY_BYTES = 16 << 20 };
 
 static const char *const step_names[] = {
-    [STEP_ZERO] = "zero",
-    [STEP_UPLOAD] = "upload",
-    [STEP_DOWNLOAD] = "download",
-    [STEP_SIGNAL] = "signal",
-    [STEP_PEER_COPY] = "peer_copy",
-    [STEP_BATCH] = "batch",
-    [STEP_MAP] = "map",
-    [STEP_REDUCE] = "reduce",
-    [STEP_SCAN] = "scan",
-    [STEP_SEARCH] = "search",
-    [STEP_TRANSFORM] = "fft",
-    [STEP_CHECK] = "check",
-    [STEP_SAMPLE] = "sample",
-    [STEP_ACCUMULATE] = "accumulate",
-    [STEP_CLAIM] = "claim",
-    [STEP_PULL] = "pull",
-    [STEP_SORT] = "sort",
+    [STEP_ZERO] = "zero",     [STEP_UPLOAD] = "upload",       [STEP_DOWNLOAD] = "download",
+    [STEP_SIGNAL] = "signal", [STEP_PEER_COPY] = "peer_copy", [STEP_BATCH] = "batch",
+    [STEP_MAP] = "map",       [STEP_REDUCE] = "reduce",       [STEP_SCAN] = "scan",
+    [STEP_SEARCH] = "search", [STEP_FOURIER] = "fft",         [STEP_TRANSFORM] = "fft",
+    [STEP_CHECK] = "check",   [STEP_SAMPLE] = "sample",       [STEP_ACCUMULATE] = "accumulate",
+    [STEP_CLAIM] = "claim",   [STEP_PULL] = "pull",           [STEP_SORT] = "sort",
     [STEP_FOLD] = "fold",
 };
 

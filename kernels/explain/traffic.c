@@ -87,7 +87,7 @@ static void store(struct traffic *traffic, const struct place *place, int64_t el
 
 static void add_map(struct traffic *traffic, const struct step *step) {
     const struct place *target = step->map.target;
-    bool has_rows = step->kind == STEP_REDUCE || step->kind == STEP_SCAN;
+    bool has_rows = step->kind != STEP_MAP && step->kind != STEP_SEARCH;
     bool along = has_rows && step->map.row_is_fastest;
     traffic->elements = step->count * (has_rows ? step->map.row_length : 1);
     evaluate_in_tiles(traffic, step->map.value, traffic->elements, along, tiled_axis(step));
@@ -142,6 +142,7 @@ struct traffic traffic_of(const struct step *step) {
     case STEP_MAP:
     case STEP_REDUCE:
     case STEP_SCAN:
+    case STEP_FOURIER:
     case STEP_SEARCH:
         add_map(&traffic, step);
         break;
@@ -174,6 +175,7 @@ const struct buffer *step_written_buffer(const struct step *step) {
     case STEP_MAP:
     case STEP_REDUCE:
     case STEP_SCAN:
+    case STEP_FOURIER:
     case STEP_SEARCH:
         return step->map.target->access.buffer;
     case STEP_TRANSFORM:

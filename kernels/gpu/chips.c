@@ -54,6 +54,7 @@ struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes) {
         .table_elements = TABLE_SLOTS,
         .cache_bytes = cache_bytes,
         .dense_transforms = GPU_DENSE_TRANSFORMS,
+        .runs_fourier = true,
     };
 }
 

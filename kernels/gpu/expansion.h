@@ -24,3 +24,4 @@ bool emit(struct expansion *expansion, struct launch launch, enum kernel_id kern
 int64_t shape_as_sweep(struct launch *launch);
 /* For a reduction or a scan. */
 bool expand_rows(struct expansion *expansion);
+bool expand_fourier(struct expansion *expansion);

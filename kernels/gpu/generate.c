@@ -301,6 +301,9 @@ char *launch_source(const struct launch *launch, int lanes) {
         base, base + 1);
     if (is_sweep(launch))
         write_sweep(out, launch);
+    if (launch->variant.kernel == KERNEL_FOURIER)
+        fprintf(out, "constexpr int LENGTH = %d, POINTS = %d;\n", launch->variant.length,
+                launch->variant.points);
     write_op(out, "join", launch, scatter_combiner(launch->variant.op));
     write_op(out, "apply", launch, scatter_applier(launch->variant.op));
 

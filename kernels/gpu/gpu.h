@@ -12,6 +12,7 @@ struct gpu {
     struct compiler compiler;
     struct kernel_cache kernels;
     struct work_areas work_areas;
+    _Atomic unsigned passes; /* large launches that could go either way */
 };
 
 static inline struct gpu *gpu_of(const struct device *device) {

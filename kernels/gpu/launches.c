@@ -266,6 +266,8 @@ static bool expand(struct expansion *expansion) {
     case STEP_REDUCE:
     case STEP_SCAN:
         return expand_rows(expansion);
+    case STEP_FOURIER:
+        return expand_fourier(expansion);
     case STEP_SEARCH:
         return expand_search(expansion);
     case STEP_BATCH:

@@ -11,6 +11,7 @@
     X(SWEEP_TILES, sweep_tiles, sweep, BLOCK_THREADS)           \
     X(REDUCE, reduce, rows, BLOCK_THREADS)                      \
     X(SCAN, scan, rows, BLOCK_THREADS)                          \
+    X(FOURIER, fourier, fourier, BLOCK_THREADS)                 \
     X(SEARCH, search, search, BLOCK_THREADS)                    \
     X(APPLY_BATCH, apply_batch, batch, BLOCK_THREADS)           \
     X(CHECK, check, elementwise, BLOCK_THREADS)                 \
@@ -57,6 +58,7 @@ struct variant {
     enum row_order rows;
     int claiming, wide_indices, wide_keys;
     struct sweep sweep;
+    int length, points; /* of a Fourier transform, and a thread's share of it */
 };
 
 /* The programs that a kernel does not use are NULL, so that more launches share it. */
@@ -68,6 +70,7 @@ struct launch {
     int64_t blocks;
     struct fixed_arguments arguments; /* the stream fills in its own part */
     bool may_refuse;
+    bool may_reverse;       /* see `backwards` */
     size_t counts_to_clear; /* bytes of arguments.counts, zeroed first */
     void *far_words;        /* room for words that do not fit among the arguments */
 };

@@ -1,5 +1,5 @@
-/* Sizes the launches of reductions and scans. Nothing here depends on the device, so nor does the
- * order in which elements are joined. */
+/* Sizes the launches of reductions, scans and Fourier transforms. Nothing here depends on the
+ * device, so nor does the order in which elements are joined. */
 #include "kernels/gpu/expansion.h"
 #include "kernels/support/integers.h"
 
@@ -10,6 +10,10 @@ enum {
     /* Threads whose loads are neighbours. Along a row, each doubling costs a shuffle. */
     COALESCED_ALONG = 8,
     COALESCED_ACROSS = 32,
+    /* Of a transform, for each thread. With few, more blocks run at once. With many, a block has
+     * more rows, which matters where they lie side by side. */
+    FEW_POINTS = 8,
+    MANY_POINTS = 16,
 };
 
 /* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
@@ -48,9 +52,8 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
            (kernel == KERNEL_REDUCE || emit(expansion, launch, KERNEL_SCAN, blocks));
 }
 
-bool expand_rows(struct expansion *expansion) {
-    const struct step *step = expansion->step;
-    struct launch launch = {
+static struct launch rows_launch(const struct step *step) {
+    return (struct launch){
         .variant = {.op = step->map.op,
                     .rows = step->map.row_is_fastest ? ROWS_FASTEST : ROWS_SLOWEST,
                     .wide_indices = greater(step->count, step->map.row_length) > MOST_NARROW_COUNT},
@@ -58,5 +61,23 @@ bool expand_rows(struct expansion *expansion) {
         .target = step->map.target,
         .arguments = {.count = step->count, .row_length = step->map.row_length},
     };
-    return expand_level(expansion, launch, step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE);
+}
+
+bool expand_rows(struct expansion *expansion) {
+    return expand_level(expansion, rows_launch(expansion->step),
+                        expansion->step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE);
+}
+
+bool expand_fourier(struct expansion *expansion) {
+    const struct step *step = expansion->step;
+    struct launch launch = rows_launch(step);
+    int length = (int)step->map.row_length;
+    bool takes_few = step->map.row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
+    int points = takes_few ? FEW_POINTS : MANY_POINTS;
+    launch.may_reverse = true;
+    launch.variant.length = length;
+    launch.variant.points = points;
+    launch.arguments.shift = step->map.inverse;
+    return emit(expansion, launch, KERNEL_FOURIER,
+                divide_up(step->count, BLOCK_THREADS * points / length));
 }

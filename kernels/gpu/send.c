@@ -10,6 +10,7 @@
 
 enum {
     MOST_QUICK_LAUNCHES = 32,
+    RESIDENT_BLOCKS = 8, /* of a multiprocessor */
     /* A kernel reads this many records across the bus sooner than a copy could bring them. */
     MOST_UNCOPIED_RECORDS = 2048,
 };
@@ -153,12 +154,20 @@ static gpu_result pass_records(const struct gpu_stream *stream, const struct bat
     return result;
 }
 
+/* A large launch starts where the last one ended, since the cache holds those elements if the two
+ * share an array. */
+static bool goes_backwards(struct gpu *gpu, const struct launch *launch) {
+    return launch->may_reverse && launch->blocks > RESIDENT_BLOCKS * gpu->multiprocessors &&
+           atomic_fetch_add_explicit(&gpu->passes, 1, memory_order_relaxed) % 2;
+}
+
 static gpu_result pass_fixed(struct sending *sending, const struct launch *launch,
                              struct fixed_arguments *fixed) {
     struct gpu_stream *stream = sending->stream;
     *fixed = launch->arguments;
     fixed->refuser = (unsigned long long *)gpu_pointer_to(stream->refuser);
     fixed->report = sending->report;
+    fixed->backwards = goes_backwards(gpu_for(sending), launch);
     fixed->serial = ++stream->serial;
     fixed->guard = sending->guard ? sending->guard : fixed->serial;
     if (launch->may_refuse)

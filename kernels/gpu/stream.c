@@ -8,6 +8,8 @@
 
 /* A launch that fails never announces itself, so the driver is still asked now and then. */
 enum { POLLS_FOR_A_QUERY = 64 };
+/* Waking from a wait for the device takes up to a tenth of this. */
+enum { WATCHED_NANOSECONDS = 2 * 1000 * 1000 };
 
 static struct gpu_stream *stream_of(struct stream *stream) {
     return (struct gpu_stream *)stream;
@@ -69,12 +71,10 @@ struct stream *gpu_open_stream(struct device *device, enum stream_kind kind, str
     return NULL;
 }
 
-/* The stream is idle, so the device meets the first mark at about this time. */
-static bool begin_timeline(struct gpu_stream *stream, struct error *error) {
+static uint64_t nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    stream->started = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-    return gpu_check(gpu_event_record(stream->marks[0], stream->handle), "note the time", error);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static void end_timeline(const struct gpu_stream *stream) {
@@ -97,7 +97,9 @@ static bool send_runs(struct gpu_stream *stream, struct error *error) {
         struct sending sending = sending_for(stream, run, index++, &run->error);
         run->failed = !sending_prepare(&sending);
     }
-    if (stream->timeline && !begin_timeline(stream, error))
+    stream->started = nanoseconds(); /* it is idle, so the device meets the first mark about now */
+    if (stream->timeline &&
+        !gpu_check(gpu_event_record(stream->marks[0], stream->handle), "note the time", error))
         return false;
     index = 0;
     for (struct run *run = stream->runs; run; run = run->next) {
@@ -148,6 +150,8 @@ gpu_result gpu_sleep_until_done(const struct gpu_stream *stream) {
 
 bool gpu_finish(struct stream *base, struct error *error) {
     struct gpu_stream *stream = stream_of(base);
+    while (stream->state == GPU_NOT_READY && nanoseconds() - stream->started < WATCHED_NANOSECONDS)
+        gpu_is_done(base);
     gpu_result result =
         stream->state == GPU_NOT_READY ? gpu_sleep_until_done(stream) : stream->state;
     kernel_cache_end_lease(&gpu_of(base->device)->kernels, &stream->lease);

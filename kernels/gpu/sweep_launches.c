@@ -9,12 +9,10 @@ enum {
     /* A wider store would fill its sectors by halves. Loads meet again in the nearest cache. */
     MOST_STORE_BYTES = 16,
     MOST_LOAD_BYTES = 32,
-    /* A thread's share. At half occupancy, that covers the latency of 5 TB/s. */
-    BYTES_IN_FLIGHT = 48,
-    /* A long program has more use for the registers. */
-    LONG_BYTES_IN_FLIGHT = 32,
-    LONG_INSTRUCTIONS = 16,
-    MOST_HELD_BYTES = 128, /* of operands, or of results, in a thread's registers */
+    /* A thread's least share, which covers the latency of 5 TB/s. More is slower. */
+    BYTES_IN_FLIGHT = 24,
+    TILE_BYTES_IN_FLIGHT = 48, /* a tile's threads also wait for each other */
+    MOST_HELD_BYTES = 128,     /* of operands, or of results, in a thread's registers */
     MOST_THREAD_ELEMENTS = 16,
     MOST_THREAD_INSTRUCTIONS = 256, /* of the program, once for each element: it bounds compiling */
     MOST_TILE_BYTES = 48 << 10,
@@ -93,9 +91,7 @@ static int64_t most_thread_elements(const struct program *program, const struct 
         greater(1, lesser(lesser(MOST_THREAD_ELEMENTS, compiled), MOST_HELD_BYTES / held)));
 }
 
-static int64_t wanted_thread_elements(const struct program *program, const struct demand *demand) {
-    int64_t in_flight =
-        program->instruction_count < LONG_INSTRUCTIONS ? BYTES_IN_FLIGHT : LONG_BYTES_IN_FLIGHT;
+static int64_t wanted_thread_elements(const struct demand *demand, int64_t in_flight) {
     int64_t bytes = demand->direct_bytes + demand->crossed_bytes;
     int64_t wanted = bytes ? power_of_two_at_least(divide_up(in_flight, bytes)) : 0;
     return bytes && !demand->has_late_loads ? wanted : greater(wanted, THREAD_ITEMS);
@@ -109,9 +105,11 @@ static int64_t shape_bundles(struct launch *launch, const struct demand *demand)
         widest_bundle(positions, positions->words, &launch->target->access, MOST_STORE_BYTES) |
         launch->arguments.count;
     int64_t bundle = demand->has_late_loads ? 1 : multiples & -multiples;
-    int64_t elements = greater(bundle, lesser(wanted_thread_elements(values, demand), most));
+    int64_t elements =
+        greater(bundle, lesser(wanted_thread_elements(demand, BYTES_IN_FLIGHT), most));
     launch->variant.sweep.bundle = (int)bundle;
     launch->variant.sweep.tile_columns = 1;
+    launch->may_reverse = true;
     launch->variant.sweep.items = (int)(elements / bundle);
     return divide_up(launch->arguments.count, BLOCK_THREADS * elements);
 }
@@ -119,7 +117,7 @@ static int64_t shape_bundles(struct launch *launch, const struct demand *demand)
 /* Tiles are as square as the matrices allow. */
 static int64_t shape_tiles(struct launch *launch, const struct demand *demand,
                            struct crossing crossing) {
-    int64_t items = lesser(wanted_thread_elements(launch->values, demand),
+    int64_t items = lesser(wanted_thread_elements(demand, TILE_BYTES_IN_FLIGHT),
                            most_thread_elements(launch->values, demand));
     int64_t room = MOST_TILE_BYTES / (demand->widest_crossed * demand->crossed_count);
     int64_t area = lesser(greater(items, THREAD_ITEMS) * BLOCK_THREADS, power_of_two_at_most(room));

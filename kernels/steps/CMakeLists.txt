@@ -1,2 +1,2 @@
-target_sources(kernels PRIVATE account.c engine.c lower.c pool.c stages.c task.c transfer.c
+target_sources(kernels PRIVATE account.c engine.c fourier.c lower.c pool.c stages.c task.c transfer.c
                                transform.c)

@@ -20,6 +20,7 @@ struct device_traits {
     size_t cache_bytes; /* of the last level */
     /* Its FFT library takes only transforms whose elements are packed, one after another. */
     bool dense_transforms;
+    bool runs_fourier; /* it has STEP_FOURIER */
 };
 
 enum { MOST_ARCHITECTURE_BYTES = 16 };

@@ -34,10 +34,17 @@ int order_with_axes_last(const struct node *node, axis_set axes, int order[MAX_R
     return others;
 }
 
-/* Gives the step its programs, over the axes in `order`, and adds it. */
-static bool add_step(struct task *task, struct step step, const struct node *operand,
-                     const struct node *target, const int *order, int outer_rank,
-                     struct error *error) {
+int fastest_axis(const struct node *node) {
+    int in_memory[MAX_RANK], last = node->shape->rank - 1;
+    node_memory_order(node, in_memory);
+    while (node->shape->extent[in_memory[last]] == 1)
+        last--;
+    return in_memory[last];
+}
+
+bool stage_add_step(struct task *task, struct step step, const struct node *operand,
+                    const struct node *target, const int *order, int outer_rank,
+                    struct error *error) {
     struct arena *arena = task->arena;
     operand = node_transpose(arena, operand, order, error);
     target = node_transpose(arena, target, order, error);
@@ -65,13 +72,10 @@ static const struct node *lower_rows(struct task *task, const struct node *node,
 
     const struct node *room = target ? node_reshape(task->arena, target, &shape, error)
                                      : stage_room(task, node, &shape, in_memory, error);
-    int fastest = shape.rank - 1;
-    while (operand->shape->extent[in_memory[fastest]] == 1)
-        fastest--;
     struct step step = {
         .kind = reduces ? STEP_REDUCE : STEP_SCAN,
-        .map = {.op = stage->op, .row_is_fastest = stage->axes & axis_bit(in_memory[fastest])}};
-    if (!add_step(task, step, operand, room, order, outer_rank, error))
+        .map = {.op = stage->op, .row_is_fastest = stage->axes & axis_bit(fastest_axis(operand))}};
+    if (!stage_add_step(task, step, operand, room, order, outer_rank, error))
         return NULL;
     return target ? target : node_reshape(task->arena, room, node->shape, error);
 }
@@ -98,8 +102,9 @@ static const struct node *lower_search(struct task *task, const struct node *nod
     target = target ? target : stage_room(task, node, node->shape, order, error);
     task_return_temporary(task, copy);
     struct step step = {.kind = STEP_SEARCH, .map.list = list};
-    return add_step(task, step, stage->operand, target, order, node->shape->rank, error) ? target
-                                                                                         : NULL;
+    return stage_add_step(task, step, stage->operand, target, order, node->shape->rank, error)
+               ? target
+               : NULL;
 }
 
 /* Its frame is large, and so is kept out of the recursion. */
@@ -111,7 +116,8 @@ __attribute__((noinline)) static const struct node *lower_alone(struct task *tas
     if (!task_visit(task, shape_size(stage->operand->shape), 1, error))
         return NULL;
     if (stage->kind == STAGE_TRANSFORM)
-        return lower_transform(task, node, target, error);
+        return (suits_fourier_passes(task, node) ? lower_fourier_passes
+                                                 : lower_transform)(task, node, target, error);
     if (target && (node_reads(stage->operand, node_buffer(target)) ||
                    node_reads(stage->sorted, node_buffer(target))))
         target = NULL;

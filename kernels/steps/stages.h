@@ -16,7 +16,17 @@ const struct node *lower_stages_into(struct task *task, const struct node *value
 
 const struct node *lower_transform(struct task *task, const struct node *node,
                                    const struct node *target, struct error *error);
+/* For a transform that the device runs without its library. */
+bool suits_fourier_passes(const struct task *task, const struct node *node);
+const struct node *lower_fourier_passes(struct task *task, const struct node *node,
+                                        const struct node *target, struct error *error);
 
+/* Gives the step its programs, over the axes in `order`, and adds it. */
+bool stage_add_step(struct task *task, struct step step, const struct node *operand,
+                    const struct node *target, const int *order, int outer_rank,
+                    struct error *error);
+/* In memory, of a node with more than one element. */
+int fastest_axis(const struct node *node);
 /* Room for the stage's result, with the axes of `shape` lying in `order`, the slowest first. */
 const struct node *stage_room(struct task *task, const struct node *node, const struct shape *shape,
                               const int *order, struct error *error);

@@ -84,9 +84,12 @@ enum step_kind {
     STEP_REDUCE,
     /* map.target(i, r) is the sum of map.value(i, 0…r), in an order that depends on the same. */
     STEP_SCAN,
+    /* map.target(i, 0…) is the unscaled Fourier transform of map.value(i, 0…), which may read the
+     * element that it goes to. The row's length is a power of two, from 32 to 4096. */
+    STEP_FOURIER,
     /* The int64 map.target(i) is the place of map.value(i) in `map.list`, of its dtype. */
     STEP_SEARCH,
-    /* Runs `transform`, of `count` elements in all. */
+    /* Has the FFT library run `transform`, of `count` elements in all. */
     STEP_TRANSFORM,
     /* Evaluates `checked` at outer indices 0 to `count`, for its refusals alone. */
     STEP_CHECK,
@@ -120,10 +123,10 @@ struct step {
         struct {
             const struct program *value;
             const struct place *target;
-            /* Of a reduction, a scan or a search, whose value never reads the target. */
+            /* Of a stage. The value of a reduction, a scan or a search never reads the target. */
             int64_t row_length;
             enum scatter_op op;
-            bool row_is_fastest;
+            bool row_is_fastest, inverse;
             const struct sorted_list *list;
         } map;
         const struct transform *transform;

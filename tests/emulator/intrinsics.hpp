@@ -46,6 +46,16 @@ static inline void __syncthreads() {
 
 static inline void __threadfence() {}
 
+static inline void sincospi(double halves, double *sine, double *cosine) {
+    *sine = (double)sinl(halves * M_PIl);
+    *cosine = (double)cosl(halves * M_PIl);
+}
+
+static inline void sincospif(float halves, float *sine, float *cosine) {
+    *sine = (float)sin(halves * M_PI);
+    *cosine = (float)cos(halves * M_PI);
+}
+
 #ifdef __CUDACC_RTC__
 
 static inline void __syncwarp() {

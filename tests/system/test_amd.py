@@ -35,7 +35,7 @@ SIXTEEN_BYTES = [{"dwordx4"}, {"b128"}]
 # Compiling is slow, so between them these make each kernel once.
 FAMILIES = {
     "maps": {"map", "sweep", "sweep_tiles"},
-    "stages": {"reduce", "scan", "search"},
+    "stages": {"reduce", "scan", "fourier", "search"},
     "batch": {"apply_batch"},
     "atomic": {"check", "deposit_updates"},
     "claim": {"sample", "tabulate_updates", "pull"},
@@ -140,6 +140,7 @@ def test_batches_compile(chip):
 @each_chip
 def test_stages_compile(chip):
     text = "b[0] = sum(a, 1); c = cumsum(bcomplex32_bins); k = searchsorted(row, row)"
+    text += "; a[...] = fft(b)"
     assert set(explain(chip, method="eval", text=text)[0]) == FAMILIES["stages"]
 
 

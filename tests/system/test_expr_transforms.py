@@ -14,6 +14,7 @@ from expr_model import (
     small_numbers,
     views,
 )
+from harness import DEVICE
 from storages import DTYPES, Storage, read_back, storages, store
 
 norms = st.sampled_from([None, "backward", "ortho", "forward"])
@@ -77,6 +78,47 @@ def test_each_set_of_axes(client, dtype):
 )
 def test_longer_axes(client, shape):
     check_near(client, "fftn(a)", a=small_numbers(shape))
+
+
+def check_own_kernel(client, text, a, passes):
+    """A GPU runs large transforms of powers of two without its library."""
+    check_near(client, text, a=a)
+    client.put("a", a)
+    kernels = client.call("explain", method="fetch", expr=text).get("kernels", [])
+    assert [kernel["name"] for kernel in kernels] == ["fourier"] * passes * (DEVICE != "cpu")
+
+
+@pytest.mark.parametrize(
+    ("text", "shape", "dtype", "passes"),
+    [
+        ("ifft(a[::-1] * 2, norm='ortho')", (129, 512), "complex128", 1),
+        ("fftn(a, axes=(0, 2))", (128, 9, 64), "complex64", 2),
+    ],
+)
+def test_powers_of_two(client, text, shape, dtype, passes):
+    check_own_kernel(client, text, small_numbers(shape, dtype), passes)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["complex128", "complex64"])
+@pytest.mark.parametrize("length", [2**n for n in range(5, 13)])
+def test_each_power_of_two_along_and_across(client, length, dtype):
+    a = small_numbers((2**16 // length + 1, length), dtype)
+    check_own_kernel(client, "fft(a)", a, 1)
+    check_own_kernel(client, "ifft(a, axis=0)", a.T.copy(), 32 * length <= 4096 * a.itemsize)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "value", ["fft2(b)", "ifft2(b[::-1] + a)", "fft(b.T)", "fft(a[:, arange(256) % 7], axis=0)"]
+)
+@pytest.mark.parametrize("storage", [Storage("F", 3), Storage(pad=1, layout="planar")])
+def test_a_large_transform_may_read_its_target(client, value, storage):
+    arrays = {"a": small_numbers((256, 256)), "b": small_numbers((256, 256), seed=1)}
+    client.put("a", arrays["a"])
+    store(client, "b", arrays["b"], storage)
+    client.eval(f"b[...] = {value}")
+    assert_near(read_back(client, "b", arrays["b"], storage), numpy_value(value, **arrays))
 
 
 @pytest.mark.parametrize("count", [2100, pytest.param(140_000, marks=pytest.mark.large)])
