@@ -124,6 +124,7 @@ static void send_output(struct connection *connection) {
                             unsent_bytes(connection), MSG_NOSIGNAL);
         if (sent >= 0) {
             connection->sent += (size_t)sent;
+            connection->owner->on_sent(connection->owner);
         } else if (errno == EAGAIN) {
             connection->blocked = true;
             return;

@@ -3,11 +3,12 @@
 
 #include "daemon/requests/session.h"
 
-/* Set the first three members, and zero the last. */
+/* Set the first four members, and zero the last. */
 struct connections {
     uv_loop_t *loop;
     struct commons *commons;
     void (*on_closed)(struct connections *connections); /* after each one has left the list */
+    void (*on_sent)(struct connections *connections);   /* after replies have gone out */
     struct connection *list;
 };
 

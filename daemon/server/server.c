@@ -1,11 +1,12 @@
 /* The listening socket on the loop. */
 #include "daemon/server/server.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include "daemon/service/log.h"
 
-enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50 };
+enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50, LINGER_NANOSECONDS = 50 * 1000 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
 
@@ -42,6 +43,23 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     }
 }
 
+/* Yielding lets a client that shares this core run. */
+static void on_linger(uv_idle_t *idle) {
+    const struct server *server = idle->data;
+    if (uv_hrtime() > server->linger_end)
+        uv_idle_stop(idle);
+    else
+        sched_yield();
+}
+
+/* A client's next request often follows its reply at once, and sooner than the loop would wake. */
+static void linger(struct connections *connections) {
+    struct server *server = (struct server *)connections;
+    server->linger_end = uv_hrtime() + LINGER_NANOSECONDS;
+    if (!server->stopping)
+        uv_idle_start(&server->linger, on_linger);
+}
+
 static void check_stopped(struct connections *connections) {
     struct server *server = (struct server *)connections;
     if (server->open_handles == 0 && !connections->list)
@@ -56,7 +74,7 @@ static void close_socket(struct server *server) {
 bool server_open(struct server *server, uv_loop_t *loop, const struct socket_file *file,
                  struct commons *commons, void (*on_stopped)(struct server *server),
                  struct error *error) {
-    *server = (struct server){.connections = {loop, commons, check_stopped, NULL},
+    *server = (struct server){.connections = {loop, commons, check_stopped, linger, NULL},
                               .file = *file,
                               .on_stopped = on_stopped};
     int status = uv_poll_init(loop, &server->poll, server->file.socket);
@@ -66,8 +84,9 @@ bool server_open(struct server *server, uv_loop_t *loop, const struct socket_fil
     }
     refusals_open(&server->refusals, loop);
     uv_timer_init(loop, &server->retry);
-    server->poll.data = server->retry.data = server;
-    server->open_handles = 2;
+    uv_idle_init(loop, &server->linger);
+    server->poll.data = server->retry.data = server->linger.data = server;
+    server->open_handles = 3;
     return true;
 }
 
@@ -87,6 +106,7 @@ void server_stop(struct server *server) {
     server->stopping = true;
     uv_close((uv_handle_t *)&server->poll, on_handle_closed);
     uv_close((uv_handle_t *)&server->retry, on_handle_closed);
+    uv_close((uv_handle_t *)&server->linger, on_handle_closed);
     refusals_close(&server->refusals);
     close_socket(server);
     connections_stop(&server->connections);

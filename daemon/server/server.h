@@ -11,6 +11,8 @@ struct server {
     struct refusals refusals;
     uv_poll_t poll;
     uv_timer_t retry;
+    uv_idle_t linger;
+    uint64_t linger_end;
     bool starved, stopping;
     int open_handles;
     void (*on_stopped)(struct server *server);
