@@ -14,6 +14,7 @@ from pathlib import Path
 
 import arrays
 import pages
+import picker
 import report
 import service
 from arrays import nas_ft
@@ -44,7 +45,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
         prog="./run bench", description=__doc__, epilog="A LIST is names split by commas."
     )
     for flag, choices, default in (
-        ("groups", [*GROUPS, *arrays.GROUPS, *service.GROUPS], ",".join(DEFAULT_GROUPS)),
+        ("groups", [*GROUPS, "picker", *arrays.GROUPS, *service.GROUPS], ",".join(DEFAULT_GROUPS)),
         ("patterns", [case.pattern.name for case in CASES], "all"),
         ("dtypes", [case.dtype for case in CASES], "all"),
         ("ops", [case.op for case in CASES], "all"),
@@ -78,7 +79,8 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
         type=int,
         choices=range(10, 31),
         metavar="N",
-        help="the array groups have 2^N elements (default: 26 on a GPU, 24 on the CPU)",
+        help="the array groups have 2^N elements (default: 26 on a GPU, 24 on the CPU), and the"
+        " picker's sweep ends there (default: 28, 22)",
     )
     parser.add_argument(
         "--ft-class", choices=nas_ft.CLASSES, help="of NAS FT (default: B on a GPU, W on the CPU)"
@@ -104,7 +106,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     ]
     options.service_groups = [name for name in service.GROUPS if name in options.groups]
     options.array_groups = [name for name in arrays.GROUPS if name in options.groups]
-    if not (cases or options.array_groups or options.service_groups):
+    if not (cases or "picker" in options.groups or options.array_groups or options.service_groups):
         parser.error("no row matches these groups, patterns, dtypes and ops")
     return options, cases
 
@@ -206,6 +208,8 @@ def run(options: argparse.Namespace, cases: Sequence[Case]) -> bool:
                 options.ft_class,
             )
             right &= arrays.run(choice, pool, record.save)
+    if "picker" in options.groups:
+        picker.run(options.device, options.power, record.save)
     if options.service_groups:
         with_torch = options.peers is None or "torch" in options.peers
         right &= service.run(

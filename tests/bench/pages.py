@@ -27,7 +27,8 @@ def markdown(facts: Facts) -> str:
             for name, figure in figures.items()
         )
         parts += ["### The service", _table(("group", "work", "figure", "unit", "note"), cells)]
-    keys = ("scatter_targets", "array_targets", "service_targets", "service_failures")
+    keys = [f"{part}_targets" for part in ("scatter", "picker", "array", "service")]
+    keys.append("service_failures")
     if lines := [" ".join(line.split()) for key in keys for line in facts.get(key, [])]:
         parts += ["### Against the targets", "\n".join(f"- {_escaped(line)}" for line in lines)]
     return "\n\n".join(parts)

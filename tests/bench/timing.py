@@ -19,7 +19,10 @@ def once_ms(call: Call) -> float:
 
 
 def median_ms(
-    call: Call, before: Call = lambda: None, budget_seconds: float = BUDGET_SECONDS
+    call: Call,
+    before: Call = lambda: None,
+    budget_seconds: float = BUDGET_SECONDS,
+    least_calls: int = LEAST_CALLS,
 ) -> float:
     """The median wall time of a warm call. `before` precedes each, untimed."""
     times: list[float] = []
@@ -27,7 +30,7 @@ def median_ms(
     while len(times) < MOST_CALLS:
         before()
         times.append(once_ms(call))
-        allowed = budget_seconds if len(times) >= LEAST_CALLS else SLOW_SECONDS
+        allowed = budget_seconds if len(times) >= least_calls else SLOW_SECONDS
         if time.perf_counter() - start > allowed:
             break
     return statistics.median(times)

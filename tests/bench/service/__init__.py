@@ -5,7 +5,7 @@ import resource
 from collections.abc import Callable, Sequence
 
 from daemons import start_daemon
-from service import memory, scale, small, start, tail, targets, transfer
+from service import cold, memory, scale, small, start, tail, targets, transfer
 from service.session import Session
 from service.torch_crowd import TorchCrowd
 
@@ -16,6 +16,7 @@ GROUPS: dict[str, Callable[[Session], None]] = {
     "tail": tail.measure,
     "transfer": transfer.measure,
     "start": start.measure,
+    "cold": cold.measure,
     "scale": scale.measure,
 }
 TORCH_PROCESSES = {"small": small.CLIENTS, "transfer": 1}

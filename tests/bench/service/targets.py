@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from service import memory, scale
+from service import cold, memory, scale
 from service.session import Figures
 from verdicts import verdict
 
@@ -41,6 +41,10 @@ def _targets(figures: Figures) -> Iterator[Target]:
             rows = (f"PyTorch {way}, {theirs} memory", f"{way}, {ours} memory")
             yield _ratio("transfer", label, *rows, least)
     yield Target("start", "cxctl in ms", ("cxctl fetch of one element",), most=5, gpu_only=False)
+    for size in cold.SIZES:
+        for state, most in (("empty", 1000), ("warm", 20)):
+            row = f"{size}, {state} cache"
+            yield Target("cold", f"{row}, in ms", (row,), most=most)
     yield from _memory_targets(figures)
     for things, counts in (("connections", scale.CONNECTIONS), ("arrays", scale.ARRAYS)):
         for request in scale.REQUESTS:
