@@ -5,10 +5,8 @@ import contextlib
 import numpy as np
 import pytest
 
-from harness import BUILD, Daemon
+from harness import MOCK_FLAGS, Daemon
 from watching import await_value, request
-
-MOCK = ["--device", "cuda:0,cpu", "--set", f"module_dir={BUILD / 'tests' / 'mock_device'}"]
 
 
 @pytest.fixture
@@ -20,7 +18,7 @@ def control(tmp_path, monkeypatch):
 @pytest.fixture
 def mocked(control):
     """A client with `n` on the mock device."""
-    with Daemon(*MOCK) as daemon, daemon.connect() as connection:
+    with Daemon(*MOCK_FLAGS) as daemon, daemon.connect() as connection:
         connection.put("n", np.int64(1))
         await_value(lambda: connection.call("status")["connections"], 1)
         yield connection

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import Daemon, DaemonFailed
-from mocking import MOCK, holding, last_reply, start
+from harness import MOCK_FLAGS, Daemon, DaemonFailed
+from mocking import holding, last_reply, start
 from scatter_data import exact_target, exact_values, rounded_values
 from scatter_model import OPS, Scatter, dtypes_of
 from storages import DTYPES, assert_same_bits, assert_same_values, read_back, storages, store
@@ -306,7 +306,7 @@ def test_riders_are_answered_before_garbage_is(mocked, control):
 def test_a_lost_device_fails_its_riders(control):
     with contextlib.ExitStack() as stack:
         stack.enter_context(pytest.raises(DaemonFailed, match="cuda:0 is lost"))
-        client = stack.enter_context(stack.enter_context(Daemon(*MOCK)).connect())
+        client = stack.enter_context(stack.enter_context(Daemon(*MOCK_FLAGS)).connect())
         client.put("a", np.zeros(1, np.int64))
         with holding(control):
             riders = [start(client, "scatter", **add(0)) for _ in range(3)]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import Daemon, DaemonFailed
-from mocking import MOCK, holding, last_reply, start
+from harness import MOCK_FLAGS, Daemon, DaemonFailed
+from mocking import holding, last_reply, start
 from watching import await_value, data, holdings, memfd, read_to_end, refused, request
 
 
@@ -101,7 +101,7 @@ def test_sigterm_lets_what_was_sent_finish(mocked, control):
 def test_a_lost_device_fails_what_is_pending_and_ends_the_daemon(control):
     with contextlib.ExitStack() as stack:
         stack.enter_context(pytest.raises(DaemonFailed, match=r"(?s)status 1\b.*cuda:0 is lost"))
-        client = stack.enter_context(stack.enter_context(Daemon(*MOCK)).connect())
+        client = stack.enter_context(stack.enter_context(Daemon(*MOCK_FLAGS)).connect())
         client.put("n", np.int64(1))
         with holding(control):
             pending = [

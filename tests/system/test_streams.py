@@ -5,8 +5,8 @@ import contextlib
 import numpy as np
 import pytest
 
-from harness import Daemon, DaemonFailed
-from mocking import MOCK, holding, last_reply, start
+from harness import MOCK_FLAGS, Daemon, DaemonFailed
+from mocking import holding, last_reply, start
 from people import ALICE, BOB, Crowded, needs_root
 from watching import await_value, refused, request
 
@@ -62,7 +62,7 @@ def test_an_endless_step_on_the_cpu_holds_up_no_other():
 
 @needs_root
 def test_one_user_cannot_take_every_stream(control):
-    with Crowded(*MOCK) as daemon, daemon.connect() as root, holding(control, LARGE):
+    with Crowded(*MOCK_FLAGS) as daemon, daemon.connect() as root, holding(control, LARGE):
         for k in range(6):
             start(root, "eval", daemon.connect_as(ALICE), **make(f"h{k}", LARGE))
         daemon.connect_as(BOB).call("eval", **make("b", LARGE + 1))
@@ -71,7 +71,7 @@ def test_one_user_cannot_take_every_stream(control):
 
 @needs_root
 def test_a_free_stream_goes_to_the_user_who_has_fewest(control):
-    with Crowded(*MOCK) as daemon, daemon.connect() as root, holding(control, LARGE):
+    with Crowded(*MOCK_FLAGS) as daemon, daemon.connect() as root, holding(control, LARGE):
         start(root, "eval", **make("r", LARGE))
         start(root, "eval", daemon.connect_as(ALICE), **make("a1", LARGE))
         with holding(control, LARGE + 1):
@@ -83,7 +83,7 @@ def test_a_free_stream_goes_to_the_user_who_has_fewest(control):
 
 
 def test_a_request_waits_for_the_scratch_of_a_running_one(control):
-    with Daemon(*MOCK, "--memory", "5M") as daemon, daemon.connect() as client:
+    with Daemon(*MOCK_FLAGS, "--memory", "5M") as daemon, daemon.connect() as client:
         client.eval(f"a = arange({LARGE}) % 3 == 0")
         with holding(control, LARGE):
             reversal = start(client, "eval", text="a[...] = a[::-1]")  # 1 MiB of scratch
@@ -102,7 +102,7 @@ def test_a_request_waits_for_the_scratch_of_a_running_one(control):
 def test_a_request_that_no_running_one_could_make_room_for_is_refused_at_once(
     control, setting, kind
 ):
-    with Daemon(*MOCK, "--set", setting) as daemon, daemon.connect() as client:
+    with Daemon(*MOCK_FLAGS, "--set", setting) as daemon, daemon.connect() as client:
         client.eval(f"a = arange({LARGE}) % 3 == 0")
         with holding(control, LARGE):
             reversal = start(client, "eval", text="a[...] = a[::-1]")
