@@ -42,7 +42,6 @@ add_executable(
   server/socket_file.c
   service/command.c
   service/flags.c
-  service/log.c
   service/main.c
   service/manager.c
   service/settings.c
@@ -61,6 +60,7 @@ add_executable(
   store/revival.c
   store/state_folder.c
   store/store.c
+  support/log.c
   workers/chores.c
   workers/workers.c)
 target_link_libraries(cxd kernels PkgConfig::LIBUV PkgConfig::INIH PkgConfig::SYSTEMD ${CMAKE_DL_LIBS})

@@ -45,12 +45,27 @@ forbid_includes() {
     fi
 }
 
+# require_layers PARENT LAYER...: no subfolder includes from a later layer. One layer may be a|b.
+require_layers() {
+    local parent=$1 layer subfolder
+    shift
+    while (($# > 1)); do
+        layer=$1
+        shift
+        for subfolder in ${layer//|/ }; do
+            forbid_includes "$parent/$subfolder" "$parent/($(IFS='|' && echo "$*"))"
+        done
+    done
+}
+
 lint_includes() {
     say "The direction of includes"
     forbid_includes proto 'kernels|daemon|client|tests'
     forbid_includes kernels 'daemon|client|tests'
     forbid_includes daemon 'client|tests'
     forbid_includes client 'kernels|daemon|tests'
+    require_layers kernels support math expr 'steps|scatter' explain cpu batch device gpu
+    require_layers daemon support workers sched store requests server service
 }
 
 lint_python() {

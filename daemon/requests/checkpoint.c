@@ -5,8 +5,8 @@
 #include "daemon/requests/methods.h"
 #include "daemon/requests/naming.h"
 #include "daemon/requests/session.h"
-#include "daemon/service/log.h"
 #include "daemon/store/holds.h"
+#include "daemon/support/log.h"
 
 /* By name, since the entry may go before its turn comes. */
 struct wanted {

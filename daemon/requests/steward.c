@@ -5,8 +5,8 @@
 
 #include "daemon/requests/durability.h"
 #include "daemon/requests/methods.h"
-#include "daemon/service/log.h"
 #include "daemon/store/recall.h"
+#include "daemon/support/log.h"
 
 /* Returns false, having called back, if there is nothing to do or no way to do it. */
 static bool begin(struct steward *steward, void (*on_idle)(struct session *session),

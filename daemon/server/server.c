@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "daemon/service/log.h"
+#include "daemon/support/log.h"
 
 enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50, LINGER_NANOSECONDS = 50 * 1000 };
 

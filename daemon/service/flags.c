@@ -5,7 +5,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "daemon/service/log.h"
+#include "daemon/support/log.h"
 
 static const char help[] =
     "Usage: cxd [OPTION]... [-- COMMAND...]\n"

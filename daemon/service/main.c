@@ -8,10 +8,10 @@
 #include "daemon/server/server.h"
 #include "daemon/service/command.h"
 #include "daemon/service/flags.h"
-#include "daemon/service/log.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/signals.h"
 #include "daemon/store/revival.h"
+#include "daemon/support/log.h"
 #include "daemon/workers/workers.h"
 
 enum { EXIT_USAGE = 2 };

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/service/log.h"
+#include "daemon/support/log.h"
 
 static const char magic[sizeof(struct array_header){0}.magic] = "cxd array";
 

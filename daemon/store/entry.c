@@ -1,6 +1,6 @@
 /* A name's array, with the catalog kept in step. */
-#include "daemon/service/log.h"
 #include "daemon/store/holds.h"
+#include "daemon/support/log.h"
 
 bool entry_is_taken(const struct entry *entry) {
     return entry->array.buffer || entry->is_waiting;

@@ -1,8 +1,8 @@
 /* Matches the catalog's cells with the descriptors, and makes entries of them. */
 #include "daemon/store/revival.h"
 
-#include "daemon/service/log.h"
 #include "daemon/store/recall.h"
+#include "daemon/support/log.h"
 
 struct revival {
     struct store *store;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/service/log.h"
+#include "daemon/support/log.h"
 
 bool state_folder_open(struct state_folder *folder, uv_loop_t *loop, const char *path,
                        struct error *error) {

@@ -1,8 +1,8 @@
 /* The tables of users and of names. */
 #include "daemon/store/store.h"
 
-#include "daemon/service/log.h"
 #include "daemon/store/holds.h"
+#include "daemon/support/log.h"
 
 void store_set_quotas(struct store *store, struct quotas quotas) {
     store->quotas = quotas;

@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/block.h"
 #include "kernels/steps/backend.h"
+#include "kernels/support/batch_records.h"
 
 enum { BATCH_REQUESTS = 4096, CHAIN_SLOT_BITS = 16 };
 
@@ -11,16 +12,6 @@ enum { BATCH_REQUESTS = 4096, CHAIN_SLOT_BITS = 16 };
 struct chain_ends {
     uint32_t stamp;
     uint32_t slots[1 << CHAIN_SLOT_BITS];
-};
-
-struct batch {
-    struct record *records; /* pinned */
-    unsigned count;
-    int requests;
-    bool is_chained; /* some element has more than one record */
-
-    unsigned request_start;
-    struct chain_ends *ends;
 };
 
 /* These block. A batch that is zero, or failed to open, may be closed too. */

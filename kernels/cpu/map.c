@@ -2,12 +2,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "kernels/batch/batch.h"
 #include "kernels/cpu/cells.h"
 #include "kernels/cpu/runs.h"
 #include "kernels/cpu/steps.h"
 #include "kernels/math/records.h"
 #include "kernels/steps/crossing.h"
+#include "kernels/support/batch_records.h"
 #include "kernels/support/integers.h"
 
 enum {

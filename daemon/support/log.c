@@ -1,5 +1,5 @@
 /* Writes log entries. */
-#include "daemon/service/log.h"
+#include "daemon/support/log.h"
 
 #include <err.h>
 #include <stdarg.h>
