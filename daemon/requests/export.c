@@ -57,13 +57,24 @@ static void answer_export(const struct request *request, msgpack_packer *packer)
         pack_string_field(packer, "uuid", device->uuid.string);
 }
 
+static bool expose(const struct request *request, struct error *error) {
+    const struct exporting *exporting = request->state;
+    const struct user *user = request->session->user;
+    struct buffer *buffer = exporting->array.buffer;
+    if (buffer_expose(buffer, error))
+        return true;
+    if (error->kind == ERROR_LIMIT && buffer->account != &user->account)
+        fail_for_owners_quota(exporting->entry, user, error);
+    return false;
+}
+
 /* The catalog knows all before the client can touch a byte. */
 static bool hand_over(struct request *request, struct error *error) {
     struct exporting *exporting = request->state;
     struct entry *entry = exporting->copies ? NULL : exporting->entry;
     struct buffer *buffer = exporting->array.buffer;
     const struct mapping *mapping = buffer_own_mapping(buffer);
-    if (mapping && !buffer_expose(buffer, error))
+    if (mapping && !expose(request, error))
         return false;
     plans_forget(&queue_engine(queue_of(exporting->entry))->plans, buffer);
     if (entry)

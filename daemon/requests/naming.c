@@ -175,6 +175,13 @@ bool naming_check_claims(const struct request *request, struct error *error) {
     return true;
 }
 
+bool fail_for_owners_quota(const struct entry *entry, const struct user *user,
+                           struct error *error) {
+    return FAIL(error, ERROR_LIMIT,
+                "this storage for '%s' would pass its owner's limit of %zu bytes",
+                entry_spelling(entry, user).string, entry->names->owner->account.byte_limit);
+}
+
 struct spelling entry_spelling(const struct entry *entry, const struct user *user) {
     const struct user *owner = entry->names->owner;
     struct spelling spelling;

@@ -25,6 +25,9 @@ bool reference_check(const struct session *session, const struct reference *refe
 /* Checks claims that have just been granted, since grants may have changed while they waited. */
 bool naming_check_claims(const struct request *request, struct error *error);
 
+/* Sets ERROR_LIMIT for another user's array, without saying what that user holds. Returns false. */
+bool fail_for_owners_quota(const struct entry *entry, const struct user *user, struct error *error);
+
 /* How the user would name the entry. */
 struct spelling {
     char string[MAX_NAME_LENGTH + 1 + PRINCIPAL_NAME_BYTES];

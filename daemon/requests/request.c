@@ -87,6 +87,30 @@ static void on_granted(struct claimant *claimant) {
         finish(request, &error);
 }
 
+static bool overdraws(const struct task *task, const struct account *account) {
+    size_t room = account->bytes < account->byte_limit ? account->byte_limit - account->bytes : 0;
+    for (const struct buffer *buffer = task->holdings; buffer; buffer = buffer->next) {
+        if (buffer->account != account || buffer->charged)
+            continue;
+        if (buffer->bytes > room)
+            return account->byte_limit != 0;
+        room -= buffer->bytes;
+    }
+    return false;
+}
+
+/* An account's own refusal says what is in use, which is not for a grantee to know. */
+static void hide_owners_usage(const struct request *request, struct error *error) {
+    const struct user *user = request->session->user;
+    for (const struct claim *claim = request->claimant.claims; claim;
+         claim = claim->next_of_owner) {
+        const struct user *owner = claim->entry->names->owner;
+        if (owner != user && claim_is_for_writing(claim) &&
+            overdraws(&request->job.task, &owner->account))
+            fail_for_owners_quota(claim->entry, user, error);
+    }
+}
+
 static void on_job_done(struct job *job, const struct error *error) {
     struct request *request = REQUEST_OF(job, job);
     if (!error) {
@@ -94,7 +118,10 @@ static void on_job_done(struct job *job, const struct error *error) {
         return;
     }
     commons_note_error(request->session->commons, request->device, error);
-    finish(request, error);
+    struct error told = *error;
+    if (told.kind == ERROR_LIMIT)
+        hide_owners_usage(request, &told);
+    finish(request, &told);
 }
 
 void request_start(struct request *request, stage_function *handler) {

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 
@@ -59,6 +60,24 @@ def test_arrays_count_against_their_owners_bytes(pair):
         bob.eval("x = zeros(n)", x=f"small@{ALICE}", n=MIB // 4)
     alice.call("free", name="a")
     alloc(alice, "_b", 2 * MIB)
+
+
+@needs_root
+def test_a_grantee_is_not_told_the_owners_usage(pair):
+    alice, bob = pair
+    alloc(alice, "small", 1)
+    alice.call("share", name="small", user=BOB, access="write")
+    alloc(alice, "a", 4 * MIB - 100)
+    with refused("limit", f"{4 * MIB - 99} are in use"):
+        alice.eval("small = zeros(100)")
+    hidden = f"would pass its owner's limit of {4 * MIB} bytes"
+    with refused("limit", hidden):
+        bob.eval("x = zeros(100)", x=f"small@{ALICE}")
+    if not bob.call("hello")["devices"][0]["exports"]:
+        return
+    lease, other_end = socket.socketpair()
+    with lease, other_end, refused("limit", hidden):  # exported memory counts in whole pages
+        bob.call("export", name=f"small@{ALICE}", descriptors=[other_end.fileno()])
 
 
 @needs_root
