@@ -9,14 +9,15 @@ add_executable(
   requests/attachments.c
   requests/batching.c
   requests/checkpoint.c
-  requests/compute_methods.c
   requests/connection_methods.c
   requests/copy_speed.c
   requests/dry_run.c
   requests/durability.c
+  requests/eval.c
   requests/explain.c
   requests/explain_reply.c
   requests/export.c
+  requests/fetch.c
   requests/fields.c
   requests/listing.c
   requests/methods.c
@@ -25,6 +26,7 @@ add_executable(
   requests/report_methods.c
   requests/request.c
   requests/restore.c
+  requests/scatter.c
   requests/scope.c
   requests/session.c
   requests/shortcuts.c
