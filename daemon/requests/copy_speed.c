@@ -1,6 +1,5 @@
 /* Times the quickest thing that a device does with its memory: a plain copy of a large array. */
 #include "daemon/requests/explain.h"
-#include "kernels/steps/lower.h"
 #include "kernels/support/integers.h"
 
 enum {
@@ -40,17 +39,13 @@ bool copy_speed_await(struct request *request, stage_function *next, struct erro
     int64_t size = (int64_t)dtype_size(DTYPE_COMPLEX128);
     int64_t count = greater(1, bytes_to_copy(task) / size);
     struct description description = {.dtype = DTYPE_COMPLEX128, .shape = {1, {count}}};
-    const struct node *sides[2];
+    struct array sides[2];
     for (int i = 0; i < 2; i++) {
-        struct array array;
-        if (!task_new_array(task, &task->engine->scratch, &description, i == 0, &array, error))
-            return false;
-        sides[i] = node_array(&request->arena, &array, error);
-        if (!sides[i])
+        if (!task_new_array(task, &task->engine->scratch, &description, i == 0, &sides[i], error))
             return false;
     }
     for (int i = 0; i < COPIES; i++) {
-        if (!lower_assign(task, NULL, sides[1 - i % 2], sides[i % 2], error))
+        if (!request_lower_copy(request, &sides[1 - i % 2], &sides[i % 2], error))
             return false;
     }
     explaining->copied_bytes = 2 * count * size;

@@ -6,7 +6,6 @@
 
 #include "daemon/requests/session.h"
 #include "kernels/explain/traffic.h"
-#include "kernels/steps/lower.h"
 
 bool dry_run_note_write(struct request *request, struct entry *entry, struct error *error) {
     struct stand_in *stand_in;
@@ -44,12 +43,9 @@ static bool copy_next(struct request *request, struct error *error) {
     const struct array *original = &stand_in->entry->array;
     stand_in->device = stand_in->entry->device;
     struct task *task = request_new_task(request, stand_in->device);
-    if (!task_new_array(task, &task->engine->scratch, &original->description, false,
-                        &stand_in->array, error))
-        return false;
-    const struct node *value = node_array(&request->arena, original, error);
-    const struct node *target = value ? node_array(&request->arena, &stand_in->array, error) : NULL;
-    return target && lower_assign(task, NULL, target, value, error) &&
+    return task_new_array(task, &task->engine->scratch, &original->description, false,
+                          &stand_in->array, error) &&
+           request_lower_copy(request, &stand_in->array, original, error) &&
            request_await_task(request, keep_copy);
 }
 
@@ -110,11 +106,9 @@ bool dry_run_await_task(struct request *request, stage_function *next, struct er
 void dry_run_end(struct request *request) {
     struct stand_in *stand_in;
     LL_FOREACH (request->dry_run->stand_ins, stand_in) {
-        if (!stand_in->is_copy)
-            continue;
-        struct queue *queue = request->session->commons->store.devices->queues[stand_in->device];
-        engine_release(queue_engine(queue), stand_in->array.buffer);
-        queue_tidy(queue);
+        if (stand_in->is_copy)
+            store_free_buffer(&request->session->commons->store, stand_in->device,
+                              stand_in->array.buffer);
     }
     request->dry_run->stand_ins = NULL;
 }

@@ -9,7 +9,6 @@
 #include "daemon/requests/naming.h"
 #include "daemon/requests/session.h"
 #include "daemon/store/holds.h"
-#include "kernels/steps/lower.h"
 #include "proto/descriptors.h"
 
 struct exporting {
@@ -21,8 +20,8 @@ struct exporting {
     struct hold *hold; /* until it has begun */
 };
 
-static struct queue *queue_of(const struct entry *entry) {
-    return entry->names->store->devices->queues[entry->device];
+static struct engine *engine_of(const struct entry *entry) {
+    return queue_engine(entry->names->store->devices->queues[entry->device]);
 }
 
 static void end_export(struct request *request, const struct error *error) {
@@ -30,17 +29,16 @@ static void end_export(struct request *request, const struct error *error) {
     struct exporting *exporting = request->state;
     if (exporting->hold)
         hold_end(exporting->hold);
-    if (!exporting->is_loose)
-        return;
-    engine_release(queue_engine(queue_of(exporting->entry)), exporting->array.buffer);
-    queue_tidy(queue_of(exporting->entry));
+    if (exporting->is_loose)
+        store_free_buffer(&request->session->commons->store, exporting->entry->device,
+                          exporting->array.buffer);
 }
 
 static void answer_export(const struct request *request, msgpack_packer *packer) {
     const struct exporting *exporting = request->state;
     const struct description *description = &exporting->array.description;
     const struct mapping *mapping = buffer_own_mapping(exporting->array.buffer);
-    const struct device *device = queue_engine(queue_of(exporting->entry))->device;
+    const struct device *device = engine_of(exporting->entry)->device;
     struct shape strides = {.rank = description->shape.rank};
     description_strides(description, strides.extent);
     msgpack_pack_map(packer, *device->uuid.string ? 8 : 7);
@@ -76,7 +74,7 @@ static bool hand_over(struct request *request, struct error *error) {
     const struct mapping *mapping = buffer_own_mapping(buffer);
     if (mapping && !expose(request, error))
         return false;
-    plans_forget(&queue_engine(queue_of(exporting->entry))->plans, buffer);
+    plans_forget(&engine_of(exporting->entry)->plans, buffer);
     if (entry)
         entry_publish(entry);
     hold_begin(exporting->hold, entry, buffer, exporting->entry->device);
@@ -124,11 +122,7 @@ static bool fill_own_slab(struct request *request, const struct description *des
             : !request_new_array(request, entry, description, false, array, error))
         return false;
     array->buffer->stands_apart = true;
-    struct arena *arena = &request->arena;
-    const struct node *value = node_cast_for_write(arena, node_array(arena, &entry->array, error),
-                                                   description->dtype, error);
-    const struct node *target = value ? node_array(arena, array, error) : NULL;
-    return target && lower_assign(task, NULL, target, value, error) &&
+    return request_lower_copy(request, array, &entry->array, error) &&
            request_await_task(request, on_filled);
 }
 
@@ -159,7 +153,7 @@ static bool run_export(struct request *request, struct error *error) {
     struct spelling name = entry_spelling(entry, request->session->user);
     if (!entry_array(entry))
         return fail_to_read(entry, text_of(name.string), error);
-    const struct device *device = queue_engine(queue_of(entry))->device;
+    const struct device *device = engine_of(entry)->device;
     if (device->lacks_descriptors)
         return FAIL(error, ERROR_UNSUPPORTED, "the driver of %s cannot export memory",
                     device->name);

@@ -6,6 +6,7 @@
 #include "daemon/requests/naming.h"
 #include "daemon/requests/session.h"
 #include "daemon/store/holds.h"
+#include "kernels/steps/lower.h"
 
 static struct queue *task_queue(const struct request *request) {
     return request->session->commons->store.devices->queues[request->device];
@@ -229,6 +230,15 @@ bool request_new_array(struct request *request, struct entry *entry,
     struct pool *pool = &entry->names->owner->pools[request->device];
     return entry_reserve(entry, error) &&
            task_new_array(task, pool, description, zeroed, array, error);
+}
+
+bool request_lower_copy(struct request *request, const struct array *target,
+                        const struct array *source, struct error *error) {
+    struct arena *arena = &request->arena;
+    const struct node *value = node_cast_for_write(arena, node_array(arena, source, error),
+                                                   target->description.dtype, error);
+    const struct node *written = value ? node_array(arena, target, error) : NULL;
+    return written && lower_assign(&request->job.task, NULL, written, value, error);
 }
 
 static bool submit_task(struct request *request, struct error *error) {

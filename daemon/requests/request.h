@@ -94,6 +94,9 @@ struct task *request_new_task(struct request *request, int device);
 bool request_new_array(struct request *request, struct entry *entry,
                        const struct description *description, bool zeroed, struct array *array,
                        struct error *error);
+/* Adds the steps that fill `target` from an array of the same shape. */
+bool request_lower_copy(struct request *request, const struct array *target,
+                        const struct array *source, struct error *error);
 bool request_await_task(struct request *request, stage_function *next);
 /* Runs a task that is one STEP_UPLOAD or STEP_DOWNLOAD. */
 bool request_await_copy(struct request *request, int device, struct step copy, stage_function *next,

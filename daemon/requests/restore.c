@@ -11,11 +11,9 @@ void restoring_release(struct request *request, const struct error *error) {
     (void)error;
     struct restoring *restoring = request->state;
     array_file_close(&restoring->file);
-    if (!restoring->holds_array)
-        return;
-    struct queue *queue = request->session->commons->store.devices->queues[restoring->device];
-    engine_release(queue_engine(queue), restoring->array.buffer);
-    queue_tidy(queue);
+    if (restoring->holds_array)
+        store_free_buffer(&request->session->commons->store, restoring->device,
+                          restoring->array.buffer);
 }
 
 static bool await_disk(struct request *request, stage_function *blocking, stage_function *next) {

@@ -44,13 +44,12 @@ static bool bind_copy(struct scope *scope, struct binding *binding, struct error
     struct request *request = scope->request;
     const struct description *stored = &binding->array->description;
     struct description plain = {.dtype = stored->dtype, .shape = stored->shape};
-    const struct node *value = node_array(&request->arena, binding->array, error);
-    struct array *copy = value ? ARENA_NEW(&request->arena, struct array, error) : NULL;
-    if (!copy || !task_temporary(&request->job.task, &plain, copy, error))
+    struct array *copy = ARENA_NEW(&request->arena, struct array, error);
+    if (!copy || !task_temporary(&request->job.task, &plain, copy, error) ||
+        !request_lower_copy(request, copy, binding->array, error))
         return false;
     binding->array = copy;
-    const struct node *target = node_array(&request->arena, copy, error);
-    return target && lower_assign(&request->job.task, NULL, target, value, error);
+    return true;
 }
 
 static bool look_up(void *context, struct text name, struct binding *binding, struct error *error) {

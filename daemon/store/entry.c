@@ -165,13 +165,11 @@ static void release_storage(struct entry *entry) {
     entry->is_waiting = false;
     if (!entry->array.buffer)
         return;
-    struct queue *queue = store->devices->queues[entry->device];
     if (!holds_orphan(entry))
-        engine_release(queue_engine(queue), entry->array.buffer);
+        store_free_buffer(store, entry->device, entry->array.buffer);
     entry->array.buffer = NULL;
     store->array_count--;
     count_interruption(entry, false);
-    queue_tidy(queue);
 }
 
 static void take_storage(struct entry *entry, const struct array *array, int device) {

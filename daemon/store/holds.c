@@ -61,9 +61,7 @@ static void end_orphan(struct hold *hold) {
     if ((hold->prev != hold && hold->prev->buffer == hold->buffer) ||
         (hold->next && hold->next->buffer == hold->buffer))
         return;
-    struct queue *queue = hold->store->devices->queues[hold->device];
-    engine_release(queue_engine(queue), hold->buffer);
-    queue_tidy(queue);
+    store_free_buffer(hold->store, hold->device, hold->buffer);
 }
 
 static void free_hold(uv_handle_t *poll) {

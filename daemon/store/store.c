@@ -69,6 +69,12 @@ void store_report_loss(struct store *store, const struct record *record, const c
               record->owner, fate, why->message);
 }
 
+void store_free_buffer(const struct store *store, int device, struct buffer *buffer) {
+    struct queue *queue = store->devices->queues[device];
+    engine_release(queue_engine(queue), buffer);
+    queue_tidy(queue);
+}
+
 void store_release(struct store *store) {
     for (struct user *user = store->users; user; user = user->hh.next) {
         for (struct entry *entry = user->names.entries; entry; entry = entry->hh.next)

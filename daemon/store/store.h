@@ -88,6 +88,8 @@ struct user *store_find_user(const struct store *store, uid_t id);
 /* Counts and logs an array that did not come back. Its `fate` ends "the array …". */
 void store_report_loss(struct store *store, const struct record *record, const char *fate,
                        const struct error *why);
+/* Gives a buffer that no task holds back to its device. */
+void store_free_buffer(const struct store *store, int device, struct buffer *buffer);
 /* Leaves the catalog and the state folder as they are. */
 void store_release(struct store *store);
 

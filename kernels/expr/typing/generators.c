@@ -108,7 +108,7 @@ static const struct node *real_terms(struct context *context, int64_t count, enu
         node_binary(arena, FUNCTION_MULTIPLY, node_cast(arena, i, dtype, error), step, error);
     const struct node *terms = node_binary(arena, FUNCTION_ADD, start, travel, error);
     const struct node *is_second =
-        node_binary(arena, FUNCTION_EQUAL, i, value_to_node(context, &one, DTYPE_INT64), error);
+        node_binary(arena, FUNCTION_EQUAL, i, node_int64(context, 1), error);
     return node_select(arena, is_second, next, terms, error);
 }
 
@@ -133,8 +133,7 @@ const struct value *generate_arange(struct context *context, const struct value 
 /* 0, 1, … and then the negative half, up to -1. */
 static const struct node *wave_numbers(struct context *context, int64_t count) {
     const struct node *rising = node_range(context, count, 0, 1);
-    const struct node *half =
-        value_to_node(context, value_of_integer(context, (count - 1) / 2), DTYPE_INT64);
+    const struct node *half = node_int64(context, (count - 1) / 2);
     const struct node *is_early =
         node_binary(context->arena, FUNCTION_LESS_EQUAL, rising, half, context->error);
     return node_select(context->arena, is_early, rising, node_range(context, count, -count, 1),

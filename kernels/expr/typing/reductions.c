@@ -120,7 +120,7 @@ const struct value *reduce_mean(struct context *context, const struct value *con
     if (reduction.axes > all_axes(reduction.operand) &&
         !value_to_axis(context, arguments[1], 0, &axis))
         return NULL;
-    const struct node *count = filled(context, row_length(reduction), DTYPE_INT64, &no_axes);
+    const struct node *count = node_int64(context, row_length(reduction));
     reduction.operand = widen(context, reduction.operand, arguments[2], DTYPE_FLOAT64);
     const struct node *sum = reduce(context, SCATTER_ADD, reduction);
     const struct value *terms[] = {value_of_node(context, sum), value_of_node(context, count)};
@@ -175,7 +175,7 @@ static const struct node *locate(struct context *context, enum scatter_op op,
     int64_t length = shape_size(&row);
     const struct node *indices =
         node_reshape(arena, node_range(context, length, 0, 1), &row, error);
-    const struct node *last = filled(context, length - 1, DTYPE_INT64, &no_axes);
+    const struct node *last = node_int64(context, length - 1);
     reduction.operand = node_select(arena, found, indices, last, error);
     return reduce(context, SCATTER_MIN, reduction);
 }

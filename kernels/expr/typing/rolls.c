@@ -8,12 +8,11 @@ static const struct node *new_front(struct context *context, const struct value 
                                     int64_t extent) {
     if (value_is_integer(shift)) {
         int64_t front = (extent - shift->scalar.integer % extent) % extent;
-        return value_to_node(context, value_of_integer(context, front), DTYPE_INT64);
+        return node_int64(context, front);
     }
     struct arena *arena = context->arena;
     struct error *error = context->error;
-    const struct node *length =
-        value_to_node(context, value_of_integer(context, extent), DTYPE_INT64);
+    const struct node *length = node_int64(context, extent);
     const struct node *within = node_binary(
         arena, FUNCTION_REMAINDER, value_to_node(context, shift, DTYPE_INT64), length, error);
     return node_binary(arena, FUNCTION_SUBTRACT, length, within, error);

@@ -75,9 +75,8 @@ static const struct node *flat_places(struct context *context, const struct node
 
 static const struct node *with_integer(struct context *context, enum function function,
                                        const struct node *node, int64_t integer) {
-    const struct node *constant =
-        value_to_node(context, value_of_integer(context, integer), DTYPE_INT64);
-    return node_binary(context->arena, function, node, constant, context->error);
+    return node_binary(context->arena, function, node, node_int64(context, integer),
+                       context->error);
 }
 
 const struct value *nonzero_places(struct context *context, const struct syntax *call,

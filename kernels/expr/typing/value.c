@@ -193,6 +193,10 @@ const struct node *value_to_node(struct context *context, const struct value *va
                      context->error);
 }
 
+const struct node *node_int64(struct context *context, int64_t integer) {
+    return value_to_node(context, value_of_integer(context, integer), DTYPE_INT64);
+}
+
 const struct node *value_to_array(struct context *context, const struct value *value) {
     enum dtype dtype;
     if (!value || !values_promote(context, &value, 1, &dtype))

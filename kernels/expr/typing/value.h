@@ -69,6 +69,7 @@ bool values_promote(struct context *context, const struct value *const *values, 
 /* A Python integer must fit the dtype. */
 const struct node *value_to_node(struct context *context, const struct value *value,
                                  enum dtype dtype);
+const struct node *node_int64(struct context *context, int64_t integer);
 /* As numpy.asarray. */
 const struct node *value_to_array(struct context *context, const struct value *value);
 bool scalar_fits(struct scalar scalar, enum dtype dtype);
