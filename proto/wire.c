@@ -69,33 +69,6 @@ void pack_data(msgpack_packer *packer, const struct data *data) {
         msgpack_pack_bin_body(packer, data->bytes, data->length);
 }
 
-void pack_listing_header(msgpack_packer *packer, const struct listing *listing) {
-    const struct description *description = &listing->description;
-    msgpack_pack_map(packer, 12);
-    pack_string(packer, "name");
-    pack_text(packer, listing->name);
-    pack_string(packer, "shape");
-    pack_shape(packer, &description->shape);
-    pack_string_field(packer, "dtype", dtype_names[description->dtype]);
-    pack_string_field(packer, "order", order_names[description->order]);
-    pack_integer_field(packer, "pad", description->pad);
-    pack_string(packer, "layout");
-    if (dtype_kind(description->dtype) == KIND_COMPLEX)
-        pack_string(packer, layout_format(description->layout).string);
-    else
-        msgpack_pack_nil(packer);
-    pack_string(packer, "device");
-    pack_text(packer, listing->device);
-    pack_string(packer, "durable");
-    pack_bool(packer, listing->is_durable);
-    pack_string(packer, "interrupted");
-    pack_bool(packer, listing->is_interrupted);
-    pack_integer_field(packer, "bytes", (int64_t)description_bytes(description));
-    pack_string(packer, "owner");
-    pack_text(packer, listing->owner);
-    pack_string(packer, "grants");
-}
-
 static struct text text_in(const msgpack_object *string) {
     return (struct text){string->via.str.ptr, string->via.str.size};
 }

@@ -19,14 +19,6 @@ struct data {
     int64_t buffer, offset;
 };
 
-/* What `alloc`, `put`, `convert` and `list` say of an array. */
-struct listing {
-    struct text name, device;
-    struct description description;
-    struct text owner;
-    bool is_durable, is_interrupted;
-};
-
 /* Packs into memory. A failed allocation sticks, so it is enough to look once, at the end. */
 struct writer {
     msgpack_packer packer;
@@ -47,8 +39,6 @@ void pack_string_field(msgpack_packer *packer, const char *key, const char *valu
 void pack_integer_field(msgpack_packer *packer, const char *key, int64_t value);
 void pack_shape(msgpack_packer *packer, const struct shape *shape);
 void pack_data(msgpack_packer *packer, const struct data *data);
-/* All but the list of grants, which comes last. */
-void pack_listing_header(msgpack_packer *packer, const struct listing *listing);
 
 /* NULL if `map` is not a map, or the key is absent or nil. */
 const msgpack_object *map_find(const msgpack_object *map, const char *key);

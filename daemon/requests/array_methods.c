@@ -235,7 +235,7 @@ bool handle_put(struct request *request, struct error *error) {
         return false;
     struct text name = field_text(&request->fields, FIELD_NAME);
     if (memchr(name.start, '[', name.length) ||
-        (memchr(name.start, '.', name.length) && !names_owner(name)))
+        (memchr(name.start, '.', name.length) && !text_has_owner(name)))
         return put_part(request, making, error);
     making->entry = request_claim_field(request, FIELD_NAME, ACCESS_WRITE, error);
     return making->entry && request_await_claims(request, run_put_whole, error);

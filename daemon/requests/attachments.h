@@ -5,7 +5,7 @@
 #include "daemon/workers/chores.h"
 #include "proto/wire.h"
 
-/* What the attachments of all connections share. The devices must stay open until the chores has
+/* What the attachments of all connections share. The devices must stay open until the chores have
  * drained. */
 struct pinning {
     struct chores chores;

@@ -169,13 +169,13 @@ static bool try_boarding(struct request *request, struct error *error) {
         free(small);
     if (request->has_boarded)
         return true;
-    return task->refused ? request->when_drained(request, error) : park(request, try_boarding);
+    return task->refused ? request->when_refused(request, error) : park(request, try_boarding);
 }
 
 bool batching_admit(struct request *request, struct entry *target, stage_function *on_refusal,
                     struct error *error) {
     request->batch_target = target;
-    request->when_drained = on_refusal;
+    request->when_refused = on_refusal;
     return open_platform(request->session->commons, target->device, error) &&
            durability_await_marks(request, STALE_ELEMENTS, try_boarding, error);
 }

@@ -25,7 +25,7 @@ struct dry_run {
     stage_function *after_copying;
 };
 
-/* For request.c: the method would write the entry. */
+/* Notes that the method would write the entry. */
 bool dry_run_note_write(struct request *request, struct entry *entry, struct error *error);
 
 /* The rest needs the claims to be granted. */

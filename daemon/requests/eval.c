@@ -110,7 +110,7 @@ static bool end_eval(struct request *request, struct error *error) {
     struct eval_state *state = request->state;
     const struct task *task = &request->job.task;
     int succeeded =
-        task->refused ? explain_refusal(&state->scope.typing, &task->refusal, error) : state->next;
+        task->refused ? refusal_to_error(&state->scope.typing, &task->refusal, error) : state->next;
     for (struct rebinding *rebinding = state->rebindings;
          rebinding && rebinding->statement < succeeded; rebinding = rebinding->next)
         request_commit(request, rebinding->entry, &rebinding->array);

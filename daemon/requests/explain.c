@@ -56,7 +56,7 @@ static bool end_round(struct request *request, struct error *error) {
 static bool check_bounds(const struct request *request, struct error *error) {
     const struct task *task = &request->job.task;
     if (task->refused)
-        explain_refusal(request->dry_run->typing, &task->refusal, error);
+        refusal_to_error(request->dry_run->typing, &task->refusal, error);
     return !task->refused;
 }
 

@@ -111,7 +111,8 @@ static bool run_fetch(struct request *request, struct error *error) {
 static bool claim_fetched(struct request *request, struct error *error) {
     struct fetch_state *state = request->state;
     const struct fields *fields = &request->fields;
-    if (!field_flag(fields, FIELD_STORAGE, false) || !names_owner(field_text(fields, FIELD_EXPR)))
+    if (!field_flag(fields, FIELD_STORAGE, false) ||
+        !text_has_owner(field_text(fields, FIELD_EXPR)))
         return scope_parse(&state->scope, FIELD_EXPR, GRAMMAR_EXPRESSION, &state->expression,
                            error);
     state->named = request_claim_field(request, FIELD_EXPR, ACCESS_READ, error);

@@ -17,14 +17,26 @@ static void pack_grants(msgpack_packer *packer, const struct grant *grants) {
 
 void pack_entry(msgpack_packer *packer, const struct entry *entry, const struct user *viewer) {
     const struct names *names = entry->names;
-    struct listing listing = {
-        .name = text_of(entry->name),
-        .device = text_of(devices_name(names->store->devices, entry->device)),
-        .description = entry->array.description,
-        .owner = text_of(names->owner->principal.name),
-        .is_durable = entry->is_durable,
-        .is_interrupted = entry->is_interrupted,
-    };
-    pack_listing_header(packer, &listing);
+    const struct description *description = &entry->array.description;
+    msgpack_pack_map(packer, 12);
+    pack_string_field(packer, "name", entry->name);
+    pack_string(packer, "shape");
+    pack_shape(packer, &description->shape);
+    pack_string_field(packer, "dtype", dtype_names[description->dtype]);
+    pack_string_field(packer, "order", order_names[description->order]);
+    pack_integer_field(packer, "pad", description->pad);
+    pack_string(packer, "layout");
+    if (dtype_kind(description->dtype) == KIND_COMPLEX)
+        pack_string(packer, layout_format(description->layout).string);
+    else
+        msgpack_pack_nil(packer);
+    pack_string_field(packer, "device", devices_name(names->store->devices, entry->device));
+    pack_string(packer, "durable");
+    pack_bool(packer, entry->is_durable);
+    pack_string(packer, "interrupted");
+    pack_bool(packer, entry->is_interrupted);
+    pack_integer_field(packer, "bytes", (int64_t)description_bytes(description));
+    pack_string_field(packer, "owner", names->owner->principal.name);
+    pack_string(packer, "grants");
     pack_grants(packer, names->owner == viewer ? entry->grants : NULL);
 }

@@ -15,7 +15,7 @@ struct logins {
     stage_function *next;
 };
 
-bool names_owner(struct text text) {
+bool text_has_owner(struct text text) {
     return text.length > 0 && memchr(text.start, '@', text.length) != NULL;
 }
 
@@ -56,7 +56,7 @@ static bool note_login(struct request *request, const msgpack_object *value, str
     struct text text = {value->via.str.ptr, value->via.str.size};
     struct text name;
     struct principal owner;
-    if (!names_owner(text) || !split(text, &name, &owner, error) || owner.has_id)
+    if (!text_has_owner(text) || !split(text, &name, &owner, error) || owner.has_id)
         return true;
     if (request->logins && find_login(request->logins->inquiry.questions, owner.name))
         return true;
@@ -133,7 +133,7 @@ bool reference_read(struct request *request, struct text text, struct reference 
     struct session *session = request->session;
     struct text name = text;
     struct user *user = session->user;
-    if (names_owner(text)) {
+    if (text_has_owner(text)) {
         struct principal owner;
         if (!split(text, &name, &owner, error))
             return false;

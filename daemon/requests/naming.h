@@ -12,7 +12,7 @@ struct reference {
 /* Looks up the logins in the request's fields, and the caller's own, and then runs `next`. */
 bool naming_await_logins(struct request *request, stage_function *next, struct error *error);
 /* Whether the text has the form `name@user`. */
-bool names_owner(struct text text);
+bool text_has_owner(struct text text);
 
 /* The session's own array of that name. */
 struct reference reference_to_own(struct session *session, struct text name);

@@ -125,11 +125,11 @@ static void on_job_done(struct job *job, const struct error *error) {
     finish(request, &told);
 }
 
-void request_start(struct request *request, stage_function *handler) {
+void request_start(struct request *request, stage_function *first) {
     request->start = trace_now(&request->session->commons->tracers);
     request->claimant.on_granted = on_granted;
     request->job.done = on_job_done;
-    run_stage(request, handler);
+    run_stage(request, first);
 }
 
 void *request_new_state(struct request *request, size_t bytes, struct error *error) {

@@ -50,7 +50,7 @@ struct request {
     enum staleness staleness;
     struct record *first_record;
 
-    stage_function *when_granted, *when_drained, *when_marked, *when_run;
+    stage_function *when_granted, *when_drained, *when_marked, *when_run, *when_refused;
     struct entry *batch_target;
     bool has_boarded; /* a batch will answer it */
     struct request *prev_parked, *next_parked;
@@ -59,9 +59,9 @@ struct request {
 #define REQUEST_OF(pointer, member) \
     ((struct request *)((char *)(pointer)-offsetof(struct request, member)))
 
-/* Runs the method's handler on a request that is zero beyond its first three members. The session
- * hears of the end through `session_answer`, and then `session_continue`. */
-void request_start(struct request *request, stage_function *handler);
+/* Runs the first stage of a request that is zero but for `session`, `descriptor` and `state`. The
+ * session hears of the end through `session_answer`, and then `session_continue`. */
+void request_start(struct request *request, stage_function *first);
 
 /* Zeroed memory that lasts as long as the request, kept in `state`. */
 void *request_new_state(struct request *request, size_t bytes, struct error *error);

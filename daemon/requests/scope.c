@@ -146,6 +146,6 @@ bool scope_lower_write(struct scope *scope, const struct assignment *assignment,
 bool scope_check_outcome(const struct scope *scope, struct error *error) {
     const struct task *task = &scope->request->job.task;
     if (task->refused)
-        explain_refusal(&scope->typing, &task->refusal, error);
+        refusal_to_error(&scope->typing, &task->refusal, error);
     return !task->refused;
 }

@@ -2,10 +2,19 @@
  * for them, before anything is typed. */
 #pragma once
 
+#include <stdint.h>
+
 #include "kernels/support/arena.h"
-#include "proto/names.h"
+#include "proto/dtype.h"
 
 struct syntax;
+
+/* A Python number: it has a kind, and takes its precision from what it meets. */
+struct scalar {
+    enum dtype_kind kind;
+    int64_t integer; /* bool and integer */
+    double real, imaginary;
+};
 
 /* One use of a name as an operand or a target; function and keyword names are not among them.
  * Words that are dtype names are, since an array may hide one. */

@@ -5,13 +5,6 @@
 #include "kernels/expr/syntax.h"
 #include "proto/options.h"
 
-/* A Python number: it has a kind, and takes its precision from what it meets. */
-struct scalar {
-    enum dtype_kind kind;
-    int64_t integer; /* bool and integer */
-    double real, imaginary;
-};
-
 struct binding {
     const struct array *array; /* NULL for a scalar */
     struct scalar scalar;
@@ -95,5 +88,5 @@ struct refusal {
 
 /* Sets ERROR_BOUNDS, naming the index, its position, the axis and its extent. Returns the
  * statement in which it happened. */
-int explain_refusal(const struct typing *typing, const struct refusal *refusal,
-                    struct error *error);
+int refusal_to_error(const struct typing *typing, const struct refusal *refusal,
+                     struct error *error);

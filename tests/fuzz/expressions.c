@@ -230,7 +230,7 @@ static bool run_task(struct trial *trial) {
             return false;
     }
     if (task->refused)
-        explain_refusal(&trial->typing, &task->refusal, error);
+        refusal_to_error(&trial->typing, &task->refusal, error);
     return !task->refused;
 }
 

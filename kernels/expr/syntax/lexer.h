@@ -1,7 +1,7 @@
 /* Splits text into tokens, one at a time. */
 #pragma once
 
-#include "kernels/expr/typing.h"
+#include "kernels/expr/syntax.h"
 
 /* Both count from 1, but `line` is 0 in a text of one line. */
 struct location {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/expr/syntax/tree.h"
+#include "proto/limits.h"
 
 struct parser {
     struct arena *arena;

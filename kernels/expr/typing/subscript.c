@@ -237,8 +237,8 @@ const struct node *selection_gather(struct context *context, const struct select
                        context->error);
 }
 
-int explain_refusal(const struct typing *typing, const struct refusal *refusal,
-                    struct error *error) {
+int refusal_to_error(const struct typing *typing, const struct refusal *refusal,
+                     struct error *error) {
     const struct index_site *site;
     LL_SEARCH_SCALAR(typing->sites, site, number, refusal->site);
     if (!site) {

@@ -4,6 +4,7 @@
 
 #include "kernels/expr/node/nodes.h"
 #include "kernels/expr/syntax/tree.h"
+#include "kernels/expr/typing.h"
 
 enum value_kind {
     VALUE_ARRAY,
