@@ -1,6 +1,6 @@
 /* ROUTE_TABLE: a block joins its chunk of updates in shared memory. A slot belongs to the first
  * cell that comes to it, which is most likely a busy one. A cell that finds none in a few tries
- * goes to device memory. Lanes are shared out among `width` replicas of each cell, so that they
+ * goes to device memory. Updates are shared out among `width` replicas of each cell, so that they
  * seldom meet in one slot. */
 #pragma once
 
@@ -8,6 +8,8 @@
 
 /* One busy cell that is left out costs more than all the further tries. */
 constexpr int TRIES = 3;
+/* So many neighbouring cells get neighbouring slots, and reach device memory in one request. */
+constexpr unsigned NEIGHBOURS = 8;
 constexpr int ITEM_PARTS = parts_of<item_t>::count;
 
 struct table {
@@ -29,11 +31,14 @@ template <class T> DEVICE T identity() {
 /* The slot that the cell has or takes, or TABLE_SLOTS. */
 DEVICE unsigned find_slot(const arguments &a, table &shared, index_t cell) {
     bool all_fit = a.key_count * a.row_length * a.width <= TABLE_SLOTS;
-    unsigned replica = this_lane() & (a.width - 1), scrambled = (unsigned)cell + 1;
+    unsigned nth = rows == ROWS_FASTEST ? threadIdx.x / (unsigned)a.row_length : threadIdx.x;
+    unsigned within = (unsigned)cell % NEIGHBOURS * a.width + (nth & (a.width - 1));
+    unsigned group = (unsigned)cell / NEIGHBOURS, scrambled = group + 1;
     FOR_ITEMS(attempt, TRIES) {
         scrambled *= 0x9E3779B1U;
-        unsigned home = all_fit ? (unsigned)cell * a.width : scrambled / (~0U / TABLE_SLOTS + 1);
-        unsigned slot = (home + replica) % TABLE_SLOTS;
+        unsigned home =
+            all_fit ? group * NEIGHBOURS * a.width : scrambled / (~0U / TABLE_SLOTS + 1);
+        unsigned slot = (home + within) % TABLE_SLOTS;
         index_t holder = *(volatile index_t *)&shared.cells[slot];
         if (holder == NO_CELL)
             holder = atomicCAS(&shared.cells[slot], NO_CELL, cell);

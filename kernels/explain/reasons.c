@@ -10,8 +10,7 @@ static const char *reason_to_sort(const struct situation *situation) {
     if (!(situation->traits->atomic_dtypes[scatter->op] >> access_dtype(&scatter->target.access) &
           1))
         return "the chip has no native atomic for this op and dtype";
-    return "long rows go to a target that is larger than the cache, so sorting their few keys "
-           "costs less than atomics";
+    return "the rows are long and many, so sorting their few keys costs less than atomics";
 }
 
 static const char *reason_on_cpu(enum strategy strategy, const struct situation *situation) {
@@ -41,7 +40,7 @@ const char *strategy_reason(const struct situation *situation) {
                        : "so few updates are quick even if all meet in one element";
     case STRATEGY_TABLE:
     case STRATEGY_CLAIM_TABLE:
-        return sampled ? "the sampled indices crowd on few elements, so each block joins its "
+        return sampled ? "the sampled indices often meet, so each block joins its "
                          "updates first"
                        : "the indices were not sampled, and a table costs little where it does "
                          "not help";

@@ -90,6 +90,14 @@ static inline enum dtype program_dtype(const struct program *program) {
     return program->instructions[program->instruction_count - 1].dtype;
 }
 
+static inline bool program_has_indices(const struct program *program) {
+    for (int i = 0; i < program->instruction_count; i++) {
+        if (program->instructions[i].opcode == OP_BOUND)
+            return true;
+    }
+    return false;
+}
+
 /* Copies the program's arrays to `program_bytes` of storage, aligned for a word, and points it at
  * them. Returns its accesses. */
 struct access *program_move(struct program *program, void *storage);

@@ -17,7 +17,7 @@ enum {
     TABLE_BLOCKS_A_MULTIPROCESSOR = 6, /* two full waves */
     MOST_TABLE_CHUNK = 1 << 16,        /* keeps blocks short-lived */
     MOST_REPLICAS = 4,
-    SLOTS_FOR_A_CROWDED_CELL = 4, /* leaves room for the less crowded ones */
+    SLOTS_FOR_A_BUSY_CELL = 4, /* leaves room for the less busy ones */
     RANGES_IN_THE_CACHE = 6,
     COUNTING_CHUNK = 4 * BLOCK_THREADS * KEY_ITEMS,
     FOLD_ROUNDS = 2,
@@ -59,8 +59,7 @@ static bool expand_map(struct expansion *expansion) {
     int64_t blocks = step_suits_sweep(expansion->step) ? shape_as_sweep(&sweep) : 0;
     if (blocks)
         return emit(expansion, sweep, sweep.variant.kernel, blocks);
-    for (int i = 0; i < launch.values->instruction_count; i++)
-        launch.may_refuse |= launch.values->instructions[i].opcode == OP_BOUND;
+    launch.may_refuse = program_has_indices(launch.values);
     return emit_tiles(expansion, launch, KERNEL_MAP, THREAD_ITEMS);
 }
 
@@ -121,8 +120,8 @@ static bool expand_pull(struct expansion *expansion) {
 
 static bool expand_table(struct expansion *expansion, struct launch launch) {
     struct fixed_arguments *arguments = &launch.arguments;
-    int64_t crowded = expansion->step->crowded_keys * SLOTS_FOR_A_CROWDED_CELL;
-    int64_t keys = crowded ? lesser(crowded, arguments->key_count) : arguments->key_count;
+    int64_t busy = expansion->step->busy_keys * SLOTS_FOR_A_BUSY_CELL;
+    int64_t keys = busy ? lesser(busy, arguments->key_count) : arguments->key_count;
     /* Claims have a native atomic in shared memory, so lanes that meet cost them little. */
     int64_t replicas = launch.variant.claiming ? 1 : TABLE_SLOTS / keys / arguments->row_length;
     arguments->width = (int)power_of_two_at_most(greater(1, lesser(replicas, MOST_REPLICAS)));

@@ -27,11 +27,12 @@ struct planner {
 };
 
 static struct step step_of(const struct planner *planner, enum step_kind kind) {
+    const struct key_statistics *statistics = &planner->situation.findings.statistics;
     return (struct step){.kind = kind,
                          .count = planner->scatter.update_count,
                          .scatter = &planner->scatter,
                          .situation = &planner->situation,
-                         .crowded_keys = planner->situation.findings.statistics.crowded_keys};
+                         .busy_keys = greater(statistics->crowded_keys, statistics->distinct_keys)};
 }
 
 static bool add_check(struct task *task, const struct planner *planner, struct error *error) {

@@ -2,16 +2,20 @@
  * indices. docs/scatter.md gives the reasons in prose. */
 #include "kernels/scatter/strategy.h"
 
+#include "kernels/support/integers.h"
+
 const char *const strategy_names[STRATEGY_COUNT] = {
     "auto",  "atomic",      "table",         "grouped", "owned",
     "claim", "claim-table", "claim-grouped", "sorted",  "batch",
 };
 
 enum {
-    /* So few updates are quick even if all meet in one element. */
-    FEW_UPDATES = 4096,
-    /* Below this many elements, a round trip to the device costs more than a poor choice. */
-    SAMPLED_ELEMENTS = 1 << 21,
+    /* So few updates of single elements are quick even if all meet in one. */
+    FEW_UPDATES = 8192,
+    /* On the CPU, so few do not repay a copy of the target for each thread. */
+    FEW_FOR_COPIES = 4096,
+    /* Below this many elements, a round trip to the device costs more than one poor choice. */
+    SAMPLED_ELEMENTS = 1 << 23,
     /* Atomics on one address run about this many times slower than spread ones. */
     SAME_ADDRESS_PENALTY = 200,
     /* Updates crowded on fewer elements than this many tables hold still gain from a table. */
@@ -21,15 +25,17 @@ enum {
     /* The same for a wide copy of a target in half precision, which is 32 bytes an update. */
     SPARSEST_WIDENING = 4,
     FREE_SWEEP_ELEMENTS = 1 << 16,
+    /* The launches of the shortest sort take as long as a sweep of this many pairs of elements. */
+    SWEEP_OF_A_SORT = 1 << 22,
     /* Rows this long are fetched efficiently wherever they lie. */
     EFFICIENT_ROW_BYTES = 64,
     /* One key stands for so many bytes that sorting costs less than atomics, in a large scatter. */
     SORTED_ROW_BYTES = 128,
     SORTED_ROWS_BYTES = 128 << 20,
+    /* Sooner where a plan keeps the order, and later where a table can join runs of one key. */
+    SORTED_PLANNED_BYTES = 64 << 20,
+    SORTED_RUNS_BYTES = 512 << 20,
 };
-
-/* The share of the cache that a target can count on while updates stream through. */
-#define USABLE_CACHE 0.6
 
 /* The array that concurrent updates meet in: the target, or a set's winners. */
 struct meeting_place {
@@ -86,12 +92,13 @@ static bool is_valid(enum strategy strategy, const struct situation *situation) 
     }
 }
 
-/* Claiming visits every key, whether or not an update has it. */
+/* Claiming visits every key, whether or not an update has it. A plan makes sorting free. */
 static bool claiming_pays(const struct situation *situation) {
     const struct scatter *scatter = situation->scatter;
+    int64_t free_keys = situation->repeated ? FREE_SWEEP_ELEMENTS / scatter->row_length
+                                            : SWEEP_OF_A_SORT / divide_up(scatter->row_length, 2);
     return is_valid(STRATEGY_CLAIM, situation) &&
-           scatter->key_count <=
-               SPARSEST_SWEEP * scatter->update_count + FREE_SWEEP_ELEMENTS / scatter->row_length;
+           scatter->key_count <= SPARSEST_SWEEP * scatter->update_count + free_keys;
 }
 
 bool is_too_sparse_to_widen(const struct scatter *scatter) {
@@ -100,18 +107,25 @@ bool is_too_sparse_to_widen(const struct scatter *scatter) {
                                     FREE_SWEEP_ELEMENTS / scatter->row_length;
 }
 
-static bool exceeds_cache(const struct situation *situation, int64_t bytes) {
-    return (double)bytes > USABLE_CACHE * (double)situation->traits->cache_bytes;
+static bool comes_in_runs(const struct situation *situation) {
+    return situation->findings.statistics.run_share > 0.5;
 }
 
-static bool accumulating_pays(const struct situation *situation) {
+static bool sorting_rows_pays(const struct situation *situation) {
     const struct scatter *scatter = situation->scatter;
     struct meeting_place place = meeting_place_of(scatter);
     int64_t row_bytes = place.row_length * place.element_bytes;
-    bool sorts_rows = scatter->row_is_fastest && row_bytes >= SORTED_ROW_BYTES &&
-                      scatter->update_count * row_bytes >= SORTED_ROWS_BYTES &&
-                      exceeds_cache(situation, scatter->key_count * row_bytes);
-    return is_valid(STRATEGY_ATOMIC, situation) && !sorts_rows;
+    int64_t least_bytes = situation->repeated        ? SORTED_PLANNED_BYTES
+                          : comes_in_runs(situation) ? SORTED_RUNS_BYTES
+                                                     : SORTED_ROWS_BYTES;
+    return scatter->row_is_fastest && row_bytes >= SORTED_ROW_BYTES &&
+           scatter->update_count * row_bytes >= least_bytes &&
+           place.elements > situation->traits->table_elements;
+}
+
+/* A row's elements meet side by side, so a long row costs little more than a short one. */
+static bool has_few_updates(const struct scatter *scatter) {
+    return scatter->update_count * bit_length(meeting_place_of(scatter).row_length) <= FEW_UPDATES;
 }
 
 static bool is_crowded(const struct key_statistics *statistics, struct meeting_place place,
@@ -127,17 +141,20 @@ static bool misses_cache(const struct situation *situation, struct meeting_place
     /* Where the row is the slow axis, one of its planes is updated at a time. */
     int64_t live_bytes = scatter->key_count * run_bytes;
     return situation->findings.statistics.local_share < 0.5 && run_bytes < EFFICIENT_ROW_BYTES &&
-           exceeds_cache(situation, live_bytes) &&
+           live_bytes > (int64_t)situation->traits->cache_bytes &&
            scatter->key_count <= SPARSEST_SWEEP * scatter->update_count;
 }
 
 static enum route pick_route(const struct situation *situation) {
     struct meeting_place place = meeting_place_of(situation->scatter);
     const struct key_statistics *statistics = &situation->findings.statistics;
-    if (situation->scatter->update_count <= FEW_UPDATES)
+    if (has_few_updates(situation->scatter))
         return ROUTE_ATOMIC;
     /* A table costs little where it does not help, so it is the choice for unseen indices. */
     if (!statistics->known || is_crowded(statistics, place, situation->traits))
+        return ROUTE_TABLE;
+    /* A warp joins runs of single elements, but in a run of rows the lanes that meet are apart. */
+    if (place.row_length > 1 && situation->scatter->row_is_fastest && comes_in_runs(situation))
         return ROUTE_TABLE;
     return misses_cache(situation, place) ? ROUTE_GROUPED : ROUTE_ATOMIC;
 }
@@ -148,7 +165,9 @@ static enum strategy pick_for_atomics(const struct situation *situation) {
                                              STRATEGY_CLAIM_GROUPED};
     if (claiming_pays(situation))
         return claiming[pick_route(situation)];
-    return accumulating_pays(situation) ? accumulating[pick_route(situation)] : STRATEGY_SORTED;
+    return is_valid(STRATEGY_ATOMIC, situation) && !sorting_rows_pays(situation)
+               ? accumulating[pick_route(situation)]
+               : STRATEGY_SORTED;
 }
 
 static enum strategy pick_for_owned_ranges(const struct situation *situation) {
@@ -158,7 +177,7 @@ static enum strategy pick_for_owned_ranges(const struct situation *situation) {
         (many_duplicates || (situation->repeated && scatter->key_count <= scatter->update_count)))
         return STRATEGY_CLAIM;
     return is_valid(STRATEGY_TABLE, situation) && many_duplicates &&
-                   scatter->update_count > FEW_UPDATES
+                   scatter->update_count > FEW_FOR_COPIES
                ? STRATEGY_TABLE
                : STRATEGY_OWNED;
 }
@@ -183,9 +202,13 @@ bool strategy_wants_sample(const struct situation *situation) {
     struct meeting_place place = meeting_place_of(scatter);
     if (situation->traits->owns_ranges || situation->findings.statistics.known ||
         is_valid(situation->forced, situation) || is_too_sparse_to_widen(scatter) ||
-        !(claiming_pays(situation) || accumulating_pays(situation)))
+        has_few_updates(scatter) || place.elements <= situation->traits->table_elements)
         return false;
-    return scatter->update_count > FEW_UPDATES &&
-           scatter->update_count * place.row_length >= SAMPLED_ELEMENTS &&
-           place.elements > situation->traits->table_elements;
+    int64_t elements = scatter->update_count * place.row_length;
+    if (claiming_pays(situation))
+        return elements >= SAMPLED_ELEMENTS && !situation->findings.winners;
+    if (!is_valid(STRATEGY_ATOMIC, situation))
+        return false;
+    /* The plan keeps the sample, so indices that come again repay it at any size. */
+    return situation->repeated ? !sorting_rows_pays(situation) : elements >= SAMPLED_ELEMENTS;
 }

@@ -16,12 +16,9 @@ enum {
 
 /* Whether a map is large, stores at even distances, and has no gather, which would set its pace. */
 static inline bool step_suits_sweep(const struct step *step) {
-    const struct program *program = step->map.value;
-    for (int i = 0; i < program->instruction_count; i++) {
-        if (program->instructions[i].opcode == OP_BOUND)
-            return false;
-    }
-    return step->count >= LEAST_SWEPT_ELEMENTS && step->map.target->position.instruction_count == 1;
+    return step->count >= LEAST_SWEPT_ELEMENTS &&
+           step->map.target->position.instruction_count == 1 &&
+           !program_has_indices(step->map.value);
 }
 
 /* The map's elements, as a stack of matrices in C order. The operands run down their columns. */

@@ -140,7 +140,7 @@ struct step {
             const struct scatter *scatter;
             const struct situation *situation; /* that chose its strategy */
             enum route route;
-            int64_t crowded_keys; /* about how many keys take most updates; 0 if unknown */
+            int64_t busy_keys; /* about how many keys take most updates; 0 if unknown */
             int64_t (*sample)[2];
             struct buffer *winners, *sorted_keys, *sorted_updates;
         };

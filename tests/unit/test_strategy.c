@@ -27,6 +27,10 @@ static int64_t every_16th_on_one_key(int64_t update, int64_t key_count) {
     return update % 16 == 5 ? 7 : uniform(update, key_count);
 }
 
+static int64_t in_runs(int64_t update, int64_t key_count) {
+    return uniform(update / 16, key_count);
+}
+
 static int64_t few_far_apart(int64_t update, int64_t key_count) {
     return uniform(update, 1024) * (key_count / 1024);
 }
@@ -44,8 +48,8 @@ static const struct device_traits card = {.atomic_dtypes[SCATTER_ADD] = 1U << DT
                                           .table_elements = 2048,
                                           .cache_bytes = 50 << 20};
 
-static const char *pick(struct scatter scatter, key_function *key_of) {
-    struct situation situation = {.scatter = &scatter, .traits = &card};
+static const char *pick_in_use(struct scatter scatter, key_function *key_of, bool repeated) {
+    struct situation situation = {.scatter = &scatter, .traits = &card, .repeated = repeated};
     if (strategy_wants_sample(&situation)) {
         int64_t sample[SAMPLE_PAIRS][2];
         for (int pair = 0; pair < SAMPLE_PAIRS; pair++) {
@@ -57,6 +61,10 @@ static const char *pick(struct scatter scatter, key_function *key_of) {
         situation.findings.statistics = statistics_of(sample);
     }
     return strategy_names[strategy_pick(&situation)];
+}
+
+static const char *pick(struct scatter scatter, key_function *key_of) {
+    return pick_in_use(scatter, key_of, false);
 }
 
 static void follows_contention_and_locality(void **state) {
@@ -85,7 +93,21 @@ static void follows_contention_and_locality(void **state) {
 static void sorts_long_rows_of_a_large_target(void **state) {
     (void)state;
     assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 256), uniform), "sorted");
-    assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 10, 256), uniform), "atomic");
+    assert_string_equal(pick(scatter_of(SCATTER_ADD, 8, 256), uniform), "table");
+    assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 256), in_runs), "table");
+    assert_string_equal(pick_in_use(scatter_of(SCATTER_ADD, 1 << 16, 256), in_runs, true),
+                        "sorted");
+}
+
+static void spends_more_on_indices_that_come_again(void **state) {
+    (void)state;
+    struct scatter add = scatter_of(SCATTER_ADD, 1 << 16, 1);
+    struct scatter set = scatter_of(SCATTER_SET, 1 << 21, 1);
+    add.update_count = set.update_count = 1 << 16;
+    assert_string_equal(pick(add, uniform), "table");
+    assert_string_equal(pick_in_use(add, uniform, true), "atomic");
+    assert_string_equal(pick(set, uniform), "claim-table");
+    assert_string_equal(pick_in_use(set, uniform, true), "sorted");
 }
 
 static void sorts_where_there_is_no_atomic_or_order_matters(void **state) {
@@ -104,6 +126,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_contention_and_locality),
         cmocka_unit_test(sorts_long_rows_of_a_large_target),
+        cmocka_unit_test(spends_more_on_indices_that_come_again),
         cmocka_unit_test(sorts_where_there_is_no_atomic_or_order_matters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
