@@ -23,6 +23,7 @@ add_executable(
   requests/methods.c
   requests/name_methods.c
   requests/naming.c
+  requests/replays.c
   requests/report_methods.c
   requests/request.c
   requests/restore.c

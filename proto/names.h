@@ -15,8 +15,12 @@ static inline struct text text_of(const char *string) {
     return (struct text){string, strlen(string)};
 }
 
+static inline bool text_equal(struct text a, struct text b) {
+    return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+}
+
 static inline bool text_is(struct text text, const char *string) {
-    return strlen(string) == text.length && memcmp(text.start, string, text.length) == 0;
+    return text_equal(text, text_of(string));
 }
 
 /* A user's text, fit for a message: shortened, and printable ASCII alone. Use `quote(t).string`. */

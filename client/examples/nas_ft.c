@@ -38,8 +38,8 @@ static const char start[] =
     "_j = arange(1, 1025)\n"
     "_checksums = zeros(iterations, complex128)\n";
 
-/* One pass writes the decayed spectrum to _u, where it is transformed. The norm leaves the inverse
- * unscaled, which saves another. The checksum's indices wrap. */
+/* The decay is part of the transform's first pass, and the norm leaves the inverse unscaled. The
+ * checksum's indices wrap. */
 static const char iteration[] =
     "_u = ifftn(_spectrum * (_z[t, :, None, None] * _y[t, :, None] * _x[t]), norm='forward')\n"
     "_checksums[t] = sum(_u[5 * _j, 3 * _j, _j]) / _u.size\n";

@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "daemon/requests/methods.h"
+#include "daemon/requests/replays.h"
 #include "daemon/requests/scope.h"
 #include "kernels/steps/lower.h"
 
@@ -87,6 +88,10 @@ static bool lower_count(struct eval_state *state, struct error *error) {
            lower_fetch(&state->scope.request->job.task, typing, count, &typing->count, error);
 }
 
+static struct text text_of_request(const struct request *request) {
+    return field_text(&request->fields, FIELD_TEXT);
+}
+
 static stage_function end_eval;
 
 static bool run_statements(struct request *request, struct error *error) {
@@ -95,6 +100,7 @@ static bool run_statements(struct request *request, struct error *error) {
     if (!task || !task_visit(task, state->visited, 1, error))
         return false;
     state->rebindings = NULL;
+    bool is_first_task = !state->is_counted;
     for (; state->next < state->text.count; state->next++, state->is_counted = false) {
         bool counts = !state->is_counted && statement_needs_count(state->text.items[state->next]);
         state->scope.typing.statement = state->next;
@@ -103,6 +109,8 @@ static bool run_statements(struct request *request, struct error *error) {
         if (counts)
             break;
     }
+    if (is_first_task && state->next == state->text.count)
+        replays_keep(&state->scope, text_of_request(request), state->text.mentions);
     return request_await_task(request, end_eval);
 }
 
@@ -154,9 +162,25 @@ static bool run_eval(struct request *request, struct error *error) {
     return run_statements(request, error);
 }
 
+static bool run_replay(struct request *request, struct error *error) {
+    struct eval_state *state = request->state;
+    struct text text = text_of_request(request);
+    if (!scope_new_task(&state->scope, error))
+        return false;
+    if (replays_lower(&state->scope, text))
+        return request_await_task(request, end_eval);
+    return parse(&request->arena, text, GRAMMAR_STATEMENTS, &state->text, error) &&
+           run_eval(request, error);
+}
+
 bool handle_eval(struct request *request, struct error *error) {
     struct eval_state *state = request_new_state(request, sizeof *state, error);
-    return state && scope_init(&state->scope, request, error) &&
-           scope_parse(&state->scope, FIELD_TEXT, GRAMMAR_STATEMENTS, &state->text, error) &&
+    if (!state || !scope_init(&state->scope, request, error))
+        return false;
+    const struct mention *known = replays_mentions(&state->scope, text_of_request(request));
+    if (known)
+        return scope_claim(&state->scope, known, error) &&
+               request_await_claims(request, run_replay, error);
+    return scope_parse(&state->scope, FIELD_TEXT, GRAMMAR_STATEMENTS, &state->text, error) &&
            request_await_claims(request, run_eval, error);
 }

@@ -94,7 +94,12 @@ bool scope_parse(struct scope *scope, enum field field, enum grammar grammar, st
             error_set(error, error->kind, "%s: %s", field_names[field], error->message);
         return false;
     }
-    for (const struct mention *mention = parsed->mentions; mention; mention = mention->next) {
+    return scope_claim(scope, parsed->mentions, error);
+}
+
+bool scope_claim(struct scope *scope, const struct mention *mentions, struct error *error) {
+    struct request *request = scope->request;
+    for (const struct mention *mention = mentions; mention; mention = mention->next) {
         struct text name = mention->name;
         struct reference reference;
         if (follow_argument(scope, arguments_find(&scope->arguments, name), name, &reference) &&

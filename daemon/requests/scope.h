@@ -14,6 +14,8 @@ bool scope_init(struct scope *scope, struct request *request, struct error *erro
 /* Parses a field, and claims the resident arrays that it mentions. */
 bool scope_parse(struct scope *scope, enum field field, enum grammar grammar, struct parsed *parsed,
                  struct error *error);
+/* The second half of that alone. */
+bool scope_claim(struct scope *scope, const struct mention *mentions, struct error *error);
 
 /* The rest needs the claims to be granted. */
 

@@ -4,6 +4,7 @@
 
 #include "daemon/requests/attachments.h"
 #include "daemon/requests/batching.h"
+#include "daemon/requests/replays.h"
 #include "daemon/requests/shortcuts.h"
 #include "daemon/requests/trace.h"
 #include "daemon/store/fd_store.h"
@@ -16,6 +17,7 @@ struct commons {
     struct pinning pinning;
     struct tracers tracers;
     struct batching batching;
+    struct replays replays;
     uint64_t start; /* as uv_hrtime */
     int64_t connections, requests, errors;
     int64_t last_session_number;

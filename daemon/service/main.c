@@ -34,6 +34,7 @@ static void close_devices(void) {
     manager_close(&service.manager);
     fd_store_seal(&service.commons.fd_store);
     batching_release(&service.commons.batching);
+    replays_release(&service.commons.replays);
     store_release(&service.commons.store);
     devices_close(&service.devices);
     if (!service.command.process)
