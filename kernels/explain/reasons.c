@@ -40,7 +40,7 @@ const char *strategy_reason(const struct situation *situation) {
                        : "so few updates are quick even if all meet in one element";
     case STRATEGY_TABLE:
     case STRATEGY_CLAIM_TABLE:
-        return sampled ? "the sampled indices often meet, so each block joins its "
+        return sampled ? "the sampled indices crowd together, so each block joins its "
                          "updates first"
                        : "the indices were not sampled, and a table costs little where it does "
                          "not help";

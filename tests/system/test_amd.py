@@ -120,7 +120,7 @@ def test_other_updates_are_sorted(chip):
 
 @each_chip
 def test_claims_compile(chip):
-    kernels, _ = explain_scatter(chip, "set", "complex32", 1 << 21, bounds="wrap")
+    kernels, _ = explain_scatter(chip, "set", "complex32", 1 << 23, bounds="wrap")
     assert set(kernels) == FAMILIES["claim"]
 
 

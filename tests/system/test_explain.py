@@ -143,7 +143,7 @@ def test_names_the_strategy_that_runs(small, fields):
 @pytest.mark.skipif(not ON_GPU, reason="the CPU takes no sample")
 def test_a_sample_finds_contention(client):
     client.call("alloc", name="bins", shape=[4096])
-    reply = explain_add(client, "bins[arange(2**21) * 0]")
+    reply = explain_add(client, "bins[arange(2**23) * 0]")
     assert steps(reply)[0] == "sample"
     assert "contention" in topics(reply)
     assert chosen(reply)["strategy"] == "table"

@@ -10,7 +10,7 @@ from scatter_data import PATTERNS, exact_scatter, units
 from scatter_model import Scatter
 from storages import PLAIN, Storage, assert_same_values
 
-COUNT = 2**21 + 77
+COUNT = 2 ** (21 if DEVICE == "cpu" else 23) + 77
 
 
 @pytest.mark.large
