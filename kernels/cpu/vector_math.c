@@ -94,7 +94,7 @@ UNARY_FUNCTIONS(REAL_LOOPS)
         const cx_##dtype *a = operands[0], *b = operands[1];                                 \
         cx_##real re[BLOCK], im[BLOCK];                                                      \
         for (int i = 0; i < count; i++) {                                                    \
-            cx_##dtype quotient = plain_divide_##dtype(a[i], b[i]);                          \
+            cx_##dtype quotient = plain_divide_##dtype(a[i], b[i], false);                   \
             re[i] = quotient.re;                                                             \
             im[i] = quotient.im;                                                             \
         }                                                                                    \

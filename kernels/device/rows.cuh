@@ -19,17 +19,18 @@ struct seat {
 DEVICE seat take_seat(const arguments &a) {
     index_t count = (index_t)a.count, length = (index_t)a.row_length, chunk = (index_t)a.chunk;
     int height = BLOCK_THREADS >> a.shift, thread = threadIdx.x;
+    unsigned block = this_block(a);
     seat s;
     s.chunks = (length - 1) / chunk + 1;
     if constexpr (rows == ROWS_FASTEST) {
-        s.chunk = blockIdx.x % s.chunks;
-        s.row = blockIdx.x / s.chunks * height + (thread >> a.shift);
+        s.chunk = block % s.chunks;
+        s.row = block / s.chunks * height + (thread >> a.shift);
         s.place = thread & (a.width - 1);
         s.distance = 1;
     } else {
         index_t strips = (count - 1) / height + 1;
-        s.chunk = blockIdx.x / strips;
-        s.row = blockIdx.x % strips * height + (thread & (height - 1));
+        s.chunk = block / strips;
+        s.row = block % strips * height + (thread & (height - 1));
         s.place = (thread << a.shift) / BLOCK_THREADS;
         s.distance = height;
     }

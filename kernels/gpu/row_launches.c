@@ -60,6 +60,7 @@ static struct launch rows_launch(const struct step *step) {
         .values = step->map.value,
         .target = step->map.target,
         .arguments = {.count = step->count, .row_length = step->map.row_length},
+        .may_reverse = true,
     };
 }
 
@@ -74,7 +75,6 @@ bool expand_fourier(struct expansion *expansion) {
     int length = (int)step->map.row_length;
     bool takes_few = step->map.row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
     int points = takes_few ? FEW_POINTS : MANY_POINTS;
-    launch.may_reverse = true;
     launch.variant.length = length;
     launch.variant.points = points;
     launch.arguments.shift = step->map.inverse;

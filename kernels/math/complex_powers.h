@@ -126,7 +126,7 @@ MATH_CALLED_FUNCTION T OF(power)(T base, T exponent) {
     if (OF(equal)(exponent, zero))
         return one;
     if (OF(equal)(base, zero))
-        return exponent.re > 0 ? zero : OF(plain_divide)(base, base);
+        return exponent.re > 0 ? zero : OF(plain_divide)(base, base, 0);
     PART size = LIBM(fabs)(exponent.re);
     if (exponent.im == 0 && size < 100 && size == (PART)(int)size) {
         T product = OF(whole_power)(base, (int)size);

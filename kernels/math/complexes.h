@@ -43,7 +43,10 @@ MATH_FUNCTION T OF(subtract)(T a, T b) {
     return OF(make)(a.re - b.re, a.im - b.im);
 }
 
+/* A device fuses the same two steps that NumPy does on processors that can. */
 MATH_FUNCTION T OF(multiply)(T a, T b) {
+    if (MATH_ON_DEVICE)
+        return OF(make)(LIBM(fma)(a.re, b.re, -(a.im * b.im)), LIBM(fma)(a.re, b.im, a.im * b.re));
     return OF(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
@@ -58,24 +61,28 @@ MATH_FUNCTION PART OF(safe_scale)(T z) {
     return larger > SAFE_RANGE ? (PART)0x1p-8 : larger < 1 / SAFE_RANGE ? (PART)0x1p60 : 1;
 }
 
+MATH_FUNCTION PART OF(reciprocal)(PART x, cx_bool is_safe) {
+    return is_safe ? OF_PART(normal_reciprocal)(x) : 1 / x;
+}
+
 /* For a `larger` in the safe range, or not finite. A device's general division has a rare path that
  * takes some twenty registers, so there a reciprocal is corrected by the exact remainder. */
-MATH_FUNCTION PART OF(ratio)(PART smaller, PART larger) {
+MATH_FUNCTION PART OF(ratio)(PART smaller, PART larger, cx_bool is_safe) {
     if (!MATH_ON_DEVICE)
         return smaller / larger;
-    PART inverse = 1 / larger, rough = smaller * inverse;
+    PART inverse = OF(reciprocal)(larger, is_safe), rough = smaller * inverse;
     PART remainder = LIBM(fma)(-rough, larger, smaller);
     return LIBM(fabs)(remainder) > 0 ? LIBM(fma)(remainder, inverse, rough) : rough;
 }
 
-/* Smith's method, rounded step by step as in NumPy. */
-MATH_FUNCTION T OF(plain_divide)(T a, T b) {
+/* Smith's method, rounded step by step as in NumPy. `is_safe` promises `b` is in the safe range. */
+MATH_FUNCTION T OF(plain_divide)(T a, T b, cx_bool is_safe) {
     cx_bool flat = LIBM(fabs)(b.re) >= LIBM(fabs)(b.im);
     PART larger = flat ? b.re : b.im, smaller = flat ? b.im : b.re;
     PART along = flat ? a.re : a.im, across = flat ? a.im : a.re;
-    PART ratio = OF(ratio)(smaller, larger), turned = along * ratio;
+    PART ratio = OF(ratio)(smaller, larger, is_safe), turned = along * ratio;
     T numerator = {along + across * ratio, flat ? across - turned : turned - across};
-    return OF(scale)(numerator, 1 / (larger + smaller * ratio));
+    return OF(scale)(numerator, OF(reciprocal)(larger + smaller * ratio, is_safe));
 }
 
 MATH_FUNCTION cx_bool OF(has_plain_divide)(T a, T b) {
@@ -84,18 +91,15 @@ MATH_FUNCTION cx_bool OF(has_plain_divide)(T a, T b) {
            ((above > 1 / SAFE_RANGE) | (above == 0));
 }
 
-/* Rare operands are scaled and take the same path: a call would cost a kernel more registers. */
+/* Rare operands are scaled in line: a call would cost a kernel more registers. */
 MATH_FUNCTION T OF(divide)(T a, T b) {
-    PART undoing = 1;
-    if (!OF(has_plain_divide)(a, b)) {
-        if (b.re == 0 && b.im == 0)
-            return OF(scale)(a, SAFE_RANGE * SAFE_RANGE); /* which is infinite */
-        PART a_scale = OF(safe_scale)(a), b_scale = OF(safe_scale)(b);
-        a = OF(scale)(a, a_scale);
-        b = OF(scale)(b, b_scale);
-        undoing = b_scale * (a_scale > 1 ? (PART)0x1p-60 : a_scale < 1 ? (PART)0x1p8 : 1);
-    }
-    return OF(scale)(OF(plain_divide)(a, b), undoing);
+    if (OF(has_plain_divide)(a, b))
+        return OF(plain_divide)(a, b, 1);
+    if (b.re == 0 && b.im == 0)
+        return OF(scale)(a, SAFE_RANGE * SAFE_RANGE); /* which is infinite */
+    PART a_scale = OF(safe_scale)(a), b_scale = OF(safe_scale)(b);
+    PART undoing = b_scale * (a_scale > 1 ? (PART)0x1p-60 : a_scale < 1 ? (PART)0x1p8 : 1);
+    return OF(scale)(OF(plain_divide)(OF(scale)(a, a_scale), OF(scale)(b, b_scale), 0), undoing);
 }
 
 /* z / |z|, and along the axis if one part is infinite. */

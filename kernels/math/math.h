@@ -9,6 +9,7 @@
 #include "kernels/math/booleans.h"
 #include "kernels/math/casts.h"
 #include "kernels/math/halves.h"
+#include "kernels/math/reciprocals.h"
 
 #define T cx_int32
 #define OF(name) name##_int32

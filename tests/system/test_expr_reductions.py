@@ -38,7 +38,7 @@ def test_an_empty_row_gives_the_identity(client, function):
 )
 def test_on_every_view_and_storage(client, data, function, shape, dtype, storage):
     a = small_numbers(shape, dtype)
-    if function == "prod":
+    if function == "prod" and dtype != "bool":
         a = np.where(a == 0, a, np.sign(a.real) + (a.real == 0)).astype(dtype)
     store(client, "a", a, storage)
     operand = "a" + data.draw(st.just("") | views(shape, most=2))

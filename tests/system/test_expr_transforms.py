@@ -85,7 +85,11 @@ def check_own_kernel(client, text, a, passes):
     check_near(client, text, a=a)
     client.put("a", a)
     kernels = client.call("explain", method="fetch", expr=text).get("kernels", [])
-    assert [kernel["name"] for kernel in kernels] == ["fourier"] * passes * (DEVICE != "cpu")
+    names = [kernel["name"] for kernel in kernels]
+    if passes:
+        assert names == ["fourier"] * passes * (DEVICE != "cpu")
+    else:
+        assert "fourier" not in names
 
 
 @pytest.mark.parametrize(
