@@ -1,11 +1,6 @@
 add_library(kernels STATIC math/functions.c support/arena.c)
 target_link_libraries(kernels PUBLIC proto PkgConfig::XXHASH m)
 
-target_sources(kernels PRIVATE cpu/runs.c cpu/streaming.c cpu/vector_math.c)
-if(NOT CXD_SANITIZE)
-  set_source_files_properties(cpu/runs.c cpu/streaming.c cpu/vector_math.c
-                              PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
-endif()
 # Nothing reads errno or the floating-point flags, and keeping them stops loops from vectorising.
 target_compile_options(kernels PRIVATE -fno-math-errno -fno-trapping-math)
 

@@ -9,6 +9,7 @@
 
 enum {
     BLOCK = 512,
+    CACHE_LINE = 64,
     LOOKAHEAD = 64, /* scattered memory is asked for this many elements early */
     LONG_RUN = 48,  /* this many neighbours are worth a block of their own */
 };

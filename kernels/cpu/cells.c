@@ -195,8 +195,10 @@ static void update_halves(const struct access *access, struct cells cells, int c
 
 const void *cells_load(const struct access *access, struct series positions, int count,
                        union room *room) {
-    if (is_run(access, positions))
-        return run_read(access, positions.start, count, room);
+    if (is_run(access, positions)) {
+        struct runs runs = runs_of(access);
+        return run_read(&runs, positions.start, count, room);
+    }
     int64_t spare[BLOCK];
     struct cells cells = locate(access, positions, count, spare);
     enum dtype dtype = access_dtype(access);
@@ -214,7 +216,8 @@ const void *cells_load(const struct access *access, struct series positions, int
 void cells_update(const struct access *access, struct series positions, int count,
                   enum function function, const void *values) {
     if (function == REPLACE && is_run(access, positions)) {
-        run_write(access, positions.start, count, values);
+        struct runs runs = runs_of(access);
+        run_write(&runs, positions.start, count, values);
         return;
     }
     int64_t spare[BLOCK];

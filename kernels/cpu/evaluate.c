@@ -5,7 +5,6 @@
 
 #include "kernels/cpu/cells.h"
 #include "kernels/cpu/loops.h"
-#include "kernels/cpu/runs.h"
 #include "kernels/cpu/vector_math.h"
 #include "kernels/support/integers.h"
 
@@ -210,9 +209,14 @@ static const void *run_bound(const struct frame *frame, const struct instruction
     return room;
 }
 
-static loop_function *fastest_loop(enum function function, enum dtype dtype) {
-    loop_function *loop = vector_math_loop(function, dtype);
-    return loop ? loop : function_loops[function][dtype];
+loop_function *dense_loop(const struct program *program, const struct instruction *instruction) {
+    enum dtype from = program->instructions[instruction->operand[0]].dtype;
+    if (instruction->opcode == OP_SELECT)
+        return select_loops[instruction->dtype];
+    if (instruction->opcode == OP_CAST)
+        return cast_loops[from][instruction->dtype];
+    loop_function *loop = vector_math_loop(instruction->detail, from);
+    return loop ? loop : function_loops[instruction->detail][from];
 }
 
 /* For the instructions that take dense operands and give a dense result. */
@@ -224,13 +228,7 @@ static const void *run_dense(const struct frame *frame, const struct instruction
             operands[k] = as_dense(frame, instruction->operand[k]);
     if (instruction->opcode == OP_BOUND)
         return run_bound(frame, instruction, operands, room);
-
-    enum dtype from = frame->program->instructions[instruction->operand[0]].dtype;
-    loop_function *loop = instruction->opcode == OP_SELECT ? select_loops[instruction->dtype]
-                          : instruction->opcode == OP_CAST
-                              ? cast_loops[from][instruction->dtype]
-                              : fastest_loop(instruction->detail, from);
-    loop(room, operands, frame->block->count);
+    dense_loop(frame->program, instruction)(room, operands, frame->block->count);
     return room;
 }
 
@@ -293,19 +291,4 @@ const void *evaluate_next(const struct evaluator *evaluator, const struct block 
 struct series evaluate_series(const struct evaluator *evaluator, const struct block *block) {
     struct frame frame = run_program(evaluator, block, 0);
     return as_series(&frame, frame.program->instruction_count - 1);
-}
-
-void evaluate_forecast(const struct evaluator *evaluator, const struct block *block,
-                       struct forecast *forecast) {
-    struct frame frame = frame_of(evaluator, block);
-    forecast->count = 0;
-    for (int i = 0; i < frame.program->instruction_count; i++) {
-        const struct instruction *load = &frame.program->instructions[i];
-        if (load->opcode != OP_LOAD)
-            continue;
-        const struct access *access = &frame.program->accesses[load->detail];
-        struct series positions = as_series(&frame, load->operand[0]);
-        if (is_run(access, positions))
-            forecast_add(forecast, access, positions.start + block->count, block->count);
-    }
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/cpu/block.h"
-#include "kernels/cpu/streaming.h"
+#include "kernels/cpu/loops.h"
+#include "kernels/expr/program.h"
 #include "kernels/expr/typing.h"
 
 /* A program whose instructions have each been given a register. Threads share it. */
@@ -41,9 +42,9 @@ const void *evaluate_next(const struct evaluator *evaluator, const struct block 
                           int last_count);
 /* For a program that gives int64. */
 struct series evaluate_series(const struct evaluator *evaluator, const struct block *block);
-/* After evaluating this block: what the one that follows it will read, if its runs go on. */
-void evaluate_forecast(const struct evaluator *evaluator, const struct block *block,
-                       struct forecast *forecast);
+
+/* For a cast, a function or a selection. */
+loop_function *dense_loop(const struct program *program, const struct instruction *instruction);
 
 /* How many elements, of `most`, a block along the outer axes from `first` had best have. */
 int block_length(const struct program *program, int64_t first, int64_t most);

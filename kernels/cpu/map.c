@@ -5,6 +5,8 @@
 #include "kernels/cpu/cells.h"
 #include "kernels/cpu/runs.h"
 #include "kernels/cpu/steps.h"
+#include "kernels/cpu/streaming.h"
+#include "kernels/cpu/strips.h"
 #include "kernels/math/records.h"
 #include "kernels/steps/crossing.h"
 #include "kernels/support/batch_records.h"
@@ -14,8 +16,7 @@ enum {
     LEAST_COPY_BYTES = 64 << 10,
     TILE_HEIGHT = 64,
     TILE_WIDTH = 128,
-    LEAST_STREAMED_BYTES =
-        16 << 20, /* a smaller result may still be in the cache when it is read */
+    LEAST_LARGE_BYTES = 16 << 20, /* a smaller result may still be in the cache when it is read */
 };
 
 static void copy_share(struct worker *worker, int64_t share, const void *parts) {
@@ -41,13 +42,17 @@ void store_block(struct worker *worker, const struct block *block, const void *v
     cells_update(&worker->step->map.target->access, positions, block->count, REPLACE, values);
 }
 
+static bool is_large(const struct step *step) {
+    return (size_t)step->count * dtype_size(step->map.target->access.dtype) >= LEAST_LARGE_BYTES;
+}
+
 /* A target that is also read is in the cache by the time that it is written. */
 static bool should_stream(const struct step *step) {
     const struct access *target = &step->map.target->access;
     for (int i = 0; i < step->map.value->access_count; i++)
         if (step->map.value->accesses[i].buffer == target->buffer)
             return false;
-    return (size_t)step->count * dtype_size(target->dtype) >= LEAST_STREAMED_BYTES;
+    return is_large(step) && streaming_is_possible();
 }
 
 /* `count` is that of the block before, or 0. Returns that of the last. */
@@ -65,9 +70,8 @@ static int map_range(struct worker *worker, struct range range, bool streams, in
         const void *values = evaluate_next(&worker->evaluators[ROLE_VALUES], &read, last_count);
         struct series positions = evaluate_series(&worker->evaluators[ROLE_POSITIONS], &written);
         if (streams && is_run(&target->access, positions)) {
-            struct forecast forecast;
-            evaluate_forecast(&worker->evaluators[ROLE_VALUES], &read, &forecast);
-            streaming_write(&target->access, positions.start, count, values, &forecast);
+            struct runs runs = runs_of(&target->access);
+            streaming_write(&runs, positions.start, count, values);
         } else {
             cells_update(&target->access, positions, count, REPLACE, values);
         }
@@ -77,7 +81,11 @@ static int map_range(struct worker *worker, struct range range, bool streams, in
 
 static void map_share(struct worker *worker, int64_t share, const void *parts) {
     bool streams = should_stream(worker->step);
-    map_range(worker, range_part(worker->step->count, *(const int64_t *)parts, share), streams, 0);
+    struct range range = range_part(worker->step->count, *(const int64_t *)parts, share);
+    if (is_large(worker->step) && strips_suit(worker))
+        strips_map(worker, range, streams);
+    else
+        map_range(worker, range, streams, 0);
     if (streams)
         streaming_finish();
 }

@@ -14,27 +14,29 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20, STAGGER_BYTES = 16 * HUGE_PAGE_BYTES };
 
 static bool allocate(int descriptor, size_t offset, size_t bytes) {
     return TEMP_FAILURE_RETRY(fallocate(descriptor, 0, (off_t)offset, (off_t)bytes)) == 0;
 }
 
-/* Maps at a multiple of the huge page, as a mapping must be to have any. */
+/* Maps at a multiple of the huge page, as a mapping must be to have any. Each takes another
+ * multiple: AMD's first cache cannot hold two lines 256 MiB apart, which halves a pass's speed. */
 static char *map_aligned(int descriptor, size_t bytes) {
-    char *span = mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static _Atomic uintptr_t turn;
+    char *span = mmap(NULL, bytes + STAGGER_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (span == MAP_FAILED)
         return NULL;
-    size_t before = -(uintptr_t)span % HUGE_PAGE_BYTES;
+    size_t before = (turn++ * HUGE_PAGE_BYTES - (uintptr_t)span) % STAGGER_BYTES;
     char *address = span + before;
     if (mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) ==
         MAP_FAILED) {
-        munmap(span, bytes + HUGE_PAGE_BYTES);
+        munmap(span, bytes + STAGGER_BYTES);
         return NULL;
     }
     if (before)
         munmap(span, before);
-    munmap(address + bytes, HUGE_PAGE_BYTES - before);
+    munmap(address + bytes, STAGGER_BYTES - before);
     return address;
 }
 

@@ -17,27 +17,17 @@ bool is_run(const struct access *access, struct series positions) {
            access->dtype != DTYPE_BOOL && !dtype_is_half(access->dtype);
 }
 
-size_t run_offset(const struct access *access, int64_t position) {
-    if (!is_split(access))
-        return (size_t)position * dtype_size(access->dtype);
-    int64_t skipped = access->layout == LAYOUT_TILED ? position & -access->gap : 0;
-    return (size_t)(position + skipped) * part_size(access);
-}
-
-struct piece first_piece(const struct access *access, int64_t first, int count) {
-    if (access->layout != LAYOUT_TILED)
-        return (struct piece){count, 0, access->gap};
-    int64_t tile = access->gap, within = first & (tile - 1);
-    if (within == 0 && count >= tile)
-        return (struct piece){(int)(count & -tile), -tile, tile};
-    return (struct piece){(int)lesser(count, tile - within), 0, tile};
+struct runs runs_of(const struct access *access) {
+    bool is_split = dtype_kind(access->dtype) == KIND_COMPLEX && access->gap > 1;
+    return (struct runs){access->buffer->address, dtype_size(access->dtype), is_split, access->gap,
+                         is_split && access->layout == LAYOUT_TILED ? -access->gap : 0};
 }
 
 /* Runs `statement` for each element `i`, whose parts are at `at`. Groups of a constant width that
  * no tile's edge divides become vector instructions, unless they are unrolled first. */
 #define IN_GROUPS(width, statement)                                     \
-    for (; group + (width) <= piece.count; group += (width)) {          \
-        int64_t start = group + (group & piece.mask);                   \
+    for (; group + (width) <= count; group += (width)) {                \
+        int64_t start = group + (group & mask);                         \
         _Pragma("GCC unroll 1") for (int64_t k = 0; k < (width); k++) { \
             int64_t i = group + k, at = start + k;                      \
             statement;                                                  \
@@ -47,62 +37,74 @@ struct piece first_piece(const struct access *access, int64_t first, int count) 
 #define EACH_ELEMENT(statement)                    \
     enum { WIDTH = VECTOR_BYTES / sizeof *dense }; \
     int64_t group = 0;                             \
-    if (!piece.mask || piece.gap >= WIDTH)         \
+    if (!mask || -mask >= WIDTH)                   \
         IN_GROUPS(WIDTH, statement)                \
     IN_GROUPS(2, statement)                        \
     IN_GROUPS(1, statement)
 
 #define PART_LOOPS(real, REAL, unused)                                                    \
-    VECTORISED static void join_##real(struct piece piece, const cx_##real *re,           \
+    VECTORISED static void join_##real(int count, int64_t mask, const cx_##real *re,      \
                                        const cx_##real *im, cx_##real *restrict dense) {  \
         EACH_ELEMENT(dense[2 * i] = re[at]; dense[2 * i + 1] = im[at])                    \
     }                                                                                     \
-    VECTORISED static void split_##real(struct piece piece, cx_##real *restrict re,       \
+    VECTORISED static void split_##real(int count, int64_t mask, cx_##real *restrict re,  \
                                         cx_##real *restrict im, const cx_##real *dense) { \
         EACH_ELEMENT(re[at] = dense[2 * i]; im[at] = dense[2 * i + 1])                    \
     }
 
 DOMAIN_REAL(PART_LOOPS, _)
 
-static void piece_read(struct piece piece, size_t part_bytes, const void *parts, void *values) {
+static inline void piece_read(struct piece piece, size_t part_bytes, const void *parts,
+                              void *values) {
     if (part_bytes == sizeof(cx_float32))
-        join_float32(piece, parts, (const cx_float32 *)parts + piece.gap, values);
+        join_float32(piece.count, piece.mask, parts, (const cx_float32 *)parts + piece.gap, values);
     else
-        join_float64(piece, parts, (const cx_float64 *)parts + piece.gap, values);
+        join_float64(piece.count, piece.mask, parts, (const cx_float64 *)parts + piece.gap, values);
 }
 
-void piece_write(struct piece piece, size_t part_bytes, void *parts, const void *values) {
+static inline void piece_write(struct piece piece, size_t part_bytes, void *parts,
+                               const void *values) {
     if (part_bytes == sizeof(cx_float32))
-        split_float32(piece, parts, (cx_float32 *)parts + piece.gap, values);
+        split_float32(piece.count, piece.mask, parts, (cx_float32 *)parts + piece.gap, values);
     else
-        split_float64(piece, parts, (cx_float64 *)parts + piece.gap, values);
+        split_float64(piece.count, piece.mask, parts, (cx_float64 *)parts + piece.gap, values);
 }
 
-const void *run_read(const struct access *access, int64_t first, int count, union room *room) {
-    const char *array = access->buffer->address;
-    if (!is_split(access))
-        return array + run_offset(access, first);
-    size_t part = part_size(access);
+const void *run_read(const struct runs *runs, int64_t first, int count, union room *room) {
+    if (!runs->is_split)
+        return runs->array + run_offset(runs, first);
     for (int done = 0; done < count;) {
-        struct piece piece = first_piece(access, first + done, count - done);
-        piece_read(piece, part, array + run_offset(access, first + done),
-                   (char *)room + 2 * part * done);
+        struct piece piece = first_piece(runs, first + done, count - done);
+        piece_read(piece, runs->size / 2, runs->array + run_offset(runs, first + done),
+                   (char *)room + runs->size * done);
         done += piece.count;
     }
     return room;
 }
 
-void run_write(const struct access *access, int64_t first, int count, const void *values) {
-    char *array = access->buffer->address;
-    if (!is_split(access)) {
-        memmove(array + run_offset(access, first), values, count * dtype_size(access->dtype));
+void run_write(const struct runs *runs, int64_t first, int count, const void *values) {
+    if (!runs->is_split) {
+        memmove(runs->array + run_offset(runs, first), values, count * runs->size);
         return;
     }
-    size_t part = part_size(access);
     for (int done = 0; done < count;) {
-        struct piece piece = first_piece(access, first + done, count - done);
-        piece_write(piece, part, array + run_offset(access, first + done),
-                    (const char *)values + 2 * part * done);
+        struct piece piece = first_piece(runs, first + done, count - done);
+        piece_write(piece, runs->size / 2, runs->array + run_offset(runs, first + done),
+                    (const char *)values + runs->size * done);
         done += piece.count;
     }
+}
+
+/* As two halves side by side: of the run, unless it has two planes or lies within a tile. */
+void run_prefetch(const struct runs *runs, int64_t first, int count) {
+    size_t half = count * runs->size / 2;
+    bool has_planes = runs->is_split && (!runs->mask || runs->gap >= count);
+    size_t apart = has_planes ? runs->gap * runs->size / 2 : half;
+    uintptr_t start = (uintptr_t)runs->array + run_offset(runs, first);
+    // NOLINTBEGIN(performance-no-int-to-ptr)
+    for (uintptr_t line = start; line < start + half; line += CACHE_LINE) {
+        prefetch((const void *)line);
+        prefetch((const void *)(line + apart));
+    }
+    // NOLINTEND(performance-no-int-to-ptr)
 }

@@ -3,25 +3,33 @@
 
 #include "kernels/cpu/block.h"
 #include "kernels/expr/program.h"
+#include "kernels/support/integers.h"
 
 /* Whether these positions are a run of whole elements. */
 bool is_run(const struct access *access, struct series positions);
 
-/* The result lies in `room`, or in the array itself where that has it in dense form. */
-const void *run_read(const struct access *access, int64_t first, int count, union room *room);
-void run_write(const struct access *access, int64_t first, int count, const void *values);
+/* What is needed to find any run of an array. */
+struct runs {
+    char *array;
+    size_t size;   /* of an element */
+    bool is_split; /* an element's imaginary part lies apart from its real part */
+    int64_t gap;   /* between the two, in parts */
+    int64_t mask;  /* rounds a position down to its tile; 0 without tiles */
+};
 
-/* Whether an element's imaginary part lies apart from its real part. */
-static inline bool is_split(const struct access *access) {
-    return dtype_kind(access->dtype) == KIND_COMPLEX && access->gap > 1;
-}
-
-static inline size_t part_size(const struct access *access) {
-    return dtype_part_size(access->dtype);
-}
+struct runs runs_of(const struct access *access);
 
 /* Of the element's first part, in bytes. */
-size_t run_offset(const struct access *access, int64_t position);
+static inline size_t run_offset(const struct runs *runs, int64_t position) {
+    return runs->is_split ? (size_t)(position + (position & runs->mask)) * (runs->size / 2)
+                          : (size_t)position * runs->size;
+}
+
+/* The result lies in `room`, or in the array itself where that has it in dense form. */
+const void *run_read(const struct runs *runs, int64_t first, int count, union room *room);
+void run_write(const struct runs *runs, int64_t first, int count, const void *values);
+/* Only a hint, so the run may lie past the array's end. */
+void run_prefetch(const struct runs *runs, int64_t first, int count);
 
 /* Of a split run, either some whole tiles or a stretch with no tile's edge in it. Counted in parts
  * from the first, real part i is at i + (i & mask), and its imaginary part `gap` further on. */
@@ -30,5 +38,11 @@ struct piece {
     int64_t mask, gap;
 };
 
-struct piece first_piece(const struct access *access, int64_t first, int count);
-void piece_write(struct piece piece, size_t part_bytes, void *parts, const void *values);
+static inline struct piece first_piece(const struct runs *runs, int64_t first, int count) {
+    if (!runs->mask)
+        return (struct piece){count, 0, runs->gap};
+    int64_t tile = runs->gap, within = first & (tile - 1);
+    if (within == 0 && count >= tile)
+        return (struct piece){(int)(count & -tile), -tile, tile};
+    return (struct piece){(int)lesser(count, tile - within), 0, tile};
+}

@@ -1,122 +1,106 @@
-/* Non-temporal stores of whole cache lines, with prefetches between them. */
+/* Non-temporal stores of whole cache lines. */
 #include "kernels/cpu/streaming.h"
 
+#ifdef __x86_64__
+
+#include <immintrin.h>
 #include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
-#include "kernels/cpu/runs.h"
-#include "kernels/steps/buffer.h"
-#include "kernels/support/integers.h"
+#include "kernels/cpu/vectors.h"
 
-enum { LINE = 64, CHUNK = 16 };
+enum { CHUNK = CACHE_LINE / 2 };
 
-static inline void stream_chunk(void *to, const void *from) {
-#ifdef __SSE2__
-    _mm_stream_si128(to, _mm_loadu_si128(from));
-#else
-    memcpy(to, from, CHUNK);
-#endif
+bool streaming_is_possible(void) {
+    return __builtin_cpu_supports("avx2");
 }
 
-void streaming_finish(void) {
-#ifdef __SSE2__
-    _mm_sfence();
-#endif
+AVX2 static void stream_bytes(char *to, const char *from, size_t bytes) {
+    size_t done = (size_t)lesser((int64_t)(-(uintptr_t)to % CACHE_LINE), (int64_t)bytes);
+    if (done)
+        memcpy(to, from, done);
+    for (; done + CACHE_LINE <= bytes; done += CACHE_LINE) {
+        for (size_t i = 0; i < CACHE_LINE; i += CHUNK)
+            _mm256_stream_si256((void *)(to + done + i),
+                                _mm256_loadu_si256((const void *)(from + done + i)));
+    }
+    if (done < bytes)
+        memcpy(to + done, from + done, bytes - done);
 }
 
-void forecast_add(struct forecast *forecast, const struct access *access, int64_t first,
-                  int count) {
-    if (forecast->count == MOST_FORECAST_RUNS)
-        return;
-    uintptr_t start = (uintptr_t)access->buffer->address + run_offset(access, first);
-    size_t stride = dtype_size(access->dtype) / 2;
-    int64_t apart = is_split(access) ? greater(access->gap, count) : count;
-    forecast->runs[forecast->count++] =
-        (struct forecast_run){{start, start + apart * stride}, stride};
+/* A chunk of real or of imaginary parts, from two chunks of elements. */
+AVX2 static inline __m256i pick_parts(const char *from, size_t size, bool imaginary) {
+    __m256 low = _mm256_loadu_ps((const void *)from);
+    __m256 high = _mm256_loadu_ps((const void *)(from + CHUNK));
+    __m256 even = _mm256_permute2f128_ps(low, high, 0x20);
+    __m256 odd = _mm256_permute2f128_ps(low, high, 0x31);
+    if (size == sizeof(cx_complex64))
+        return (__m256i)(imaginary ? _mm256_shuffle_ps(even, odd, 0xdd)
+                                   : _mm256_shuffle_ps(even, odd, 0x88));
+    return (__m256i)(imaginary ? _mm256_shuffle_ps(even, odd, 0xee)
+                               : _mm256_shuffle_ps(even, odd, 0x44));
 }
 
-static inline void look_ahead(const struct forecast *forecast, size_t element) {
-    for (int i = 0; i < forecast->count; i++) {
-        const struct forecast_run *run = &forecast->runs[i];
-        for (int half = 0; half < 2; half++)
-            // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            __builtin_prefetch((const void *)(run->halves[half] + element * run->stride));
+/* For a piece whose parts fill whole lines. */
+AVX2 static inline void stream_lines(struct piece piece, size_t size, char *to, const char *from) {
+    int64_t part = (int64_t)size / 2, mask = piece.mask * part, gap = piece.gap * part;
+    for (int64_t done = 0; done < piece.count * part; done += CACHE_LINE) {
+        const char *low = from + 2 * done, *high = low + CACHE_LINE;
+        char *re = to + done + (done & mask), *im = re + gap;
+        _mm256_stream_si256((void *)re, pick_parts(low, size, false));
+        _mm256_stream_si256((void *)(re + CHUNK), pick_parts(high, size, false));
+        _mm256_stream_si256((void *)im, pick_parts(low, size, true));
+        _mm256_stream_si256((void *)(im + CHUNK), pick_parts(high, size, true));
     }
 }
 
-static int64_t bytes_before_line(const void *address) {
-    return (int64_t)(-(uintptr_t)address % LINE);
-}
-
-static void stream_dense(char *to, const char *from, int count, size_t size,
-                         const struct forecast *forecast) {
-    size_t bytes = count * size, done = (size_t)lesser(bytes_before_line(to), (int64_t)bytes);
-    memcpy(to, from, done);
-    for (size_t element = 0; done + LINE <= bytes; done += LINE, element += LINE / size) {
-        look_ahead(forecast, element);
-        for (size_t i = done; i < done + LINE; i += CHUNK)
-            stream_chunk(to + i, from + i);
-    }
-    memcpy(to + done, from + done, bytes - done);
-}
-
-/* One part of each element, which is every other number of `from`. Whole tiles must be whole lines.
- * That is half of the piece's work, so it looks ahead for half as many elements, from `element`. */
-#define STREAM_PART(real, ...)                                                          \
-    static void stream_##real(struct piece piece, cx_##real *to, const cx_##real *from, \
-                              const struct forecast *forecast, size_t element) {        \
-        enum { SIZE = sizeof *to, WIDTH = LINE / SIZE };                                \
-        int64_t i = 0;                                                                  \
-        for (; i < lesser(bytes_before_line(to) / SIZE, piece.count); i++)              \
-            to[i] = from[2 * i];                                                        \
-        for (; i + WIDTH <= piece.count; i += WIDTH, element += WIDTH / 2) {            \
-            look_ahead(forecast, element);                                              \
-            for (int k = 0; k < WIDTH; k += CHUNK / SIZE) {                             \
-                const cx_##real *source = from + 2 * (i + k);                           \
-                cx_##real __attribute__((vector_size(CHUNK))) chunk = {__VA_ARGS__};    \
-                stream_chunk(to + i + (i & piece.mask) + k, &chunk);                    \
-            }                                                                           \
-        }                                                                               \
-        for (; i < piece.count; i++)                                                    \
-            to[i] = from[2 * i];                                                        \
-    }
-
-STREAM_PART(float32, source[0], source[2], source[4], source[6])
-STREAM_PART(float64, source[0], source[2])
-
-static void stream_piece(struct piece piece, size_t part, char *to, const char *from,
-                         const struct forecast *forecast, size_t element) {
-    if (piece.mask && (piece.gap * part < LINE || bytes_before_line(to))) {
-        union room tiles;
-        piece_write(piece, part, &tiles, from);
-        stream_dense(to, (const char *)&tiles, piece.count, 2 * part, forecast);
-        return;
-    }
-    for (int pass = 0; pass < 2; pass++) {
-        if (part == sizeof(cx_float32))
-            stream_float32(piece, (void *)to, (const void *)from, forecast, element);
-        else
-            stream_float64(piece, (void *)to, (const void *)from, forecast, element);
-        to += piece.gap * part;
-        from += part;
-        element += piece.count / 2;
+/* Any other is laid out in the cache first, with its two planes together if it has any. */
+static void stream_staged(struct piece piece, size_t size, char *to, const char *from) {
+    _Alignas(CACHE_LINE) char parts[sizeof(union room)];
+    struct runs staged = {parts, size, true, piece.mask ? piece.gap : piece.count, piece.mask};
+    size_t half = piece.count * size / 2;
+    run_write(&staged, 0, piece.count, from);
+    if (piece.mask) {
+        stream_bytes(to, parts, 2 * half);
+    } else {
+        stream_bytes(to, parts, half);
+        stream_bytes(to + piece.gap * size / 2, parts + half, half);
     }
 }
 
-void streaming_write(const struct access *access, int64_t first, int count, const void *values,
-                     const struct forecast *forecast) {
-    char *array = access->buffer->address;
-    size_t size = dtype_size(access->dtype);
-    if (!is_split(access)) {
-        stream_dense(array + run_offset(access, first), values, count, size, forecast);
+AVX2 static inline void stream_piece(struct piece piece, size_t size, char *to, const char *from) {
+    if (((uintptr_t)to | (piece.count | piece.gap) * size / 2) % CACHE_LINE == 0)
+        stream_lines(piece, size, to, from);
+    else
+        stream_staged(piece, size, to, from);
+}
+
+AVX2 void streaming_write(const struct runs *runs, int64_t first, int count, const void *values) {
+    if (!runs->is_split) {
+        stream_bytes(runs->array + run_offset(runs, first), values, count * runs->size);
         return;
     }
     for (int done = 0; done < count;) {
-        struct piece piece = first_piece(access, first + done, count - done);
-        stream_piece(piece, size / 2, array + run_offset(access, first + done),
-                     (const char *)values + size * done, forecast, done);
+        struct piece piece = first_piece(runs, first + done, count - done);
+        stream_piece(piece, runs->size, runs->array + run_offset(runs, first + done),
+                     (const char *)values + runs->size * done);
         done += piece.count;
     }
 }
+
+void streaming_finish(void) {
+    _mm_sfence();
+}
+
+#else
+
+bool streaming_is_possible(void) {
+    return false;
+}
+
+void streaming_write(const struct runs *runs, int64_t first, int count, const void *values) {
+    run_write(runs, first, count, values);
+}
+
+void streaming_finish(void) {}
+
+#endif

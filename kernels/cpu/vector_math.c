@@ -10,9 +10,8 @@
 #include <string.h>
 
 #include "kernels/cpu/block.h"
+#include "kernels/cpu/vectors.h"
 #include "kernels/math/math.h"
-
-#define AVX2 __attribute__((target("avx2")))
 
 /* Ours, and the C library's name. Its log10 is left out, for missing some powers of ten. */
 // clang-format off

@@ -10,3 +10,6 @@
 #else
 #define VECTORISED
 #endif
+
+/* For a function that is called only where the processor is known to have it. */
+#define AVX2 __attribute__((target("avx2")))

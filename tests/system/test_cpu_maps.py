@@ -98,3 +98,30 @@ def test_a_result_too_large_for_the_cache(client, dtype, layout):
     client.call("alloc", name="t", shape=list(expected.shape), dtype=dtype, pad=2, **options)
     client.eval("t[:, 1:-1] = row[2:] - column", row=row, column=column)
     assert_same_bits(client.fetch("t"), expected)
+
+
+@pytest.mark.parametrize(
+    ("layouts", "pad"),
+    [
+        (("planar", "planar", "planar"), 0),
+        (("tiled:32", "planar", "tiled:4"), 1),
+        (("interleaved", "tiled:1024", "planar"), 3),
+    ],
+)
+@pytest.mark.parametrize("dtype", COMPLEXES)
+def test_large_maps_of_arrays(client, dtype, layouts, pad):
+    """Whole numbers make every product exact."""
+    shape = (STREAMED_BYTES // (200 * np.dtype(dtype).itemsize) + 1, 200)
+    arrays = dict(zip("abt", np.round(normal((3, *shape), dtype) * 99), strict=True))
+    for (name, values), layout in zip(arrays.items(), layouts, strict=True):
+        client.put(name, values, layout=layout, pad=pad)
+    client.put("flags", arrays.setdefault("flags", arrays["a"].real > 0))
+    for statement in [
+        "t[...] = a * b + 2",
+        "t[...] = where(flags, a[::-1], b[:, ::-1].imag * b[7])",
+        "t[...] = ((a + 1) * 2 - 3) * 4 + (b + 5) * 6",
+        "t -= a * b[:, :1]",
+    ]:
+        client.eval(statement)
+        exec(statement, {"where": np.where}, arrays)
+        assert np.array_equal(client.fetch("t"), arrays["t"]), statement
