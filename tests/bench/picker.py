@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -15,6 +16,8 @@ from verdicts import verdict
 LEAST_POWER, MOST_SLOWDOWN = 10, 1.25
 WIDTHS = (1, 8, 256)
 BUDGET_SECONDS, LEAST_CALLS = 0.003, 3
+# A busy host slows a daemon for seconds at a time, so points that miss are measured again.
+ROUNDS = 3
 
 # The device makes the indices. `n` counts the updates, and `r` has 40 random bits for each.
 RANDOM = "r = arange({n}) * 6364136223846793005; r = (r ^ r >> 29) * 2685821657736338717"
@@ -38,7 +41,7 @@ class Point:
     width: int
     power: int  # of the elements that are updated
     ms: dict[str, list[float]] = field(default_factory=dict)  # by setting, for each of USES
-    picked: list[str] = field(default_factory=list)
+    picked: list[str] = field(default_factory=lambda: [""] * len(USES))
     checksum: str = ""
 
     def best(self, use: int) -> str:
@@ -57,12 +60,12 @@ def run(device: str | None, most_power: int | None, save: Callable[..., None]) -
     most_power = most_power or (22 if daemon.device == "cpu" else 28)
     print(f"\nThe picker on {daemon.device}: {daemon.model}")
     points = list(_points(most_power))
-    for setting in ["auto", *(name for name in strategies if name != "batch")]:
-        with start_daemon(device, f"strategy={setting}") as daemon:
-            for point in points:
-                if _may_serve(setting, point.op):
-                    _measure(daemon.connection, setting, point)
+    pending = points
+    for _ in range(ROUNDS):
+        for setting in ["auto", *(name for name in strategies if name != "batch")]:
+            _measure_all(device, setting, [p for p in pending if _may_serve(setting, p.op)])
         save(device=daemon.device, model=daemon.model, picker=points)
+        pending = [p for p in pending if max(map(p.slowdown, range(len(USES)))) > MOST_SLOWDOWN]
     lines = list(_summary(points))
     print(*_misses(points), *lines, sep="\n")
     save(picker_targets=lines)
@@ -88,6 +91,13 @@ def _prepare(connection: Connection, point: Point) -> None:
     connection.eval(f"target = zeros(({keys}, {point.width}), complex128)")
 
 
+def _measure_all(device: str | None, setting: str, points: list[Point]) -> None:
+    if points:
+        with start_daemon(device, f"strategy={setting}") as daemon:
+            for point in points:
+                _measure(daemon.connection, setting, point)
+
+
 def _measure(connection: Connection, setting: str, point: Point) -> None:
     _prepare(connection, point)
     scatter = connection.prepared_scatter(point.op, "target[i]", "v", 0)
@@ -98,17 +108,18 @@ def _measure(connection: Connection, setting: str, point: Point) -> None:
     checksum = str(connection.fetch_flat(weighted)[0])
     if point.checksum not in ("", checksum):
         raise CxError(f"{point}: {setting} and the picker's choice give different results")
-    point.checksum, point.ms[setting] = checksum, []
+    point.checksum = checksum
+    least = point.ms.setdefault(setting, [math.inf] * len(USES))
 
-    def time_use(before: Callable[[], object]) -> None:
-        point.ms[setting].append(median_ms(scatter, before, BUDGET_SECONDS, LEAST_CALLS))
+    def time_use(use: int, before: Callable[[], object]) -> None:
+        least[use] = min(least[use], median_ms(scatter, before, BUDGET_SECONDS, LEAST_CALLS))
         if setting == "auto":
-            point.picked.append(connection.reply_text("strategy"))
+            point.picked[use] = connection.reply_text("strategy")
 
-    time_use(functools.partial(connection.eval, "i[0] = i[0]"))
+    time_use(0, functools.partial(connection.eval, "i[0] = i[0]"))
     for _ in range(USES_BEFORE_REPEATED - 1):
         scatter()
-    time_use(lambda: None)
+    time_use(1, lambda: None)
 
 
 def _misses(points: list[Point]) -> Iterator[str]:

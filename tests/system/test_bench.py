@@ -83,3 +83,12 @@ def test_the_chart_draws_each_ratio_on_a_logarithmic_axis(tmp_path):
         (float(bar.get("x")), float(bar.get("x")) + float(bar.get("width"))) for bar in shapes[-2:]
     ]
     assert ends == [(ticks["0.5×"], ticks["1×"]), (ticks["1×"], ticks["8×"])]
+
+
+def test_the_pickers_sweep_times_each_strategy_that_can_serve(tmp_path):
+    saved = tmp_path / "run.json"
+    bench("--device", "cpu", "--groups", "picker", "--power", 10, "--json", saved)
+    points = json.loads(saved.read_text())["picker"]
+    assert {point["op"] for point in points} == {"add", "set"}
+    for point in points:
+        assert {"auto", "sorted", *point["picked"]} <= point["ms"].keys()

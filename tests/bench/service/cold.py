@@ -14,7 +14,7 @@ from service.session import Session
 from timing import once_ms
 
 # One is sampled first, and so has the most kernels to wait for.
-SIZES = {"64 updates": 64, "2^22 updates": 1 << 22}
+SIZES = {"64 updates": 64, "2^23 updates": 1 << 23}
 
 
 def measure(session: Session) -> None:
