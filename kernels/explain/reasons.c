@@ -36,6 +36,8 @@ const char *strategy_reason(const struct situation *situation) {
     switch (strategy) {
     case STRATEGY_ATOMIC:
     case STRATEGY_CLAIM:
+        if (claims_come_in_long_runs(situation))
+            return "the sampled indices come in long runs, which each warp joins";
         return sampled ? "the sampled indices seldom meet, and are in order or stay in the cache"
                        : "so few updates are quick even if all meet in one element";
     case STRATEGY_TABLE:

@@ -18,6 +18,8 @@ enum {
     SAMPLED_ELEMENTS = 1 << 23,
     /* Atomics on one address run about this many times slower than spread ones. */
     SAME_ADDRESS_PENALTY = 200,
+    /* A warp makes one claim for a run of one key, and so few claims need no table. */
+    LONG_RUN_UPDATES = 256,
     /* Updates crowded on fewer elements than this many tables hold still gain from a table. */
     TABLES_OF_CROWDING = 2,
     /* A pass over the whole target is repaid up to this many elements for each update. */
@@ -111,6 +113,11 @@ static bool comes_in_runs(const struct situation *situation) {
     return situation->findings.statistics.run_share > 0.5;
 }
 
+bool claims_come_in_long_runs(const struct situation *situation) {
+    return situation->scatter->op == SCATTER_SET &&
+           situation->findings.statistics.run_share > 1 - 1.0 / LONG_RUN_UPDATES;
+}
+
 static bool sorting_rows_pays(const struct situation *situation) {
     const struct scatter *scatter = situation->scatter;
     struct meeting_place place = meeting_place_of(scatter);
@@ -148,7 +155,7 @@ static bool misses_cache(const struct situation *situation, struct meeting_place
 static enum route pick_route(const struct situation *situation) {
     struct meeting_place place = meeting_place_of(situation->scatter);
     const struct key_statistics *statistics = &situation->findings.statistics;
-    if (has_few_updates(situation->scatter))
+    if (has_few_updates(situation->scatter) || claims_come_in_long_runs(situation))
         return ROUTE_ATOMIC;
     /* A table costs little where it does not help, so it is the choice for unseen indices. */
     if (!statistics->known || is_crowded(statistics, place, situation->traits))

@@ -41,3 +41,5 @@ bool strategy_wants_sample(const struct situation *situation);
 enum strategy strategy_pick(const struct situation *situation);
 /* The one that needs least scratch, given that STRATEGY_SORTED can work in slices. */
 enum strategy strategy_pick_lean(const struct situation *situation);
+/* Whether the sample of a `set` shows hardly any change of index between neighbours. */
+bool claims_come_in_long_runs(const struct situation *situation);

@@ -31,6 +31,11 @@ static int64_t in_runs(int64_t update, int64_t key_count) {
     return uniform(update / 16, key_count);
 }
 
+static int64_t all_on_one_key(int64_t update, int64_t key_count) {
+    (void)update;
+    return key_count / 2;
+}
+
 static int64_t few_far_apart(int64_t update, int64_t key_count) {
     return uniform(update, 1024) * (key_count / 1024);
 }
@@ -80,6 +85,7 @@ static void follows_contention_and_locality(void **state) {
         {1 << 24, ascending, "atomic", "claim"},
         {1 << 24, every_16th_on_one_key, "table", "claim-table"},
         {1 << 24, few_far_apart, "table", "claim-table"},
+        {1 << 24, all_on_one_key, "table", "claim"},
         {1 << 30, uniform, "atomic", "sorted"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
