@@ -45,18 +45,19 @@ DEVICE cx_int64 between_launches(const arguments &a, index_t row, index_t i, cx_
     return rows == ROWS_FASTEST ? row * length + i : i * a.count + row;
 }
 
-/* Items `first`, `first + step` and so on. */
-DEVICE void load_items(const arguments &a, const seat &s, index_t first, index_t step,
-                       value_t (&values)[THREAD_ITEMS]) {
-    if (a.items) {
-        FOR_ITEMS(k, THREAD_ITEMS) {
+/* Items `first`, `first + step` and so on: of an earlier launch, or else of the program. */
+template <int n>
+DEVICE void load_items(const arguments &a, const seat &s, bool are_earlier, index_t first,
+                       index_t step, value_t (&values)[n]) {
+    if (are_earlier) {
+        FOR_ITEMS(k, n) {
             index_t i = at_most(first + k * step, s.end - 1);
             values[k] = ((const value_t *)a.items)[between_launches(a, s.row, i, a.row_length)];
         }
         return;
     }
     fault ignored;
-    FOR_ITEMS(k, THREAD_ITEMS) {
+    FOR_ITEMS(k, n) {
         values[k] = value_of(a, s.row, at_most(first + k * step, s.end - 1), ignored);
     }
 }
@@ -82,22 +83,31 @@ DEVICE value_t join_threads(const arguments &a, const seat &s, value_t value, in
     return value;
 }
 
-DEVICE void reduce(const arguments &a) {
-    seat s = take_seat(a);
+/* A thread's share of the chunk, `n` items at a time. */
+template <int n> DEVICE value_t join_share(const arguments &a, const seat &s, bool are_earlier) {
     index_t step = a.width, start = s.begin + s.place;
     value_t total = {};
 #pragma unroll 1
-    for (index_t first = start; first < s.end; first += step * THREAD_ITEMS) {
-        value_t values[THREAD_ITEMS];
-        load_items(a, s, first, step, values);
+    for (index_t first = start; first < s.end; first += step * n) {
+        value_t values[n];
+        load_items(a, s, are_earlier, first, step, values);
         /* As selections, since a branch would hold back the loads that it guards. */
-        FOR_ITEMS(k, THREAD_ITEMS - 1) {
+        FOR_ITEMS(k, n - 1) {
             value_t joined = join(values[0], values[k + 1]);
             values[0] = first + (k + 1) * step < s.end ? joined : values[0];
         }
         total = first == start ? values[0] : join(total, values[0]);
     }
-    total = join_threads(a, s, total, (int)at_most(s.end - s.begin, step));
+    return total;
+}
+
+DEVICE void reduce(const arguments &a) {
+    /* A later launch is too small to hide its loads' latency, so it has more of them in flight. */
+    constexpr int later_items = sizeof(value_t) <= 8 ? 2 * THREAD_ITEMS : THREAD_ITEMS;
+    seat s = take_seat(a);
+    value_t total =
+        a.items ? join_share<later_items>(a, s, true) : join_share<THREAD_ITEMS>(a, s, false);
+    total = join_threads(a, s, total, (int)at_most<index_t>(s.end - s.begin, a.width));
     if (s.place > 0 || !s.has_row)
         return;
     fault ignored;
@@ -148,7 +158,7 @@ DEVICE void scan(const arguments &a) {
     for (index_t round = s.begin; round < s.end; round += a.width * THREAD_ITEMS) {
         index_t first = round + s.place * THREAD_ITEMS;
         value_t values[THREAD_ITEMS];
-        load_items(a, s, first, 1, values);
+        load_items(a, s, a.items, first, 1, values);
         FOR_ITEMS(k, THREAD_ITEMS - 1) {
             values[k + 1] = join(values[k], values[k + 1]);
         }

@@ -92,6 +92,10 @@ DEVICE void tabulate_updates(const arguments &a) {
         }
         bool missed = false;
         FOR_ITEMS(k, THREAD_ITEMS) {
+            if (first + k * TABLE_THREADS >= end) {
+                mine[k].cell = NO_CELL; /* it is the next block's */
+                continue;
+            }
             mine[k] = join_neighbours(mine[k]);
             mine[k].cell = offer(a, shared, mine[k]);
             missed |= mine[k].cell != NO_CELL;

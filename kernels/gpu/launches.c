@@ -127,8 +127,8 @@ static bool expand_table(struct expansion *expansion, struct launch launch) {
     arguments->width = (int)power_of_two_at_most(greater(1, lesser(replicas, MOST_REPLICAS)));
 
     int64_t blocks = (int64_t)expansion->gpu->multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
-    arguments->chunk = round_up(lesser(divide_up(arguments->count, blocks), MOST_TABLE_CHUNK),
-                                (int64_t)TABLE_THREADS * THREAD_ITEMS);
+    arguments->chunk =
+        round_up(lesser(divide_up(arguments->count, blocks), MOST_TABLE_CHUNK), TABLE_THREADS);
     return emit(expansion, launch, KERNEL_TABULATE_UPDATES,
                 divide_up(arguments->count, arguments->chunk));
 }

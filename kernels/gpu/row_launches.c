@@ -17,9 +17,9 @@ enum {
 };
 
 /* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
-static int64_t threads_to_a_row(const struct launch *launch) {
+static int64_t threads_to_a_row(const struct launch *launch, int share) {
     int64_t length = power_of_two_at_least(launch->arguments.row_length);
-    int64_t threads = greater(1, length / THREAD_SHARE);
+    int64_t threads = greater(1, length / share);
     if (launch->variant.rows == ROWS_FASTEST)
         threads = greater(threads, lesser(length / THREAD_ITEMS, COALESCED_ALONG));
     else
@@ -28,10 +28,12 @@ static int64_t threads_to_a_row(const struct launch *launch) {
     return lesser(threads, BLOCK_THREADS);
 }
 
-/* Reduces or scans the launch's rows, with the help of the rows that their chunks make. */
-static bool expand_level(struct expansion *expansion, struct launch launch, enum kernel_id kernel) {
+/* Reduces or scans the launch's rows, with the help of the rows that their chunks make. Those
+ * are few, so they are spread over more threads. */
+static bool expand_level(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
+                         int share) {
     struct fixed_arguments *arguments = &launch.arguments;
-    arguments->width = (int)threads_to_a_row(&launch);
+    arguments->width = (int)threads_to_a_row(&launch, share);
     arguments->shift = bit_length(arguments->width - 1);
     arguments->chunk = (int64_t)arguments->width * THREAD_SHARE;
     int64_t chunks = divide_up(arguments->row_length, arguments->chunk);
@@ -48,7 +50,7 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
         arguments->counts = above.arguments.items_out =
             carve(expansion, arguments->count * chunks, size);
     return emit(expansion, totalling, KERNEL_REDUCE, blocks) &&
-           expand_level(expansion, above, kernel) &&
+           expand_level(expansion, above, kernel, THREAD_ITEMS) &&
            (kernel == KERNEL_REDUCE || emit(expansion, launch, KERNEL_SCAN, blocks));
 }
 
@@ -66,7 +68,8 @@ static struct launch rows_launch(const struct step *step) {
 
 bool expand_rows(struct expansion *expansion) {
     return expand_level(expansion, rows_launch(expansion->step),
-                        expansion->step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE);
+                        expansion->step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE,
+                        THREAD_SHARE);
 }
 
 bool expand_fourier(struct expansion *expansion) {

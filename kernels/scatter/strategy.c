@@ -12,6 +12,7 @@ const char *const strategy_names[STRATEGY_COUNT] = {
 enum {
     /* So few updates of single elements are quick even if all meet in one. */
     FEW_UPDATES = 8192,
+    FEW_SINGLE_SUMMANDS = 32768, /* these meet in the warp, and a table costs them more */
     /* On the CPU, so few do not repay a copy of the target for each thread. */
     FEW_FOR_COPIES = 4096,
     /* Below this many elements, a round trip to the device costs more than one poor choice. */
@@ -118,6 +119,10 @@ bool claims_come_in_long_runs(const struct situation *situation) {
            situation->findings.statistics.run_share > 1 - 1.0 / LONG_RUN_UPDATES;
 }
 
+static bool has_busy_key(const struct key_statistics *statistics, struct meeting_place place) {
+    return statistics->busiest_share * SAME_ADDRESS_PENALTY > (double)place.row_length;
+}
+
 static bool sorting_rows_pays(const struct situation *situation) {
     const struct scatter *scatter = situation->scatter;
     struct meeting_place place = meeting_place_of(scatter);
@@ -125,6 +130,9 @@ static bool sorting_rows_pays(const struct situation *situation) {
     int64_t least_bytes = situation->repeated        ? SORTED_PLANNED_BYTES
                           : comes_in_runs(situation) ? SORTED_RUNS_BYTES
                                                      : SORTED_ROWS_BYTES;
+    if (!situation->repeated && !comes_in_runs(situation) &&
+        has_busy_key(&situation->findings.statistics, place))
+        return false; /* a table joins most of the updates */
     return scatter->row_is_fastest && row_bytes >= SORTED_ROW_BYTES &&
            scatter->update_count * row_bytes >= least_bytes &&
            place.elements > situation->traits->table_elements;
@@ -132,13 +140,15 @@ static bool sorting_rows_pays(const struct situation *situation) {
 
 /* A row's elements meet side by side, so a long row costs little more than a short one. */
 static bool has_few_updates(const struct scatter *scatter) {
+    if (scatter->op != SCATTER_SET && scatter->row_length == 1)
+        return scatter->update_count <= FEW_SINGLE_SUMMANDS;
     return scatter->update_count * bit_length(meeting_place_of(scatter).row_length) <= FEW_UPDATES;
 }
 
 static bool is_crowded(const struct key_statistics *statistics, struct meeting_place place,
                        const struct device_traits *traits) {
     int64_t crowding = TABLES_OF_CROWDING * traits->table_elements / place.row_length;
-    return statistics->busiest_share * SAME_ADDRESS_PENALTY > (double)place.row_length ||
+    return has_busy_key(statistics, place) ||
            (statistics->crowded_keys > 0 && statistics->crowded_keys <= crowding);
 }
 

@@ -100,6 +100,8 @@ static void sorts_long_rows_of_a_large_target(void **state) {
     (void)state;
     assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 256), uniform), "sorted");
     assert_string_equal(pick(scatter_of(SCATTER_ADD, 8, 256), uniform), "table");
+    assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 8), uniform), "sorted");
+    assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 8), every_16th_on_one_key), "table");
     assert_string_equal(pick(scatter_of(SCATTER_ADD, 1 << 16, 256), in_runs), "table");
     assert_string_equal(pick_in_use(scatter_of(SCATTER_ADD, 1 << 16, 256), in_runs, true),
                         "sorted");
