@@ -46,7 +46,7 @@ static bool is_plain(const struct routine *routine, int index) {
         if (operand != NO_OPERAND && program->instructions[operand].opcode == OP_AFFINE)
             return false;
     }
-    return instruction->opcode != OP_BOUND;
+    return true;
 }
 
 static bool has_long_runs(const struct program *program) {
@@ -72,8 +72,9 @@ bool strips_suit(const struct worker *worker) {
     const struct step *step = worker->step;
     const struct program *values = step->map.value, *places = &step->map.target->position;
     int count = values->instruction_count;
-    if (count > MOST_INSTRUCTIONS || values->instructions[count - 1].opcode == OP_AFFINE ||
-        !has_long_runs(values) || !has_long_runs(places))
+    if (!step_suits_sweep(step) || count > MOST_INSTRUCTIONS ||
+        values->instructions[count - 1].opcode == OP_AFFINE || !has_long_runs(values) ||
+        !has_long_runs(places))
         return false;
     for (int i = 0; i < count; i++)
         if (!is_plain(worker->evaluators[ROLE_VALUES].routine, i))

@@ -125,3 +125,16 @@ def test_large_maps_of_arrays(client, dtype, layouts, pad):
         client.eval(statement)
         exec(statement, {"where": np.where}, arrays)
         assert np.array_equal(client.fetch("t"), arrays["t"]), statement
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("view", ["t.reshape(-1)[5:]", "t.reshape(-1, 128)[:, 1:]"])
+def test_a_large_target_whose_elements_lie_unevenly(client, view, order):
+    """Such a view of a padded array has no strides."""
+    t = np.zeros((6000, 192), np.complex128)
+    client.put("t", t, pad=3, order=order)
+    expected = eval(view)
+    expected[...] = normal(expected.shape, "complex128")
+    client.put("a", expected.copy())
+    client.eval(f"{view} = a")
+    assert_same_bits(client.fetch("t"), t)
