@@ -255,24 +255,20 @@ static struct value run_instruction(const struct frame *frame, int index) {
     }
 }
 
-static struct frame frame_of(const struct evaluator *evaluator, const struct block *block) {
+static struct frame run_program(const struct evaluator *evaluator, const struct block *block,
+                                int last_count) {
     const struct routine *routine = evaluator->routine;
     union room *rooms = evaluator->memory;
-    return (struct frame){
+    struct frame frame = {
         .program = routine->program,
         .block = block,
         .registers = routine->registers,
         .kept_count = routine->kept_count,
+        .last_count = last_count,
         .rooms = rooms,
         .values = (struct value *)(rooms + routine->register_count),
         .verdict = evaluator->verdict,
     };
-}
-
-static struct frame run_program(const struct evaluator *evaluator, const struct block *block,
-                                int last_count) {
-    struct frame frame = frame_of(evaluator, block);
-    frame.last_count = last_count;
     for (int i = 0; i < frame.program->instruction_count; i++)
         frame.values[i] = run_instruction(&frame, i);
     return frame;
