@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "kernels/math/numbers.h"
@@ -17,6 +18,13 @@ enum {
 /* Into the second-level cache, which can have more misses open than the first. */
 static inline void prefetch(const void *address) {
     __builtin_prefetch(address, 0, 2);
+}
+
+/* If an element lies in an array, asks for its like in the next block. The processor does not keep
+ * ahead in an array that is read only a block at a time. */
+static inline void prefetch_next_block(const void *element, size_t size) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be past the end of any object
+    prefetch((const void *)((uintptr_t)element + size * BLOCK));
 }
 
 /* Room for a block of any dtype. */

@@ -9,7 +9,7 @@
 #include "kernels/math/math.h"
 #include "kernels/steps/buffer.h"
 
-enum { NEAR_BYTES = 512 << 10 };
+enum { NEAR_BYTES = 512 << 10, LINE_OF_LIST = CACHE_LINE / sizeof(int64_t) };
 
 /* Cell i is at base + step * list[i], or with no list at base + step * i. */
 struct cells {
@@ -73,6 +73,18 @@ static inline char *listed_cell(struct cells cells, int i) {
     return cells.base + cells.step * cells.list[i];
 }
 
+/* For the line of the list that starts at `i`. The compiler would drop a call, as having no effect.
+ */
+__attribute__((always_inline)) static inline void look_ahead(struct cells cells, int i, int count,
+                                                             const void *values, size_t size) {
+    prefetch_next_block(&cells.list[i], sizeof *cells.list);
+    for (size_t offset = 0; offset < size * LINE_OF_LIST; offset += CACHE_LINE)
+        prefetch_next_block((const char *)values + size * i + offset, size);
+    if (cells.is_far && i + LOOKAHEAD + LINE_OF_LIST <= count)
+        for (int k = 0; k < LINE_OF_LIST; k++)
+            prefetch(listed_cell(cells, i + LOOKAHEAD + k));
+}
+
 /* Runs `statement` for each `i` from where it stands up to `end`, with its `cell` and `gap`. */
 #define CELLS_UP_TO(end, address, known_gap, statement)       \
     for (const ptrdiff_t gap = (known_gap); i < (end); i++) { \
@@ -80,12 +92,13 @@ static inline char *listed_cell(struct cells cells, int i) {
         statement;                                            \
     }
 
-#define LISTED_CELLS(known_gap, statement)                                              \
-    for (int early = 0; cells.is_far && early < count && early < LOOKAHEAD; early++)    \
-        prefetch(listed_cell(cells, early));                                            \
-    CELLS_UP_TO(cells.is_far ? count - LOOKAHEAD : 0, listed_cell(cells, i), known_gap, \
-                prefetch(listed_cell(cells, i + LOOKAHEAD));                            \
-                statement)                                                              \
+#define LISTED_CELLS(T, known_gap, statement)                                         \
+    for (int early = 0; cells.is_far && early < count && early < LOOKAHEAD; early++)  \
+        prefetch(listed_cell(cells, early));                                          \
+    for (int line = 0; line + LINE_OF_LIST <= count; line = i) {                      \
+        look_ahead(cells, line, count, values, sizeof(T));                            \
+        CELLS_UP_TO(line + LINE_OF_LIST, listed_cell(cells, i), known_gap, statement) \
+    }                                                                                 \
     CELLS_UP_TO(count, listed_cell(cells, i), known_gap, statement)
 
 /* With a constant gap, the compiler moves both parts of an interleaved number at once. */
@@ -94,9 +107,9 @@ static inline char *listed_cell(struct cells cells, int i) {
     if (!cells.list) {                                                        \
         CELLS_UP_TO(count, cells.base + cells.step * i, cells.gap, statement) \
     } else if (cells.gap == sizeof(T) / 2) {                                  \
-        LISTED_CELLS(sizeof(T) / 2, statement)                                \
+        LISTED_CELLS(T, sizeof(T) / 2, statement)                             \
     } else {                                                                  \
-        LISTED_CELLS(cells.gap, statement)                                    \
+        LISTED_CELLS(T, cells.gap, statement)                                 \
     }
 
 #define MOVING_LOOPS(dtype, DTYPE, unused)                                                \

@@ -6,6 +6,7 @@
 #include "kernels/cpu/cells.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/vector_math.h"
+#include "kernels/cpu/vectors.h"
 #include "kernels/support/integers.h"
 
 enum { MOST_KEPT_CONSTANTS = 4 };
@@ -162,7 +163,7 @@ static struct value run_affine(const struct frame *frame, const int64_t *words, 
 }
 
 /* Without comparisons, which the baseline vector instructions lack for 64 bits. */
-static bool all_within(const int64_t *indices, int count, int64_t extent) {
+VECTORISED static bool all_within(const int64_t *indices, int count, int64_t extent) {
     uint64_t signs = 0;
     for (int i = 0; i < count; i++)
         signs |= (uint64_t)indices[i] | ((uint64_t)extent - 1 - (uint64_t)indices[i]);

@@ -33,6 +33,7 @@ static void pick_own(const struct division *division, int64_t owner, const int64
     int64_t first = block->varying.start, kept = batch->transfer.count;
     for (int i = 0; i < count; i++) {
         int64_t key = keys[i];
+        prefetch_next_block(&keys[i], sizeof key);
         uint64_t hash = ((uint64_t)key >> stripe_bits) * 0x9E3779B97F4A7C15U;
         batch->from[kept] = first + i;
         batch->to[kept] = key;

@@ -3,7 +3,7 @@
  *
  * Except in a sum, a row's first update is stored, not joined with a neutral element: a complex
  * product has none that leaves infinities alone. The workspace has the copies, then for each of
- * their rows a flag that says whether it has been stored. */
+ * their rows a flag that says whether it has been stored. Filling the copies checks the keys. */
 #include <string.h>
 
 #include "kernels/cpu/loops.h"
@@ -83,6 +83,8 @@ static void fill_share(struct worker *worker, int64_t share, const void *context
     for (int64_t update = updates.first; update < updates.end; update += BLOCK) {
         struct block block = block_from(update, lesser(BLOCK, updates.end - update));
         const int64_t *keys = evaluate_dense(&worker->evaluators[ROLE_KEYS], &block);
+        if (worker->verdict.refused)
+            return;
         struct transfer joining = {
             .flow = VALUES_TO_TABLE,
             .function = scatter_combiner(scatter->op),
@@ -98,6 +100,17 @@ static void fill_share(struct worker *worker, int64_t share, const void *context
     }
 }
 
+/* For a sum, which has stored every row. */
+static void merge_all(struct worker *worker, struct transfer merging, int64_t first_row,
+                      struct range keys) {
+    for (int64_t key = keys.first; key < keys.end; key += BLOCK) {
+        merging.from = series_from(first_row + key);
+        merging.to = series_from(key);
+        merging.count = (int)lesser(BLOCK, keys.end - key);
+        rows_transfer(worker, &merging);
+    }
+}
+
 static void merge_share(struct worker *worker, int64_t share, const void *context) {
     const struct tables *tables = context;
     const struct scatter *scatter = worker->step->scatter;
@@ -107,9 +120,12 @@ static void merge_share(struct worker *worker, int64_t share, const void *contex
     batch_init(&batch, TABLE_TO_TARGET, rows_applier(scatter),
                (struct range){0, scatter->row_length});
     for (int64_t first_row = 0; first_row < tables->count * tables->rows; first_row += tables->rows)
-        for (int64_t key = keys.first; key < keys.end; key++)
-            if (stored[first_row + key])
-                batch_add(worker, &batch, first_row + key, key);
+        if (scatter->op == SCATTER_ADD)
+            merge_all(worker, batch.transfer, first_row, keys);
+        else
+            for (int64_t key = keys.first; key < keys.end; key++)
+                if (stored[first_row + key])
+                    batch_add(worker, &batch, first_row + key, key);
     batch_flush(worker, &batch);
 }
 
@@ -117,5 +133,8 @@ void run_table(const struct crew *crew) {
     struct tables tables = lay_out(crew->step->scatter, crew->size);
     tables.merge_parts = crew_parts(crew, crew->step->scatter->key_count, BLOCK);
     crew_run(crew, tables.count, fill_share, &tables);
+    for (int i = 0; i < crew->size; i++)
+        if (crew->workers[i].verdict.refused)
+            return;
     crew_run(crew, tables.merge_parts, merge_share, &tables);
 }

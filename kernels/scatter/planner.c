@@ -46,8 +46,9 @@ static bool add_accumulation(struct task *task, struct planner *planner, enum ro
                              struct error *error) {
     struct step step = step_of(planner, STEP_ACCUMULATE);
     step.route = route;
-    return (route == ROUTE_GROUPED || add_check(task, planner, error)) &&
-           task_add(task, step, error);
+    bool checks_itself =
+        route == ROUTE_GROUPED || (route == ROUTE_TABLE && planner->situation.traits->owns_ranges);
+    return (checks_itself || add_check(task, planner, error)) && task_add(task, step, error);
 }
 
 /* The check rides on the claim, which writes only scratch. */

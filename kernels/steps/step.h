@@ -96,8 +96,8 @@ enum step_kind {
     /* Sets sample[i] to the keys of update sample_position(i, update_count) and the next. Not for a
      * device that owns ranges. */
     STEP_SAMPLE,
-    /* Applies every update, by `route`. The keys have been checked, except on ROUTE_GROUPED,
-     * which sees them all before it writes. */
+    /* Applies every update, by `route`. The keys have been checked, except on a route that sees
+     * them all before it writes: ROUTE_GROUPED, and ROUTE_TABLE on a device that owns ranges. */
     STEP_ACCUMULATE,
     /* Sets the uint32_t winners[key], zero before, to 1 + the last update with that key, by
      * `route`. There are fewer than UINT32_MAX updates. */
