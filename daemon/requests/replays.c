@@ -6,6 +6,7 @@
 
 #include "daemon/requests/scope.h"
 #include "daemon/requests/session.h"
+#include "kernels/support/integers.h"
 
 /* With these, a replay fits one block of its arena. */
 enum { MOST_TEXT_BYTES = 1 << 10, MOST_MAP_BYTES = 8 << 10, MOST_NAMES = 16 };
@@ -19,10 +20,11 @@ struct meaning {
     bool writable;
 };
 
+/* A map, a reduction or a scan, with the programs that its step points to. */
 struct map {
+    struct step step;
     struct program value;
     struct place target;
-    int64_t count;
     struct map *next;
 };
 
@@ -86,36 +88,41 @@ static bool meanings_equal(const struct meaning *a, const struct meaning *b) {
            reals_same(a->scalar.imaginary, b->scalar.imaginary);
 }
 
-static size_t map_bytes(const struct program *value, const struct place *target) {
-    return sizeof(struct map) + program_bytes(value) + program_bytes(&target->position);
+static size_t map_bytes(const struct step *step) {
+    return sizeof(struct map) + program_bytes(step->map.value) +
+           program_bytes(&step->map.target->position);
 }
 
 /* An index may be refused, and only typing can say where in the text it stands. */
 static bool is_plain(const struct task *task) {
     size_t bytes = 0;
     for (const struct step *step = task->steps; step; step = step->next) {
-        if (step->kind != STEP_MAP || program_has_indices(step->map.value))
+        bool has_map =
+            step->kind == STEP_MAP || step->kind == STEP_REDUCE || step->kind == STEP_SCAN;
+        if (!has_map || program_has_indices(step->map.value))
             return false;
-        bytes += map_bytes(step->map.value, step->map.target);
+        bytes += map_bytes(step);
     }
     return !task->holdings && !task->planner && bytes <= MOST_MAP_BYTES;
 }
 
-static struct map *copy_map(struct arena *arena, const struct program *value,
-                            const struct place *target, int64_t count) {
+static struct map *copy_map(struct arena *arena, const struct step *step) {
     struct error ignored;
-    struct map *map = arena_take(arena, 1, map_bytes(value, target), &ignored);
+    struct map *map = arena_take(arena, 1, map_bytes(step), &ignored);
     if (!map)
         return NULL;
-    *map = (struct map){*value, *target, count, NULL};
+    *map = (struct map){*step, *step->map.value, *step->map.target, NULL};
+    map->step.map.value = &map->value;
+    map->step.map.target = &map->target;
+    map->step.next = NULL;
     program_move(&map->value, map + 1);
-    program_move(&map->target.position, (char *)(map + 1) + program_bytes(value));
+    program_move(&map->target.position, (char *)(map + 1) + program_bytes(&map->value));
     return map;
 }
 
 static bool keep_maps(struct replay *replay, const struct step *steps) {
     for (struct map **last = &replay->maps; steps; steps = steps->next, last = &(*last)->next) {
-        *last = copy_map(&replay->arena, steps->map.value, steps->map.target, steps->count);
+        *last = copy_map(&replay->arena, steps);
         if (!*last)
             return false;
     }
@@ -171,12 +178,12 @@ const struct mention *replays_mentions(const struct scope *scope, struct text te
 /* The task gets a copy, since the slot may change hands while it runs. */
 static bool lower_map(struct task *task, const struct map *kept) {
     struct error ignored;
-    const struct map *map = copy_map(task->arena, &kept->value, &kept->target, kept->count);
+    const struct map *map = copy_map(task->arena, &kept->step);
     if (!map)
         return false;
-    struct step step = {.kind = STEP_MAP, .count = map->count, .map = {&map->value, &map->target}};
     plans_forget(&task->engine->plans, map->target.access.buffer);
-    return task_visit(task, map->count, 1, &ignored) && task_add(task, step, &ignored);
+    return task_visit(task, map->step.count, greater(1, map->step.map.row_length), &ignored) &&
+           task_add(task, map->step, &ignored);
 }
 
 bool replays_lower(struct scope *scope, struct text text) {

@@ -1,5 +1,6 @@
-/* Recent texts of `eval` that came to plain maps. Loops send the same text again and again, and
- * while its names mean what they did, it needs no parsing, typing or lowering. */
+/* Recent texts of `eval` that came to plain maps, reductions and scans. Loops send the same text
+ * again and again, and while its names mean what they did, it needs no parsing, typing or lowering.
+ */
 #pragma once
 
 #include "kernels/expr/syntax.h"

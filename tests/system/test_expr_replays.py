@@ -45,6 +45,15 @@ def test_every_statement_runs_each_time(client):
     assert_same_values(client.fetch("b"), np.r_[0, 3 * a[1:] + 6])
 
 
+def test_reductions_and_scans_read_their_operand_each_time(client):
+    a = numbered((4, 6))
+    client.put("a", a)
+    repeat(client, "a += 1; s = sum(a, 0); t = cumsum(a, 1); m = max(a.real)")
+    a += USES
+    for name, expected in [("s", a.sum(0)), ("t", a.cumsum(1)), ("m", a.real.max())]:
+        assert_same_values(client.fetch(name), expected)
+
+
 def test_an_argument_may_be_any_number_data_or_array(client):
     a = np.arange(1.0, 5.0)
     client.put("a", a)
