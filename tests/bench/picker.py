@@ -94,7 +94,7 @@ def _prepare(connection: Connection, point: Point) -> None:
 def _measure_all(device: str | None, setting: str, points: list[Point]) -> None:
     if points:
         with start_daemon(device, f"strategy={setting}") as daemon:
-            for point in points:
+            for point in points[:1] + points:  # the first also warms the daemon up
                 _measure(daemon.connection, setting, point)
 
 
