@@ -1,9 +1,12 @@
 /* `set` in two steps: finds each key's last update, then copies those updates alone. */
 #include <stdatomic.h>
+#include <string.h>
 
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/steps.h"
 #include "kernels/support/integers.h"
+
+enum { CLEARED_KEYS = 1 << 16 }; /* or more, to be worth a thread */
 
 static void raise_to(_Atomic uint32_t *winner, uint32_t claim) {
     uint32_t seen = atomic_load_explicit(winner, memory_order_relaxed);
@@ -32,9 +35,18 @@ static void claim_share(struct worker *worker, int64_t share, const void *contex
     }
 }
 
+static void clear_share(struct worker *worker, int64_t share, const void *parts) {
+    struct range keys =
+        range_part(worker->step->scatter->key_count, *(const int64_t *)parts, share);
+    memset((uint32_t *)worker->step->winners->address + keys.first, 0,
+           (size_t)(keys.end - keys.first) * sizeof(uint32_t));
+}
+
 void run_claim(const struct crew *crew) {
+    int64_t parts = crew_parts(crew, crew->step->scatter->key_count, CLEARED_KEYS);
+    crew_run(crew, parts, clear_share, &parts);
     /* Many short shares keep the threads near each other, and so near the last claims. */
-    int64_t parts = divide_up(crew->step->scatter->update_count, 32 * BLOCK);
+    parts = divide_up(crew->step->scatter->update_count, 32 * BLOCK);
     crew_run(crew, parts, claim_share, &parts);
 }
 

@@ -103,7 +103,8 @@ static double cost_beyond_programs(const struct step *step) {
         return QUICK_COST + (double)step->count * bit_length(step->count) / 2;
     if (step->kind == STEP_SORT)
         return (double)step->count * bit_length(step->scatter->key_count) / 2;
-    if (step->kind == STEP_PULL || (step->kind == STEP_ACCUMULATE && step->route == ROUTE_TABLE))
+    if (step->kind == STEP_CLAIM || step->kind == STEP_PULL ||
+        (step->kind == STEP_ACCUMULATE && step->route == ROUTE_TABLE))
         return (double)step->scatter->key_count / 2;
     return 0;
 }

@@ -1,6 +1,8 @@
 /* Reads and writes elements in every layout. */
 #pragma once
 
+#include "kernels/device/pieces.cuh"
+
 template <class T> struct parts_of {
     typedef T type;
     static constexpr int count = 1;
@@ -18,14 +20,6 @@ template <class T, precision precise> struct stored_part { typedef unsigned shor
 template <class T> struct stored_part<T, PRECISION_FULL> {
     typedef typename parts_of<T>::type type;
 };
-
-/* Aligned bytes, in the form that the compiler moves with its widest instructions. */
-template <int bytes> struct alignas(bytes < 16 ? bytes : 16) piece {
-    typedef typename word_for<bytes % 16 == 0>::type word_t;
-    word_t words[bytes / sizeof(word_t)];
-};
-template <> struct piece<2> { unsigned short word; };
-template <> struct piece<1> { unsigned char word; };
 
 /* Elements of type T. One part of a complex array is a real array with the same spacing. */
 template <class T, spacing spaced, precision precise = target_precision> struct stored {
@@ -85,9 +79,10 @@ template <class T, spacing spaced, precision precise = target_precision> struct 
         typedef typename bundle<n>::piece_t piece_t;
         const part_t *first = first_part(position);
         if constexpr (is_split)
-            return {{*(const piece_t *)first, *(const piece_t *)(first + gap)}};
+            return {
+                {load_piece((const piece_t *)first), load_piece((const piece_t *)(first + gap))}};
         else
-            return {{*(const piece_t *)first}};
+            return {{load_piece((const piece_t *)first)}};
     }
 
     template <int n> __device__ void store_bundle(cx_int64 position, const T (&values)[n]) const {
@@ -104,9 +99,9 @@ template <class T, spacing spaced, precision precise = target_precision> struct 
         bundle<n> packed;
         memcpy(packed.pieces, parts, sizeof parts);
         part_t *first = first_part(position);
-        *(piece_t *)first = packed.pieces[0];
+        store_piece((piece_t *)first, packed.pieces[0]);
         if constexpr (is_split)
-            *(piece_t *)(first + gap) = packed.pieces[1];
+            store_piece((piece_t *)(first + gap), packed.pieces[1]);
     }
 
     __device__ T load(cx_int64 position) const {

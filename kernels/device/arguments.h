@@ -10,6 +10,7 @@ enum {
 
     TABLE_THREADS = 512,
     TABLE_SLOTS = 2048,
+    TABLE_ROUND = TABLE_THREADS * THREAD_ITEMS,
 
     MOST_RANGES = BLOCK_THREADS,
     GROUP_BYTES_OF_CELLS = 32, /* a thread's share of a tile, which must fit in shared memory */
@@ -17,6 +18,7 @@ enum {
     RADIX_BITS = 8,
     RADIX = 1 << RADIX_BITS,
     SORT_BYTES_OF_KEYS = 64, /* likewise */
+    ONE_SECTION_BITS = 31,
 };
 
 enum row_order { ROWS_NONE, ROWS_FASTEST, ROWS_SLOWEST };
@@ -43,16 +45,21 @@ struct fixed_arguments {
     unsigned long long *refuser;
     unsigned long long guard, serial;
     struct device_report *report;
+    /* If not NULL, the host's word for `serial` once all blocks are done, which `ended` counts. */
+    unsigned long long *announced;
+    unsigned *ended;
+    unsigned long long serial_at_start; /* of the runs that the host awaits */
 
     cx_int64 first, count;
     cx_int64 update_count, key_count, row_length;
     cx_int64 chunk; /* the share of a block or a warp */
     int shift;      /* of a cell to its range, or of a key to its digit; or log2(width) */
     int width;      /* table replicas, ranges, digit bits, columns to a warp, or threads to a row */
-    cx_int64 backwards; /* the blocks take their work from its end, where the kernel allows */
+    int backwards;  /* the blocks take their work from its end, where the kernel allows */
+    int section_bits; /* 2^section_bits updates are sorted together */
 
     void *keys, *items;
     void *keys_out, *items_out;
-    void *counts;
+    void *counts, *subtotals;
     unsigned *winners;
 };

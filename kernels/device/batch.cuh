@@ -13,14 +13,7 @@ DEVICE record load_record(const record *address) {
     return loaded;
 }
 
-/* A lone block can tell the host, through `keys_out`, sooner than the driver would. */
 DEVICE void apply_batch(const arguments &a) {
     if (first_item(1) < (index_t)a.count)
         record_apply((const record *)a.items, load_record((const record *)a.items + first_item(1)));
-    if (!a.keys_out)
-        return;
-    __threadfence();
-    __syncthreads();
-    if (threadIdx.x == 0)
-        *(volatile unsigned long long *)a.keys_out = a.serial;
 }

@@ -20,6 +20,14 @@ DEVICE void map(const arguments &a) {
     report_fault(a, noted);
 }
 
+DEVICE void clear(const arguments &a) {
+    index_t first = first_item(KEY_ITEMS);
+    FOR_ITEMS(k, KEY_ITEMS) {
+        if (first + k * BLOCK_THREADS < (index_t)a.count)
+            ((unsigned *)a.counts)[first + k * BLOCK_THREADS] = 0;
+    }
+}
+
 DEVICE void check(const arguments &a) {
     index_t first = first_item(KEY_ITEMS), last = (index_t)a.count - 1;
     fault noted;
@@ -34,6 +42,7 @@ DEVICE void sample(const arguments &a) {
     fault ignored;
     ((cx_int64 *)a.keys_out)[2 * pair + second] =
         key_of(a, (index_t)sample_position(pair, a.update_count) + second, 0, ignored);
+    __threadfence_system(); /* the host has the keys before the announcement */
 }
 
 DEVICE void pull(const arguments &a) {

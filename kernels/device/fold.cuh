@@ -7,7 +7,9 @@
  *
  * A target in half precision must be stored once. So a run that began in an earlier chunk is not
  * applied: its head is left after the tails, and the next launch joins it to the run's last tail.
- */
+ *
+ * Updates that were sorted in sections have a run of a key in each. Those runs go to
+ * `subtotals`, with a flag in `counts` for each that exists, and a last launch applies them. */
 #pragma once
 
 constexpr bool rounds_once = target_t::is_half && joining != JOINING_LAST;
@@ -18,10 +20,20 @@ struct entry {
     bool ends_run;
 };
 
+/* The key `key_count` means none, in any section. */
+DEVICE sort_key_t in_section(const arguments &a, sort_key_t key, unsigned section) {
+    sort_key_t none = (sort_key_t)a.key_count;
+    return key == none ? none : section * (none + 1) + key;
+}
+
+DEVICE sort_key_t key_at(const arguments &a, unsigned n) {
+    sort_key_t key =
+        n < (unsigned)a.count ? ((const sort_key_t *)a.keys)[n] : (sort_key_t)a.key_count;
+    return in_sections && a.shift == 0 ? in_section(a, key, n >> a.section_bits) : key;
+}
+
 DEVICE entry load_entry(const arguments &a, unsigned n) {
-    const sort_key_t *keys = (const sort_key_t *)a.keys, none = (sort_key_t)a.key_count;
-    unsigned count = (unsigned)a.count;
-    sort_key_t key = n < count ? keys[n] : none, next = n + 1 < count ? keys[n + 1] : none;
+    sort_key_t key = key_at(a, n), next = key_at(a, n + 1), none = (sort_key_t)a.key_count;
     return {key, key != none && key != next, key == none || key != next};
 }
 
@@ -64,6 +76,18 @@ DEVICE void apply_runs(const arguments &a, const entry (&entries)[THREAD_ITEMS],
     FOR_ITEMS(k, THREAD_ITEMS) {
         if (entries[k].applies)
             target_of(a).store(positions[k], apply(before[k], values[k]));
+    }
+}
+
+/* Every run ends at level 0, so that level is the first to meet each subtotal. */
+DEVICE void keep_runs(const arguments &a, const entry (&entries)[THREAD_ITEMS],
+                      const value_t (&values)[THREAD_ITEMS]) {
+    FOR_ITEMS(k, THREAD_ITEMS) {
+        if (!entries[k].applies)
+            continue;
+        value_t &subtotal = ((value_t *)a.subtotals)[entries[k].key];
+        subtotal = a.shift == 0 ? values[k] : join(values[k], subtotal);
+        ((bool *)a.counts)[entries[k].key] = true;
     }
 }
 
@@ -133,7 +157,10 @@ DEVICE void fold(const arguments &a) {
         }
         if constexpr (rounds_once)
             leave_head(a, chunk, chunks, column, entries, values);
-        apply_runs(a, entries, column, values);
+        if constexpr (in_sections)
+            keep_runs(a, entries, values);
+        else
+            apply_runs(a, entries, column, values);
     }
 
     if (!a.keys_out || this_lane() >= width || !has_column)
@@ -141,5 +168,29 @@ DEVICE void fold(const arguments &a) {
     ((value_t *)a.items_out)[chunk * a.row_length + column] = carried.value;
     if (column == 0)
         ((sort_key_t *)a.keys_out)[chunk] =
-            carried.open ? ((const sort_key_t *)a.keys)[end - 1] : (sort_key_t)a.key_count;
+            carried.open ? key_at(a, end - 1) : (sort_key_t)a.key_count;
+}
+
+/* A thread for each key. There are `width` sections. */
+DEVICE void apply_subtotals(const arguments &a) {
+    sort_key_t key = first_item(1);
+    if (key >= (sort_key_t)a.key_count)
+        return;
+    carry total = {};
+    for (int first = 0; first < a.width; first += KEY_ITEMS) {
+        carry subtotals[KEY_ITEMS];
+        FOR_ITEMS(k, KEY_ITEMS) {
+            sort_key_t at = in_section(a, key, at_most(first + k, a.width - 1));
+            subtotals[k] = {((const bool *)a.counts)[at], ((const value_t *)a.subtotals)[at]};
+        }
+        FOR_ITEMS(k, KEY_ITEMS) {
+            if (subtotals[k].open && first + k < a.width)
+                total = {true,
+                         total.open ? join(total.value, subtotals[k].value) : subtotals[k].value};
+        }
+    }
+    fault ignored;
+    cx_int64 position = position_of(a, key, 0, ignored);
+    if (total.open)
+        target_of(a).store(position, apply(target_of(a).load(position), total.value));
 }

@@ -1,5 +1,5 @@
 /* What generated programs and all kernels build on. The generated source defines, before this:
- *   LANES, index_t (counts elements), sort_key_t, rows, joining, claiming,
+ *   LANES, index_t (counts elements), sort_key_t, rows, joining, claiming, in_sections, streaming,
  *   PROGRAM (how programs are inlined) and WORDS (the member that holds their words),
  *   value_t and target_spacing,
  * and after it the functions that are declared here.
@@ -93,6 +93,24 @@ DEVICE void report_fault(const arguments &a, const fault &noted) {
     a.report->site = noted.site;
     a.report->index = noted.index;
     a.report->position = noted.position;
+}
+
+/* Tells the host of the launch's end, sooner than the driver would. After a refusal it keeps
+ * silent, since only the driver's word says that the report has arrived. */
+DEVICE void announce(const arguments &a) {
+    if (!a.announced)
+        return;
+    __syncthreads();
+    if (threadIdx.x > 0)
+        return;
+    __threadfence();
+    if (gridDim.x > 1) {
+        if (atomicInc(a.ended, gridDim.x - 1) != gridDim.x - 1)
+            return;
+        __threadfence();
+    }
+    if (*(volatile unsigned long long *)a.refuser <= a.serial_at_start)
+        *(volatile unsigned long long *)a.announced = a.serial;
 }
 
 DEVICE unsigned this_block(const arguments &a) {

@@ -1,6 +1,6 @@
 /* One pass of a stable radix sort of keys with their updates' numbers. `counts` holds, for each
- * digit, a count for each tile, and after them all each digit's total. Thread d speaks for digit d.
- */
+ * digit, a count for each tile, and after them all each section's total of each digit. Keys stay
+ * in their section. Thread d speaks for digit d. */
 #pragma once
 
 static_assert(RADIX == BLOCK_THREADS, "a thread for each digit");
@@ -17,6 +17,14 @@ DEVICE unsigned tile_count(const arguments &a) {
 
 DEVICE unsigned *counts_of_digit(const arguments &a, unsigned digit) {
     return (unsigned *)a.counts + digit * tile_count(a);
+}
+
+DEVICE unsigned tiles_of_section(const arguments &a) {
+    return (1U << a.section_bits) / SORT_TILE;
+}
+
+DEVICE unsigned *totals_of_section(const arguments &a, unsigned section) {
+    return counts_of_digit(a, RADIX) + section * RADIX;
 }
 
 DEVICE void count_digits(const arguments &a) {
@@ -37,9 +45,11 @@ DEVICE void count_digits(const arguments &a) {
         counts_of_digit(a, threadIdx.x)[blockIdx.x] = counts[threadIdx.x];
 }
 
-/* A block for each digit turns its counts into the counts of all earlier tiles. */
+/* A block for each digit of each section turns its counts into those of all earlier tiles. */
 DEVICE void scan_digits(const arguments &a) {
-    unsigned *counts = counts_of_digit(a, blockIdx.x), tiles = tile_count(a), sum = 0;
+    unsigned section = blockIdx.x >> a.width, digit = blockIdx.x - (section << a.width);
+    unsigned passed = section * tiles_of_section(a), *counts = counts_of_digit(a, digit) + passed;
+    unsigned tiles = at_most(tile_count(a) - passed, tiles_of_section(a)), sum = 0;
     for (unsigned begin = 0; begin < tiles; begin += BLOCK_THREADS * KEY_ITEMS) {
         unsigned first = begin + threadIdx.x * KEY_ITEMS, mine[KEY_ITEMS], my_sum = 0, round_sum;
         FOR_ITEMS(k, KEY_ITEMS) {
@@ -55,7 +65,7 @@ DEVICE void scan_digits(const arguments &a) {
         sum += round_sum;
     }
     if (threadIdx.x == 0)
-        counts_of_digit(a, RADIX)[blockIdx.x] = sum;
+        totals_of_section(a, section)[digit] = sum;
 }
 
 DEVICE lane_mask lanes_with_digit(unsigned digit) {
@@ -84,9 +94,10 @@ DEVICE unsigned digit_destination(const arguments &a, unsigned start_in_tile) {
     if (gridDim.x == 1)
         return start_in_tile;
     bool exists = threadIdx.x < 1U << a.width;
-    unsigned total = exists ? counts_of_digit(a, RADIX)[threadIdx.x] : 0;
+    unsigned section = blockIdx.x * SORT_TILE >> a.section_bits;
+    unsigned total = exists ? totals_of_section(a, section)[threadIdx.x] : 0;
     unsigned in_earlier_tiles = exists ? counts_of_digit(a, threadIdx.x)[blockIdx.x] : 0;
-    return sum_of_earlier_threads(total) + in_earlier_tiles;
+    return (section << a.section_bits) + sum_of_earlier_threads(total) + in_earlier_tiles;
 }
 
 /* Without `items`, a key's update is its own position. */

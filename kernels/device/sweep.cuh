@@ -16,28 +16,47 @@ DEVICE index_t divide_down(index_t &flat, word extent, word reciprocal) {
     return dividend - flat * (index_t)extent.integer;
 }
 
+struct item {
+    index_t flat; /* from the launch's first */
+    bool is_stored;
+};
+
+/* Past the end, a thread takes its first item again, and stores the same values. A branch would
+ * let the compiler move that item's loads behind it.
+ *
+ * With COVERS_PADDING, `count` includes the target's padding, so that each warp's stores are
+ * aligned. Rows of `row_length` then lie `chunk` apart, and `key_count` is that reciprocal. */
+DEVICE item nth_item(const arguments &a, index_t first, index_t n) {
+    index_t count = (index_t)a.count, width = (index_t)a.row_length;
+    if constexpr (!COVERS_PADDING)
+        return {n < count ? n : first, true};
+    index_t row = at_most(n, count - BUNDLE); /* which is padding */
+    index_t column = divide_down(row, {a.chunk}, {a.key_count});
+    return {row * width + at_most(column, width - BUNDLE), column < width};
+}
+
 DEVICE void sweep(const arguments &a) {
     constexpr int apart = BLOCK_THREADS * BUNDLE;
     index_t first = (index_t)this_block(a) * (apart * ITEMS) + threadIdx.x * BUNDLE;
-    index_t count = (index_t)a.count;
-    if (first >= count)
+    if (!COVERS_PADDING && first >= (index_t)a.count)
         return;
-    index_t at[ITEMS];
+    item items[ITEMS];
     direct_t operands[ITEMS];
     value_t values[ITEMS][BUNDLE];
     FOR_ITEMS(k, ITEMS) {
-        at[k] = (index_t)a.first + (first + k * apart < count ? first + k * apart : first);
-        load_direct(a, at[k], operands[k]);
+        items[k] = nth_item(a, first, first + k * apart);
+        load_direct(a, (index_t)a.first + items[k].flat, operands[k]);
     }
+    if constexpr (COVERS_PADDING)
+        sync_lanes(); /* keeps the loads ahead of the stores' branches */
     FOR_ITEMS(k, ITEMS) {
         FOR_ITEMS(i, BUNDLE) {
-            values[k][i] = compute(a, at[k], i, operands[k], {});
+            values[k][i] = compute(a, (index_t)a.first + items[k].flat, i, operands[k], {});
         }
     }
-    /* Past the end, an item stores the first one's values again. A branch here would let the
-     * compiler move its loads behind it. */
     FOR_ITEMS(k, ITEMS) {
-        target_of(a).store_bundle(place_of(a, at[k] - (index_t)a.first), values[k]);
+        if (items[k].is_stored)
+            target_of(a).store_bundle(place_of(a, items[k].flat), values[k]);
     }
 }
 

@@ -6,6 +6,20 @@
 /* What aligned bytes are declared as, so that they move together. */
 template <bool is_wide> struct word_for { typedef unsigned type; };
 
+/* The chip for which NVIDIA's own compiler is writing PTX, or 0. */
+#if defined(__CUDA_ARCH__) && defined(__CUDACC_VER_MAJOR__)
+#define PTX_ARCH __CUDA_ARCH__
+#else
+#define PTX_ARCH 0
+#endif
+
+/* Comes before any access to memory, since a launch may be early. */
+DEVICE void await_earlier_kernel() {
+#if PTX_ARCH >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 #ifndef __HIPCC_RTC__
 
 typedef unsigned lane_mask;

@@ -10,6 +10,8 @@ static const char *reason_to_sort(const struct situation *situation) {
     if (!(situation->traits->atomic_dtypes[scatter->op] >> access_dtype(&scatter->target.access) &
           1))
         return "the chip has no native atomic for this op and dtype";
+    if (planned_fold_beats_table(situation))
+        return "the indices crowd together and have come before, so their order is worth keeping";
     return "the rows are long and many, so sorting their few keys costs less than atomics";
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/gpu/vendor.h"
 #include "kernels/gpu/writer.h"
 #include "kernels/support/integers.h"
 
@@ -23,6 +24,15 @@ static const struct program *program_for(const struct launch *launch, enum role 
 
 static bool is_sweep(const struct launch *launch) {
     return launch->variant.kernel == KERNEL_SWEEP || launch->variant.kernel == KERNEL_SWEEP_TILES;
+}
+
+/* That takes a fence, and in a kernel with one, NVIDIA's compiler makes every atomic await its
+ * result. */
+bool launch_can_announce(const struct launch *launch) {
+    enum kernel_id kernel = launch->variant.kernel;
+    return GPU_MAY_ANNOUNCE && kernel != KERNEL_DEPOSIT_UPDATES &&
+           kernel != KERNEL_TABULATE_UPDATES && kernel != KERNEL_COUNT_RANGES &&
+           kernel != KERNEL_DEPOSIT_GROUPS;
 }
 
 int launch_word_count(const struct launch *launch) {
@@ -51,14 +61,15 @@ static union word *write_access(const struct access *access, union word *words) 
     return words + ACCESS_WORDS;
 }
 
-/* For a dividend below 2^31, the quotient is its product with the low half, shifted by the high.
- * A kernel with wide indices divides instead. */
+int64_t reciprocal_of(int64_t divisor) {
+    divisor = lesser(divisor, INT64_C(1) << 31);
+    int64_t shift = 31 + bit_length(divisor - 1);
+    return shift << 32 | divide_up(INT64_C(1) << shift, divisor);
+}
+
 static union word *write_reciprocals(const struct program *program, union word *words) {
-    for (int axis = 0; axis < program->rank; axis++) {
-        int64_t extent = lesser(program->extent[axis], INT64_C(1) << 31);
-        int64_t shift = 31 + bit_length(extent - 1);
-        (words++)->integer = shift << 32 | divide_up(INT64_C(1) << shift, extent);
-    }
+    for (int axis = 0; axis < program->rank; axis++)
+        (words++)->integer = reciprocal_of(program->extent[axis]);
     return words;
 }
 
@@ -249,12 +260,13 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             "constexpr precision target_precision = (precision)%d;\n"
             "constexpr row_order rows = (row_order)%d;\n"
             "constexpr join_kind joining = (join_kind)%d;\n"
-            "constexpr bool claiming = %d;\n",
+            "constexpr bool claiming = %d, in_sections = %d, streaming = %d;\n",
             lanes, variant->wide_indices ? "long long" : "int",
             variant->wide_keys ? "long long" : "int", dtype_names[value_dtype(launch)],
             launch->target ? spacing_of(&launch->target->access) : SPACING_DENSE,
             launch->target ? precision_of(launch, &launch->target->access) : PRECISION_FULL,
-            variant->rows, joining_of(variant->op), variant->claiming);
+            variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
+            variant->sweep.streaming);
     if (launch_has_far_words(launch))
         fputs("#define WORDS const word *words\n#define PROGRAM static __device__ __noinline__\n",
               out);
@@ -312,10 +324,12 @@ char *launch_source(const struct launch *launch, int lanes) {
             "#include \"kernels/device/%s.cuh\"\n"
             "extern \"C\" __global__ void __launch_bounds__(%u) " KERNEL_ENTRY_PREFIX
             "%s(const arguments a) {\n"
+            "    await_earlier_kernel();\n"
             "    if (!was_refused(a))\n"
             "        %s(a);\n"
-            "}\n",
-            kernel->file, kernel->threads, kernel->function, kernel->function);
+            "%s}\n",
+            kernel->file, kernel->threads, kernel->function, kernel->function,
+            launch_can_announce(launch) ? "    announce(a);\n" : "");
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)
         return source;

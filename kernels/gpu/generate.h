@@ -13,6 +13,7 @@ enum { MOST_NEAR_WORDS = (4096 - sizeof(struct fixed_arguments)) / sizeof(union 
 
 enum spacing spacing_of(const struct access *access);
 
+bool launch_can_announce(const struct launch *launch);
 int launch_word_count(const struct launch *launch);
 bool launch_has_far_words(const struct launch *launch);
 void launch_write_words(const struct launch *launch, union word *words);
@@ -21,3 +22,7 @@ void launch_write_words(const struct launch *launch, union word *words);
 XXH128_hash_t launch_fingerprint(const struct launch *launch, uint64_t seed);
 /* The caller frees the result. NULL if the host has no memory. */
 char *launch_source(const struct launch *launch, int lanes);
+
+/* For a dividend below 2^31, the quotient is its product with the low half, shifted by the high.
+ * A kernel with wide indices divides instead. */
+int64_t reciprocal_of(int64_t divisor);

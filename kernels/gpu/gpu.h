@@ -9,6 +9,7 @@ struct gpu {
     gpu_handle handle;
     gpu_context context;
     int multiprocessors, lanes; /* as in `device` */
+    bool launches_early;
     struct compiler compiler;
     struct kernel_cache kernels;
     struct work_areas work_areas;

@@ -46,6 +46,14 @@ static bool emit_tiles(struct expansion *expansion, struct launch launch, enum k
                 divide_up(launch.arguments.count, BLOCK_THREADS * items));
 }
 
+/* Zeroes whole words. Between kernels, one more costs less than the driver's fill. */
+static bool emit_clear(struct expansion *expansion, void *address, int64_t bytes) {
+    int64_t words = divide_up(bytes, sizeof(uint32_t));
+    struct launch launch = {.variant.wide_indices = words > MOST_NARROW_COUNT,
+                            .arguments = {.count = words, .counts = address}};
+    return emit_tiles(expansion, launch, KERNEL_CLEAR, KEY_ITEMS);
+}
+
 static struct launch flat_launch(const struct step *step) {
     return (struct launch){.variant.wide_indices = step->first + step->count > MOST_NARROW_COUNT,
                            .arguments = {.first = step->first, .count = step->count}};
@@ -129,6 +137,8 @@ static bool expand_table(struct expansion *expansion, struct launch launch) {
     int64_t blocks = (int64_t)expansion->gpu->multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
     arguments->chunk =
         round_up(lesser(divide_up(arguments->count, blocks), MOST_TABLE_CHUNK), TABLE_THREADS);
+    arguments->shift = !busy && arguments->chunk <= TABLE_ROUND &&
+                       arguments->key_count * arguments->row_length > TABLE_SLOTS;
     return emit(expansion, launch, KERNEL_TABULATE_UPDATES,
                 divide_up(arguments->count, arguments->chunk));
 }
@@ -152,9 +162,9 @@ static bool expand_grouped(struct expansion *expansion, struct launch launch) {
     counting.may_refuse = true;
     counting.values = NULL;
     counting.target = grouping.target = NULL;
-    counting.counts_to_clear = index_size * 2 * MOST_RANGES;
     depositing.keys = depositing.values = NULL;
-    return emit_tiles(expansion, counting, KERNEL_COUNT_RANGES, COUNTING_CHUNK / BLOCK_THREADS) &&
+    return emit_clear(expansion, arguments->counts, (int64_t)index_size * 2 * MOST_RANGES) &&
+           emit_tiles(expansion, counting, KERNEL_COUNT_RANGES, COUNTING_CHUNK / BLOCK_THREADS) &&
            emit_tiles(expansion, grouping, KERNEL_GROUP_UPDATES,
                       (int64_t)(GROUP_BYTES_OF_CELLS / index_size)) &&
            emit_tiles(expansion, depositing, KERNEL_DEPOSIT_GROUPS, THREAD_ITEMS);
@@ -170,6 +180,8 @@ static bool expand_route(struct expansion *expansion) {
     launch.keys = &step->scatter->keys;
     launch.values = claiming ? NULL : &step->scatter->values;
     launch.target = claiming ? NULL : &step->scatter->target;
+    if (claiming && !emit_clear(expansion, launch.arguments.winners, (int64_t)step->winners->bytes))
+        return false;
     if (step->route == ROUTE_TABLE)
         return expand_table(expansion, launch);
     if (step->route == ROUTE_GROUPED)
@@ -183,7 +195,13 @@ static struct launch slice_launch(const struct step *step, bool with_rows) {
     launch.variant.wide_keys = scatter_key_size(step->scatter) > sizeof(uint32_t);
     launch.arguments.first = step->first;
     launch.arguments.count = step->count;
+    launch.arguments.section_bits =
+        step->scatter->section_bits ? step->scatter->section_bits : ONE_SECTION_BITS;
     return launch;
+}
+
+static int64_t section_count(const struct launch *slice) {
+    return ((slice->arguments.count - 1) >> slice->arguments.section_bits) + 1;
 }
 
 static bool expand_sort(struct expansion *expansion) {
@@ -207,17 +225,19 @@ static bool expand_sort(struct expansion *expansion) {
     if (!emit_tiles(expansion, launch, KERNEL_LIST_KEYS, KEY_ITEMS))
         return false;
 
+    int64_t sections = section_count(&launch);
     launch.keys = NULL;
     launch.variant.wide_indices = false;
     arguments->width = (int)divide_up(bits, passes);
-    arguments->counts = carve(expansion, (tiles + 1) * RADIX, sizeof(uint32_t));
+    arguments->counts = carve(expansion, (tiles + sections) * RADIX, sizeof(uint32_t));
     for (int left = passes - 1; left >= 0; left--, arguments->shift += arguments->width) {
         arguments->keys = arguments->keys_out;
         arguments->items = arguments->items_out;
         arguments->keys_out = keys[left % 2];
         arguments->items_out = updates[left % 2];
-        if (tiles > 1 && !(emit(expansion, launch, KERNEL_COUNT_DIGITS, tiles) &&
-                           emit(expansion, launch, KERNEL_SCAN_DIGITS, 1 << arguments->width)))
+        if (tiles > 1 &&
+            !(emit(expansion, launch, KERNEL_COUNT_DIGITS, tiles) &&
+              emit(expansion, launch, KERNEL_SCAN_DIGITS, sections << arguments->width)))
             return false;
         if (!emit(expansion, launch, KERNEL_MOVE_BY_DIGIT, tiles))
             return false;
@@ -225,19 +245,17 @@ static bool expand_sort(struct expansion *expansion) {
     return true;
 }
 
-static bool expand_fold(struct expansion *expansion) {
+static bool emit_fold_levels(struct expansion *expansion, struct launch launch) {
     const struct step *step = expansion->step;
     const struct scatter *scatter = step->scatter;
     int64_t lanes = expansion->gpu->lanes, row_length = scatter->row_length;
     int64_t width = scatter->row_is_fastest ? lesser(lanes, power_of_two_at_least(row_length)) : 1;
 
-    struct launch launch = slice_launch(step, true);
     struct fixed_arguments *arguments = &launch.arguments;
-    launch.variant.op = scatter->op;
-    launch.values = &scatter->values;
-    launch.target = &scatter->target;
     arguments->width = (int)width;
-    arguments->chunk = greater(LEAST_FOLD_CHUNK, lanes / width * THREAD_ITEMS * FOLD_ROUNDS);
+    /* In one round, the warps of a section read its values at nearly the same time. */
+    int64_t rounds = launch.variant.in_sections ? 1 : FOLD_ROUNDS;
+    arguments->chunk = greater(LEAST_FOLD_CHUNK, lanes / width * THREAD_ITEMS * rounds);
     arguments->keys = step->sorted_keys->address;
     arguments->items = step->sorted_updates->address;
     for (;; arguments->shift++) {
@@ -256,6 +274,29 @@ static bool expand_fold(struct expansion *expansion) {
         arguments->items = arguments->items_out;
         arguments->count = chunks;
     }
+}
+
+static bool expand_fold(struct expansion *expansion) {
+    const struct scatter *scatter = expansion->step->scatter;
+    struct launch launch = slice_launch(expansion->step, true);
+    launch.variant.op = scatter->op;
+    launch.values = &scatter->values;
+    launch.target = &scatter->target;
+    int64_t sections = section_count(&launch), subtotals = sections * (scatter->key_count + 1);
+    if (sections == 1)
+        return emit_fold_levels(expansion, launch);
+
+    launch.arguments.counts = carve(expansion, subtotals, sizeof(bool));
+    launch.arguments.subtotals =
+        carve(expansion, subtotals, dtype_size(program_dtype(launch.values)));
+    struct launch applying = launch;
+    launch.variant.in_sections = true;
+    applying.values = NULL;
+    applying.arguments.count = scatter->key_count;
+    applying.arguments.width = (int)sections;
+    return emit_clear(expansion, launch.arguments.counts, subtotals) &&
+           emit_fold_levels(expansion, launch) &&
+           emit_tiles(expansion, applying, KERNEL_APPLY_SUBTOTALS, 1);
 }
 
 static bool expand(struct expansion *expansion) {

@@ -14,6 +14,7 @@
     X(FOURIER, fourier, fourier, BLOCK_THREADS)                 \
     X(SEARCH, search, search, BLOCK_THREADS)                    \
     X(APPLY_BATCH, apply_batch, batch, BLOCK_THREADS)           \
+    X(CLEAR, clear, elementwise, BLOCK_THREADS)                 \
     X(CHECK, check, elementwise, BLOCK_THREADS)                 \
     X(SAMPLE, sample, elementwise, BLOCK_THREADS)               \
     X(PULL, pull, elementwise, BLOCK_THREADS)                   \
@@ -26,7 +27,8 @@
     X(COUNT_DIGITS, count_digits, sort, BLOCK_THREADS)          \
     X(SCAN_DIGITS, scan_digits, sort, BLOCK_THREADS)            \
     X(MOVE_BY_DIGIT, move_by_digit, sort, BLOCK_THREADS)        \
-    X(FOLD, fold, fold, BLOCK_THREADS)
+    X(FOLD, fold, fold, BLOCK_THREADS)                          \
+    X(APPLY_SUBTOTALS, apply_subtotals, fold, BLOCK_THREADS)
 
 enum kernel_id {
 #define X(ID, ...) KERNEL_##ID,
@@ -46,7 +48,7 @@ extern const struct kernel_facts kernel_facts[KERNEL_COUNT];
  * all before it computes. The masks have a bit for each, in order. */
 struct sweep {
     int bundle, items; /* a thread takes `items` runs of `bundle` neighbours */
-    int tile_columns;
+    int tile_columns, covers_padding, streaming;
     unsigned repeated; /* one element serves a bundle */
     unsigned crossed;  /* they go through a tile */
 };
@@ -56,7 +58,7 @@ struct variant {
     enum kernel_id kernel;
     enum scatter_op op;
     enum row_order rows;
-    int claiming, wide_indices, wide_keys;
+    int claiming, in_sections, wide_indices, wide_keys;
     struct sweep sweep;
     int length, points; /* of a Fourier transform, and a thread's share of it */
 };
@@ -70,9 +72,8 @@ struct launch {
     int64_t blocks;
     struct fixed_arguments arguments; /* the stream fills in its own part */
     bool may_refuse;
-    bool may_reverse;       /* see `backwards` */
-    size_t counts_to_clear; /* bytes of arguments.counts, zeroed first */
-    void *far_words;        /* room for words that do not fit among the arguments */
+    bool may_reverse; /* see `backwards` */
+    void *far_words;  /* room for words that do not fit among the arguments */
 };
 
 typedef bool launch_visitor(const struct launch *launch, void *context);

@@ -62,6 +62,7 @@ static bool describe(struct gpu *gpu, bool exact_memory, struct error *error) {
     device->traits = chip_traits(chip_named(device->architecture), (size_t)cache_bytes);
     device->multiprocessors = gpu->multiprocessors;
     device->lanes = gpu->lanes;
+    gpu->launches_early = gpu_can_launch_early(device->architecture);
     compiler_aim(&gpu->compiler, device->architecture);
     return true;
 }

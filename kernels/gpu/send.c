@@ -73,6 +73,7 @@ static bool prepare_launch(const struct launch *launch, void *context) {
     if (launch->blocks > most_blocks)
         return FAIL(sending->error, ERROR_LIMIT, "a kernel would be past the limit of %lld blocks",
                     (long long)most_blocks);
+    stream->last_launches++;
     int words = launch->far_words ? launch_word_count(launch) : 0;
     if (words > 0 && words > stream->far_capacity) {
         union word *grown = realloc(stream->far_words, (size_t)words * sizeof *grown);
@@ -99,6 +100,7 @@ static bool prepare_transform(struct sending *sending, const struct step *step) 
 
 static bool prepare_step(struct sending *sending, const struct step *step) {
     struct gpu *gpu = gpu_for(sending);
+    sending->stream->last_launches = 0;
     if (step->kind == STEP_PEER_COPY)
         return gpu_exports(&gpu->device) &&
                gpu_open_peer_memory(gpu, step->peer.source->address, sending->error);
@@ -154,18 +156,36 @@ static gpu_result pass_records(const struct gpu_stream *stream, const struct bat
     return result;
 }
 
+static bool is_one_wave(const struct gpu *gpu, const struct launch *launch) {
+    return launch->blocks <= RESIDENT_BLOCKS * gpu->multiprocessors;
+}
+
 /* A large launch starts where the last one ended, since the cache holds those elements if the two
  * share an array. */
 static bool goes_backwards(struct gpu *gpu, const struct launch *launch) {
-    return launch->may_reverse && launch->blocks > RESIDENT_BLOCKS * gpu->multiprocessors &&
+    return launch->may_reverse && !is_one_wave(gpu, launch) &&
            atomic_fetch_add_explicit(&gpu->passes, 1, memory_order_relaxed) % 2;
+}
+
+/* Each block must then stay until its stores are done, which holds up a next wave, unless that
+ * would only wait for memory. */
+static bool announces(const struct sending *sending, const struct launch *launch) {
+    struct gpu_stream *stream = sending->stream;
+    bool is_last = !sending->run->next && !sending->step->next && --stream->last_launches == 0;
+    return is_last && !stream->timeline && launch_can_announce(launch) &&
+           (is_one_wave(gpu_for(sending), launch) || launch->variant.sweep.streaming);
 }
 
 static gpu_result pass_fixed(struct sending *sending, const struct launch *launch,
                              struct fixed_arguments *fixed) {
     struct gpu_stream *stream = sending->stream;
     *fixed = launch->arguments;
-    fixed->refuser = (unsigned long long *)gpu_pointer_to(stream->refuser);
+    struct tallies *tallies = (struct tallies *)gpu_pointer_to(stream->tallies);
+    fixed->refuser = &tallies->refuser;
+    fixed->ended = &tallies->ended;
+    fixed->serial_at_start = stream->serial_at_start;
+    stream->announces = announces(sending, launch);
+    fixed->announced = stream->announces ? (void *)&stream->pinned->announced : NULL;
     fixed->report = sending->report;
     fixed->backwards = goes_backwards(gpu_for(sending), launch);
     fixed->serial = ++stream->serial;
@@ -174,19 +194,15 @@ static gpu_result pass_fixed(struct sending *sending, const struct launch *launc
         sending->guard = fixed->guard;
     if (sending->step->kind == STEP_SAMPLE)
         fixed->keys_out = stream->pinned->sample;
-    if (sending->step->kind == STEP_BATCH) {
-        stream->announces = GPU_MAY_ANNOUNCE && launch->blocks == 1 && !stream->timeline;
-        fixed->keys_out = stream->announces ? &stream->pinned->announced : NULL;
-        return pass_records(stream, sending->step->batch, &fixed->items);
-    }
-    return launch->counts_to_clear
-               ? gpu_fill(gpu_address_of(fixed->counts), 0, launch->counts_to_clear, stream->handle)
+    return sending->step->kind == STEP_BATCH
+               ? pass_records(stream, sending->step->batch, &fixed->items)
                : GPU_SUCCESS;
 }
 
 static bool send_launch(const struct launch *launch, void *context) {
     struct sending *sending = context;
     const struct kernel_facts *kernel = &kernel_facts[launch->variant.kernel];
+    struct gpu *gpu = gpu_for(sending);
     struct {
         struct fixed_arguments fixed;
         union word words[MOST_NEAR_WORDS];
@@ -195,9 +211,9 @@ static bool send_launch(const struct launch *launch, void *context) {
     if (result == GPU_SUCCESS)
         result = pass_words(sending->stream, launch, arguments.words);
     if (result == GPU_SUCCESS)
-        result = gpu_launch(kernel_cache_find(&gpu_for(sending)->kernels, launch),
-                            (unsigned)launch->blocks, 1, 1, kernel->threads, 1, 1, 0,
-                            sending->stream->handle, (void *[]){&arguments}, NULL);
+        result = gpu_launch(kernel_cache_find(&gpu->kernels, launch), (unsigned)launch->blocks,
+                            kernel->threads, sending->stream->handle, (void *[]){&arguments},
+                            gpu->launches_early);
     return sent(sending, result, kernel->function);
 }
 

@@ -6,7 +6,8 @@
 
 #include "kernels/math/records.h"
 
-/* A launch that fails never announces itself, so the driver is still asked now and then. */
+/* A launch that fails, or follows a refusal, is silent, so the driver is still asked now and then.
+ */
 enum { POLLS_FOR_A_QUERY = 64 };
 /* Waking from a wait for the device takes up to a tenth of this. */
 enum { WATCHED_NANOSECONDS = 2 * 1000 * 1000 };
@@ -27,8 +28,8 @@ void gpu_close_stream(struct stream *base) {
         gpu_event_destroy(stream->marks[i]);
     if (stream->pinned)
         gpu_free_pinned(stream->pinned);
-    if (stream->refuser)
-        gpu_free(stream->refuser);
+    if (stream->tallies)
+        gpu_free(stream->tallies);
     if (stream->records)
         gpu_free(stream->records);
     free(stream->far_words);
@@ -52,9 +53,9 @@ static gpu_result equip(struct gpu_stream *stream, enum stream_kind kind) {
     if (result == GPU_SUCCESS && kind == STREAM_BATCHES)
         result = gpu_allocate(&stream->records, MOST_RECORDS * sizeof(struct record));
     if (result == GPU_SUCCESS)
-        result = gpu_allocate(&stream->refuser, sizeof stream->serial);
+        result = gpu_allocate(&stream->tallies, sizeof(struct tallies));
     if (result == GPU_SUCCESS)
-        result = gpu_fill(stream->refuser, 0, sizeof stream->serial, stream->handle);
+        result = gpu_fill(stream->tallies, 0, sizeof(struct tallies), stream->handle);
     return result;
 }
 
@@ -117,6 +118,7 @@ bool gpu_start(struct stream *base, struct run *runs, struct timeline *timeline,
     stream->runs = runs;
     stream->timeline = timeline;
     stream->state = GPU_NOT_READY;
+    stream->serial_at_start = stream->serial;
     stream->announces = false;
     stream->polls = 0;
     kernel_cache_begin_lease(&gpu->kernels, &stream->lease);

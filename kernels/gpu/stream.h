@@ -14,13 +14,19 @@ struct pinned {
     char staging[];
 };
 
+/* In the device's memory, for the stream's launches to share. See `struct fixed_arguments`. */
+struct tallies {
+    unsigned long long refuser;
+    unsigned ended;
+};
+
 struct gpu_stream {
     struct stream stream;
     gpu_stream handle;
     gpu_event sleeper;
     gpu_event marks[MOST_TIMINGS + 1]; /* around the timings */
     struct pinned *pinned;
-    gpu_address refuser;
+    gpu_address tallies;
     gpu_address records; /* room for a batch, on a STREAM_BATCHES */
     unsigned long long serial;
     union word *far_words;
@@ -31,9 +37,11 @@ struct gpu_stream {
     struct run *runs;
     struct timeline *timeline;
     uint64_t started;
+    unsigned long long serial_at_start;
     struct lease lease;
     gpu_result state;
-    bool announces; /* its one launch does so */
+    int last_launches; /* of the last step, that are not yet sent */
+    bool announces;    /* the last of them does so */
     unsigned polls;
 };
 

@@ -11,6 +11,8 @@ enum {
     MOST_LOAD_BYTES = 32,
     /* A thread's least share, which covers the latency of 5 TB/s. More is slower. */
     BYTES_IN_FLIGHT = 24,
+    LEAST_STREAMED_BYTES = 128 << 20, /* that a sweep loads: more than any cache holds */
+    STREAMED_BYTES_IN_FLIGHT = 48,
     TILE_BYTES_IN_FLIGHT = 48, /* a tile's threads also wait for each other */
     MOST_HELD_BYTES = 128,     /* of operands, or of results, in a thread's registers */
     MOST_THREAD_ELEMENTS = 16,
@@ -18,6 +20,8 @@ enum {
     MOST_TILE_BYTES = 48 << 10,
     /* This many tiles, one below the other, run together, and so read longer runs. */
     STACKED_TILES = 8,
+    ALIGNED_ELEMENTS = 32,  /* rows this far apart start on a sector, in any dtype */
+    ELEMENTS_FOR_A_PAD = 8, /* or more threads would idle than alignment repays */
 };
 
 /* The most neighbours, a power of two, that always lie in aligned pieces of up to `most_bytes`. */
@@ -97,6 +101,27 @@ static int64_t wanted_thread_elements(const struct demand *demand, int64_t in_fl
     return bytes && !demand->has_late_loads ? wanted : greater(wanted, THREAD_ITEMS);
 }
 
+/* Where a little padding leaves the target's rows unaligned, the launch covers that too. */
+static void cover_padding(struct launch *launch) {
+    const struct program *positions = &launch->target->position;
+    struct fixed_arguments *arguments = &launch->arguments;
+    int last = positions->rank - 1;
+    const int64_t *stride = positions->words + 1;
+    if (last < 1 || stride[last] != 1 || arguments->first != 0 ||
+        positions->words[0] % ALIGNED_ELEMENTS != 0)
+        return;
+    int64_t width = positions->extent[last], pitch = stride[last - 1];
+    if (pitch <= width || pitch > width + width / ELEMENTS_FOR_A_PAD ||
+        pitch % ALIGNED_ELEMENTS == 0 || arguments->count % width != 0)
+        return;
+    launch->variant.sweep.covers_padding = true;
+    arguments->count = arguments->count / width * pitch;
+    arguments->row_length = width;
+    arguments->chunk = pitch;
+    arguments->key_count = reciprocal_of(pitch);
+    launch->variant.wide_indices |= arguments->count > MOST_NARROW_COUNT;
+}
+
 static int64_t shape_bundles(struct launch *launch, const struct demand *demand) {
     const struct program *values = launch->values, *positions = &launch->target->position;
     int64_t most = most_thread_elements(values, demand);
@@ -104,13 +129,18 @@ static int64_t shape_bundles(struct launch *launch, const struct demand *demand)
         demand->bundle | most | values->extent[values->rank - 1] | launch->arguments.first |
         widest_bundle(positions, positions->words, &launch->target->access, MOST_STORE_BYTES) |
         launch->arguments.count;
+    bool streaming = demand->direct_bytes * launch->arguments.count >= LEAST_STREAMED_BYTES;
     int64_t bundle = demand->has_late_loads ? 1 : multiples & -multiples;
     int64_t elements =
-        greater(bundle, lesser(wanted_thread_elements(demand, BYTES_IN_FLIGHT), most));
+        greater(bundle, lesser(wanted_thread_elements(demand, streaming ? STREAMED_BYTES_IN_FLIGHT
+                                                                        : BYTES_IN_FLIGHT),
+                               most));
     launch->variant.sweep.bundle = (int)bundle;
     launch->variant.sweep.tile_columns = 1;
+    launch->variant.sweep.streaming = streaming;
     launch->may_reverse = true;
     launch->variant.sweep.items = (int)(elements / bundle);
+    cover_padding(launch);
     return divide_up(launch->arguments.count, BLOCK_THREADS * elements);
 }
 

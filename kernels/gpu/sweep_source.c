@@ -95,8 +95,9 @@ void write_sweep(FILE *out, const struct launch *launch) {
 
     fprintf(out,
             "constexpr int BUNDLE = %d, ITEMS = %d, TILE_COLUMNS = %d;\n"
+            "constexpr bool COVERS_PADDING = %d;\n"
             "DEVICE index_t divide_down(index_t &flat, word extent, word reciprocal);\n",
-            sweep.bundle, sweep.items, sweep.tile_columns);
+            sweep.bundle, sweep.items, sweep.tile_columns, sweep.covers_padding);
     write_operands(&reading, "direct", ~sweep.crossed);
     write_operands(&reading, "crossed", sweep.crossed);
     write_arithmetic(&reading);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <string.h>
 
 #include "kernels/steps/backend.h"
 
@@ -102,7 +103,6 @@ typedef CUmemAccessDesc gpu_access;
 #define gpu_module_load cuModuleLoadData
 #define gpu_module_unload cuModuleUnload
 #define gpu_module_function cuModuleGetFunction
-#define gpu_launch cuLaunchKernel
 
 #define RTC_SUCCESS NVRTC_SUCCESS
 typedef nvrtcProgram rtc_program;
@@ -114,6 +114,20 @@ typedef nvrtcProgram rtc_program;
 #define rtc_log nvrtcGetProgramLog
 #define rtc_binary_size nvrtcGetCUBINSize
 #define rtc_binary nvrtcGetCUBIN
+
+/* An early launch need not wait for the kernel before it to be wound up: await_earlier_kernel does
+ * that on the device. */
+static inline gpu_result gpu_launch(gpu_function function, unsigned blocks, unsigned threads,
+                                    gpu_stream stream, void **arguments, bool early) {
+    CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                   .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {blocks, 1, 1, threads, 1, 1, 0, stream, &attribute, early ? 1 : 0};
+    return cuLaunchKernelEx(&config, function, arguments, NULL);
+}
+
+static inline bool gpu_can_launch_early(const char *architecture) {
+    return strverscmp(architecture, "sm_90") >= 0;
+}
 
 static inline gpu_allocation_properties gpu_exportable_memory(gpu_handle handle) {
     return (gpu_allocation_properties){
@@ -206,7 +220,9 @@ typedef hipFunction_t gpu_function;
 #define gpu_module_load hipModuleLoadData
 #define gpu_module_unload hipModuleUnload
 #define gpu_module_function hipModuleGetFunction
-#define gpu_launch hipModuleLaunchKernel
+#define gpu_launch(function, blocks, threads, stream, arguments, early) \
+    hipModuleLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, NULL)
+#define gpu_can_launch_early(architecture) false
 
 #define RTC_SUCCESS HIPRTC_SUCCESS
 typedef hiprtcProgram rtc_program;

@@ -11,6 +11,7 @@ struct findings {
     struct key_statistics statistics;
     struct buffer *winners;                      /* of STEP_CLAIM, or NULL */
     struct buffer *sorted_keys, *sorted_updates; /* of STEP_SORT over all updates, or NULL */
+    int section_bits;                            /* of the scatter that sorted them */
 };
 
 struct plan {

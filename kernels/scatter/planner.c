@@ -60,7 +60,7 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
     if (!step.winners) {
         step.winners =
             task_scratch(task, (size_t)step.scatter->key_count * sizeof(uint32_t), error);
-        if (!step.winners || !task_zero(task, step.winners, error) || !task_add(task, step, error))
+        if (!step.winners || !task_add(task, step, error))
             return false;
         planner->products.winners = step.winners;
     }
@@ -86,6 +86,7 @@ static bool add_sort_and_fold(struct task *task, struct planner *planner, int64_
     if (slice == updates) {
         products->sorted_keys = step.sorted_keys;
         products->sorted_updates = step.sorted_updates;
+        products->section_bits = step.scatter->section_bits;
     } else if (!add_check(task, planner, error)) {
         return false;
     }
@@ -188,7 +189,10 @@ static void recall_plan(struct task *task, struct planner *planner) {
         return;
     task->plan->users++;
     task->engine->plans.hits++;
-    planner->situation.findings = task->plan->findings;
+    struct findings *findings = &planner->situation.findings;
+    *findings = task->plan->findings;
+    if (findings->section_bits != planner->scatter.section_bits)
+        findings->sorted_keys = findings->sorted_updates = NULL;
 }
 
 /* Another task may have made the plan, or added to it, while this one ran. */
@@ -208,6 +212,7 @@ static void keep_plan(struct task *task, const struct planner *planner) {
     if (!findings.sorted_keys) {
         findings.sorted_keys = task_keep(task, products->sorted_keys);
         findings.sorted_updates = task_keep(task, products->sorted_updates);
+        findings.section_bits = products->section_bits;
     }
     plans_record(plans, plan, &findings, task->engine->memory.cap / PLANS_IN_THE_CAP);
 }
@@ -283,6 +288,7 @@ bool lower_scatter(struct task *task, struct typing *typing, const struct scatte
     if (!lower_stages(task, nodes->keys, error) || !lower_stages(task, nodes->values, error) ||
         !build_programs(task, nodes, planner, error))
         return false;
+    scatter->section_bits = section_bits_for(&planner->situation);
     if (scatter_rounds_once(scatter)) {
         planner->half_target = nodes->target;
         planner->half_place = scatter->target;

@@ -27,9 +27,11 @@ enum {
     SPARSEST_SWEEP = 8,
     /* The same for a wide copy of a target in half precision, which is 32 bytes an update. */
     SPARSEST_WIDENING = 4,
-    FREE_SWEEP_ELEMENTS = 1 << 16,
+    FREE_WIDENED_ELEMENTS = 1 << 16,
+    /* With a plan, a sweep of so many takes no longer than the shortest fold. */
+    SWEEP_OF_A_FOLD = 1 << 18,
     /* The launches of the shortest sort take as long as a sweep of this many pairs of elements. */
-    SWEEP_OF_A_SORT = 1 << 22,
+    SWEEP_OF_A_SORT = 3 << 20,
     /* Rows this long are fetched efficiently wherever they lie. */
     EFFICIENT_ROW_BYTES = 64,
     /* One key stands for so many bytes that sorting costs less than atomics, in a large scatter. */
@@ -38,6 +40,10 @@ enum {
     /* Sooner where a plan keeps the order, and later where a table can join runs of one key. */
     SORTED_PLANNED_BYTES = 64 << 20,
     SORTED_RUNS_BYTES = 512 << 20,
+    SECTION_BITS = 20, /* so many values stay in the cache */
+    /* From here to a section, blocks have too few updates to repay the emptying of their tables. */
+    TOO_FEW_TO_FOLD = 1 << 18,
+    UPDATES_OF_A_SUBTOTAL = 4, /* or more, on average, to repay it */
 };
 
 /* The array that concurrent updates meet in: the target, or a set's winners. */
@@ -98,7 +104,7 @@ static bool is_valid(enum strategy strategy, const struct situation *situation) 
 /* Claiming visits every key, whether or not an update has it. A plan makes sorting free. */
 static bool claiming_pays(const struct situation *situation) {
     const struct scatter *scatter = situation->scatter;
-    int64_t free_keys = situation->repeated ? FREE_SWEEP_ELEMENTS / scatter->row_length
+    int64_t free_keys = situation->repeated ? SWEEP_OF_A_FOLD / scatter->row_length
                                             : SWEEP_OF_A_SORT / divide_up(scatter->row_length, 2);
     return is_valid(STRATEGY_CLAIM, situation) &&
            scatter->key_count <= SPARSEST_SWEEP * scatter->update_count + free_keys;
@@ -107,7 +113,7 @@ static bool claiming_pays(const struct situation *situation) {
 bool is_too_sparse_to_widen(const struct scatter *scatter) {
     return scatter_rounds_once(scatter) &&
            scatter->key_count > SPARSEST_WIDENING * scatter->update_count +
-                                    FREE_SWEEP_ELEMENTS / scatter->row_length;
+                                    FREE_WIDENED_ELEMENTS / scatter->row_length;
 }
 
 static bool comes_in_runs(const struct situation *situation) {
@@ -176,13 +182,21 @@ static enum route pick_route(const struct situation *situation) {
     return misses_cache(situation, place) ? ROUTE_GROUPED : ROUTE_ATOMIC;
 }
 
+bool planned_fold_beats_table(const struct situation *situation) {
+    int64_t elements = situation->scatter->update_count * situation->scatter->row_length;
+    return situation->repeated && situation->findings.statistics.known &&
+           elements > TOO_FEW_TO_FOLD && elements <= 1 << SECTION_BITS &&
+           pick_route(situation) == ROUTE_TABLE;
+}
+
 static enum strategy pick_for_atomics(const struct situation *situation) {
     static const enum strategy accumulating[] = {STRATEGY_ATOMIC, STRATEGY_TABLE, STRATEGY_GROUPED};
     static const enum strategy claiming[] = {STRATEGY_CLAIM, STRATEGY_CLAIM_TABLE,
                                              STRATEGY_CLAIM_GROUPED};
     if (claiming_pays(situation))
         return claiming[pick_route(situation)];
-    return is_valid(STRATEGY_ATOMIC, situation) && !sorting_rows_pays(situation)
+    return is_valid(STRATEGY_ATOMIC, situation) && !sorting_rows_pays(situation) &&
+                   !planned_fold_beats_table(situation)
                ? accumulating[pick_route(situation)]
                : STRATEGY_SORTED;
 }
@@ -228,4 +242,15 @@ bool strategy_wants_sample(const struct situation *situation) {
         return false;
     /* The plan keeps the sample, so indices that come again repay it at any size. */
     return situation->repeated ? !sorting_rows_pays(situation) : elements >= SAMPLED_ELEMENTS;
+}
+
+/* A fold reads single values in no order, and so wastes most of each line that it fetches, unless
+ * the cache holds all those of their section. But each section needs a copy of the target. */
+int section_bits_for(const struct situation *situation) {
+    const struct scatter *scatter = situation->scatter;
+    bool gains = scatter->op != SCATTER_SET && scatter->row_length == 1 &&
+                 scatter->update_count > 2 << SECTION_BITS &&
+                 scatter->key_count <= (1 << SECTION_BITS) / UPDATES_OF_A_SUBTOTAL;
+    return gains && !situation->traits->owns_ranges && !scatter_rounds_once(scatter) ? SECTION_BITS
+                                                                                     : 0;
 }

@@ -43,3 +43,8 @@ enum strategy strategy_pick(const struct situation *situation);
 enum strategy strategy_pick_lean(const struct situation *situation);
 /* Whether the sample of a `set` shows hardly any change of index between neighbours. */
 bool claims_come_in_long_runs(const struct situation *situation);
+/* Whether indices that need a table have come before, and are neither few nor many. */
+bool planned_fold_beats_table(const struct situation *situation);
+
+/* For the scatter's `section_bits`, whatever the strategy. It depends on op and shapes alone. */
+int section_bits_for(const struct situation *situation);

@@ -18,6 +18,7 @@ struct scatter {
     struct program values;
     struct place target;
     int64_t update_count, key_count, row_length;
+    int section_bits; /* if not 0, each 2^section_bits updates are sorted on their own */
     bool may_drop;
     bool row_is_fastest; /* neighbouring threads should take neighbouring r rather than u */
 };
@@ -99,7 +100,7 @@ enum step_kind {
     /* Applies every update, by `route`. The keys have been checked, except on a route that sees
      * them all before it writes: ROUTE_GROUPED, and ROUTE_TABLE on a device that owns ranges. */
     STEP_ACCUMULATE,
-    /* Sets the uint32_t winners[key], zero before, to 1 + the last update with that key, by
+    /* Sets the uint32_t winners[key] to 1 + the last update with that key, or else to 0, by
      * `route`. There are fewer than UINT32_MAX updates. */
     STEP_CLAIM,
     /* target(key, r) = values(winners[key] - 1, r), for each key that has a winner. */

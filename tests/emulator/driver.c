@@ -225,4 +225,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
     pthread_mutex_unlock(&one_at_a_time);
     return result_of(blocks > 0 && status == 0, CUDA_ERROR_LAUNCH_FAILED);
 }
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                          config->blockDimX, config->blockDimY, config->blockDimZ,
+                          config->sharedMemBytes, config->hStream, arguments, extra);
+}
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)

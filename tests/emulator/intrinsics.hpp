@@ -45,6 +45,7 @@ static inline void __syncthreads() {
 }
 
 static inline void __threadfence() {}
+static inline void __threadfence_system() {}
 
 static inline void sincospi(double halves, double *sine, double *cosine) {
     *sine = (double)sinl(halves * M_PIl);
@@ -114,6 +115,12 @@ template <class T> T replace(T *address, T value) {
 
 template <class T> T atomicAdd(T *address, T value) {
     return replace<T>(address, *address + value);
+}
+
+static inline unsigned atomicInc(unsigned *address, unsigned most) {
+    unsigned old = *address;
+    *address = old >= most ? 0 : old + 1;
+    return old;
 }
 
 static inline float2 atomicAdd(float2 *address, float2 value) {

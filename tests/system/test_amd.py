@@ -38,9 +38,10 @@ FAMILIES = {
     "stages": {"reduce", "scan", "fourier", "search"},
     "batch": {"apply_batch"},
     "atomic": {"check", "deposit_updates"},
-    "claim": {"sample", "tabulate_updates", "pull"},
-    "grouped": {"count_ranges", "group_updates", "deposit_groups"},
+    "claim": {"sample", "clear", "tabulate_updates", "pull"},
+    "grouped": {"clear", "count_ranges", "group_updates", "deposit_groups"},
     "sorted": {"list_keys", "count_digits", "scan_digits", "move_by_digit", "fold"},
+    "sections": {"clear", "apply_subtotals"},
 }
 
 pytestmark = [
@@ -113,9 +114,9 @@ def test_add_is_one_instruction_where_the_chip_has_it(chip):
 @each_chip
 def test_other_updates_are_sorted(chip):
     kernels, chosen = explain_scatter(
-        chip, *BEYOND[WIDEST_NATIVE_ADD[chip]], 1 << 21, bounds="wrap"
+        chip, *BEYOND[WIDEST_NATIVE_ADD[chip]], 1 << 22, bounds="wrap"
     )
-    assert (set(kernels), chosen) == (FAMILIES["sorted"], ["sorted"])
+    assert (set(kernels), chosen) == (FAMILIES["sorted"] | FAMILIES["sections"], ["sorted"])
 
 
 @each_chip

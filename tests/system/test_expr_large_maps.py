@@ -77,3 +77,14 @@ def test_more_crossed_operands_than_a_tile_holds(client):
     client.put("a", array)
     text = " + ".join(f"a.T[{k}:{k + 256}]" for k in range(14))
     assert_same_values(client.fetch(text), eval(text, {"a": array}))
+
+
+@pytest.mark.parametrize("storage", [Storage("C", 1, "planar"), Storage("C", 2), Storage("C", 5)])
+def test_a_map_that_covers_the_padding_leaves_it_alone(client, storage):
+    """In place, so an element that two threads took would change twice."""
+    array = whole_numbers(np.random.default_rng(3), (3, 173, 132), "complex64")
+    store(client, "a", array, storage)
+    for text in ["a += 1 + arange(132)", "a[..., :-4] += 1j"]:
+        client.eval(text)
+        exec(text, {"a": array, "arange": np.arange})
+    assert_same_bits(read_back(client, "a", array, storage), array)

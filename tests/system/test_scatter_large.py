@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import DEVICE, Daemon
-from scatter_data import PATTERNS, exact_scatter, units
+from harness import DEVICE, Daemon, Refused
+from scatter_data import PATTERNS, exact_scatter, rounded_scatter, units
 from scatter_model import Scatter
-from storages import PLAIN, Storage, assert_same_values
+from storages import PLAIN, Storage, assert_same_bits, assert_same_values
 
 COUNT = 2 ** (21 if DEVICE == "cpu" else 23) + 77
 
@@ -44,6 +44,64 @@ def test_a_bad_index_that_the_sample_misses_is_refused(picker, op):
     scatter.args["i"][0] = -(2**22) - 1
     scatter.load(picker.client)
     picker.check_refused(scatter, "bounds")
+
+
+# A GPU sorts so many updates to a small target a section at a time.
+SECTIONED, SMALL = 2**21 + 77, 1000
+
+
+@pytest.fixture
+def sorter():
+    with Daemon("--set", "strategy=sorted") as daemon, daemon.connect() as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("op", "pattern"), [("add", "uniform"), ("div", "one-cell"), ("max", "sorted"), ("mul", "hot")]
+)
+def test_sections_are_right_at_first_and_with_their_plan(sorter, op, pattern):
+    scatter = exact_scatter(op, "complex64", SECTIONED, SMALL, pattern, bounds="drop")
+    scatter.args["i"][::7] = -1
+    scatter.array[~np.isin(np.arange(SMALL), scatter.args["i"])] = complex(np.inf, -0.0)
+    scatter.resident = {"i": PLAIN, "v": PLAIN}
+    expected = scatter.expected()
+    scatter.load(sorter)
+    for planned in [False, True]:
+        assert scatter.send(sorter) == {"strategy": "sorted", "planned": planned}
+        assert np.array_equal(sorter.fetch("a"), expected)
+        sorter.put("a", scatter.array)
+
+
+@pytest.mark.large
+def test_a_bad_index_in_the_last_section_changes_nothing(sorter):
+    sorter.eval(f"a = zeros({SMALL}); i = arange({SECTIONED}) % {SMALL}; i[-1] = {SMALL}")
+    with pytest.raises(Refused, match=f"index {SMALL} "):
+        sorter.call("scatter", op="add", target="a[i]", values="1")
+    assert not sorter.fetch("a").any()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("names", ["ahra", "rhaa"])
+def test_sections_and_whole_sorts_do_not_take_each_others_order(sorter, names):
+    """Rows, and a target in half precision, are sorted whole."""
+    sorter.eval(f"i = arange({SECTIONED}) % {SMALL}; a = zeros({SMALL}); r = zeros(({SMALL}, 2))")
+    sorter.call("alloc", name="h", shape=[SMALL], dtype="complex32")
+    for name in names:
+        sorter.call("scatter", op="add", target=f"{name}[i]", values="1")
+    counts = np.bincount(np.arange(SECTIONED) % SMALL)
+    assert np.array_equal(sorter.fetch("a"), 2 * counts)
+    assert np.array_equal(sorter.fetch("r"), np.stack([counts, counts], 1))
+    assert np.array_equal(sorter.fetch("h"), counts.astype(np.float16))
+
+
+@pytest.mark.large
+def test_sections_give_the_same_bits_with_a_plan_and_without(picker):
+    scatter = rounded_scatter("add", "complex64", SECTIONED, SMALL, "zipf", reproducible=True)
+    scatter.resident = {"i": PLAIN, "v": PLAIN}
+    first = picker.run(scatter)
+    picker.client.put("a", scatter.array)
+    assert picker.send(scatter)["planned"]
+    assert_same_bits(scatter.read(picker.client), first)
 
 
 HUGE = 2**32 + 2**20
