@@ -10,7 +10,8 @@ template <> struct piece<2> { unsigned short word; };
 template <> struct piece<1> { unsigned char word; };
 
 /* A `streaming` kernel passes far more than the cache holds. On sm_90 it runs 1% faster if the
- * cache gives up what was stored before what was loaded. Later kernels find no less room there. */
+ * cache gives up what was stored before what was loaded. Later kernels were timed, and lose
+ * nothing. */
 #if PTX_ARCH == 900
 
 template <int bytes> DEVICE piece<bytes> load_piece(const piece<bytes> *address) {

@@ -24,11 +24,18 @@ static bool programs_equal(const struct program *a, const struct program *b) {
                   (size_t)a->instruction_count * sizeof *a->instructions) == 0;
 }
 
+static size_t sorting_bytes(struct sorting sorting) {
+    return sorting.keys ? sorting.keys->bytes + sorting.updates->bytes : 0;
+}
+
 static size_t findings_bytes(const struct findings *findings) {
-    size_t bytes = findings->winners ? findings->winners->bytes : 0;
-    if (findings->sorted_keys)
-        bytes += findings->sorted_keys->bytes + findings->sorted_updates->bytes;
-    return bytes;
+    return (findings->winners ? findings->winners->bytes : 0) + sorting_bytes(findings->whole) +
+           sorting_bytes(findings->in_sections);
+}
+
+static void free_sorting(struct sorting sorting) {
+    buffer_free(sorting.keys);
+    buffer_free(sorting.updates);
 }
 
 static void drop(struct plans *plans, struct plan *plan) {
@@ -38,8 +45,8 @@ static void drop(struct plans *plans, struct plan *plan) {
     plans->count--;
     DL_DELETE(plans->list, plan);
     buffer_free(plan->findings.winners);
-    buffer_free(plan->findings.sorted_keys);
-    buffer_free(plan->findings.sorted_updates);
+    free_sorting(plan->findings.whole);
+    free_sorting(plan->findings.in_sections);
     free(plan);
 }
 

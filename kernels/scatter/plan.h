@@ -7,11 +7,15 @@
 #include "kernels/steps/account.h"
 #include "kernels/steps/step.h"
 
+/* Of STEP_SORT over all updates, or NULL. */
+struct sorting {
+    struct buffer *keys, *updates;
+};
+
 struct findings {
     struct key_statistics statistics;
-    struct buffer *winners;                      /* of STEP_CLAIM, or NULL */
-    struct buffer *sorted_keys, *sorted_updates; /* of STEP_SORT over all updates, or NULL */
-    int section_bits;                            /* of the scatter that sorted them */
+    struct buffer *winners; /* of STEP_CLAIM, or NULL */
+    struct sorting whole, in_sections;
 };
 
 struct plan {

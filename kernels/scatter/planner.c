@@ -72,24 +72,22 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
 static bool add_sort_and_fold(struct task *task, struct planner *planner, int64_t slice,
                               struct error *error) {
     int64_t updates = planner->scatter.update_count;
-    struct findings *products = &planner->products;
+    struct sorting *sorting =
+        planner->scatter.section_bits ? &planner->products.in_sections : &planner->products.whole;
     struct step step = step_of(planner, STEP_FOLD);
-    if (products->sorted_keys) {
-        step.sorted_keys = products->sorted_keys;
-        step.sorted_updates = products->sorted_updates;
+    if (sorting->keys) {
+        step.sorted_keys = sorting->keys;
+        step.sorted_updates = sorting->updates;
         return task_add(task, step, error);
     }
     step.sorted_keys = task_scratch(task, (size_t)slice * scatter_key_size(step.scatter), error);
     step.sorted_updates = task_scratch(task, (size_t)slice * sizeof(uint32_t), error);
     if (!step.sorted_keys || !step.sorted_updates)
         return false;
-    if (slice == updates) {
-        products->sorted_keys = step.sorted_keys;
-        products->sorted_updates = step.sorted_updates;
-        products->section_bits = step.scatter->section_bits;
-    } else if (!add_check(task, planner, error)) {
+    if (slice == updates)
+        *sorting = (struct sorting){step.sorted_keys, step.sorted_updates};
+    else if (!add_check(task, planner, error))
         return false;
-    }
     for (; step.first < updates; step.first += slice) {
         step.count = lesser(slice, updates - step.first);
         struct step sort = step;
@@ -189,10 +187,12 @@ static void recall_plan(struct task *task, struct planner *planner) {
         return;
     task->plan->users++;
     task->engine->plans.hits++;
-    struct findings *findings = &planner->situation.findings;
-    *findings = task->plan->findings;
-    if (findings->section_bits != planner->scatter.section_bits)
-        findings->sorted_keys = findings->sorted_updates = NULL;
+    planner->situation.findings = task->plan->findings;
+}
+
+static void keep_sorting(struct task *task, struct sorting *kept, struct sorting made) {
+    if (!kept->keys)
+        *kept = (struct sorting){task_keep(task, made.keys), task_keep(task, made.updates)};
 }
 
 /* Another task may have made the plan, or added to it, while this one ran. */
@@ -209,11 +209,8 @@ static void keep_plan(struct task *task, const struct planner *planner) {
         findings.statistics = products->statistics;
     if (!findings.winners)
         findings.winners = task_keep(task, products->winners);
-    if (!findings.sorted_keys) {
-        findings.sorted_keys = task_keep(task, products->sorted_keys);
-        findings.sorted_updates = task_keep(task, products->sorted_updates);
-        findings.section_bits = products->section_bits;
-    }
+    keep_sorting(task, &findings.whole, products->whole);
+    keep_sorting(task, &findings.in_sections, products->in_sections);
     plans_record(plans, plan, &findings, task->engine->memory.cap / PLANS_IN_THE_CAP);
 }
 

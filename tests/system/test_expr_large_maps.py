@@ -5,6 +5,7 @@ Each case has at least 2**16 elements, and is named after the path that it reach
 import numpy as np
 import pytest
 
+from harness import DEVICE
 from storages import Storage, assert_same_bits, assert_same_values, random_bits, read_back, store
 
 PLAIN, PLANAR, TILED = Storage(), Storage(layout="planar"), Storage(layout="tiled:32")
@@ -88,3 +89,29 @@ def test_a_map_that_covers_the_padding_leaves_it_alone(client, storage):
         client.eval(text)
         exec(text, {"a": array, "arange": np.arange})
     assert_same_bits(read_back(client, "a", array, storage), array)
+
+
+@pytest.mark.large
+@pytest.mark.skipif(DEVICE == "cpu", reason="only a GPU treats these sizes differently")
+@pytest.mark.parametrize(
+    ("dtype", "storage"),
+    [
+        ("complex128", PLAIN),
+        ("complex128", Storage("C", 1, "planar")),
+        ("complex64", Storage("C", 1, "planar")),
+        ("complex64", TILED),
+        ("float32", Storage("C", 1)),
+    ],
+)
+def test_a_map_larger_than_any_cache(client, dtype, storage):
+    """Twice, since such maps run forwards and backwards in turn."""
+    row = whole_numbers(np.random.default_rng(4), (1024,), dtype)
+    height = 2**27 // row.nbytes + 3
+    client.put("row", row)
+    client.call("alloc", name="a", shape=[height, 1024], dtype=dtype, **storage.options(dtype))
+    client.eval(f"a[...] = row + (arange({height}) % 7).astype({dtype})[:, None]")
+    for _ in range(2):
+        client.eval("a[...] = a + a + row")
+    for k in range(7):
+        client.put("expected", 7 * row + 4 * k)
+        assert client.fetch(f"all(a[{k}::7] == expected)")

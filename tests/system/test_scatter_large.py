@@ -82,12 +82,15 @@ def test_a_bad_index_in_the_last_section_changes_nothing(sorter):
 
 @pytest.mark.large
 @pytest.mark.parametrize("names", ["ahra", "rhaa"])
-def test_sections_and_whole_sorts_do_not_take_each_others_order(sorter, names):
+def test_a_plan_keeps_an_order_in_sections_beside_a_whole_one(sorter, names):
     """Rows, and a target in half precision, are sorted whole."""
     sorter.eval(f"i = arange({SECTIONED}) % {SMALL}; a = zeros({SMALL}); r = zeros(({SMALL}, 2))")
     sorter.call("alloc", name="h", shape=[SMALL], dtype="complex32")
     for name in names:
         sorter.call("scatter", op="add", target=f"{name}[i]", values="1")
+    for name in names:
+        again = sorter.call("explain", method="scatter", op="add", target=f"{name}[i]", values="1")
+        assert "sort" not in [step["step"] for step in again["steps"]]
     counts = np.bincount(np.arange(SECTIONED) % SMALL)
     assert np.array_equal(sorter.fetch("a"), 2 * counts)
     assert np.array_equal(sorter.fetch("r"), np.stack([counts, counts], 1))
