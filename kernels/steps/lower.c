@@ -28,8 +28,9 @@ static bool lower_map(struct task *task, const struct node *target, const struct
     int rank = node_shape(target)->rank;
     struct program *program = ARENA_NEW(task->arena, struct program, error);
     struct place *place = ARENA_NEW(task->arena, struct place, error);
-    struct step map = {
-        .kind = STEP_MAP, .count = shape_size(node_shape(target)), .map = {program, place}};
+    struct step map = {.kind = STEP_MAP,
+                       .count = shape_size(node_shape(target)),
+                       .map = {.value = program, .target = place}};
     return program && place && program_build(task->arena, value, rank, program, error) &&
            place_build(task->arena, target, rank, place, error) && task_add(task, map, error);
 }

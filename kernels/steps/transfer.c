@@ -121,7 +121,10 @@ static bool fetch_in_pieces(struct task *task, const struct node *value, bool ma
         return false;
 
     for (int64_t first = 0; first < count; first += piece) {
-        struct step map = {STEP_MAP, first, lesser(piece, count - first), .map = {program, place}};
+        struct step map = {.kind = STEP_MAP,
+                           .first = first,
+                           .count = lesser(piece, count - first),
+                           .map = {.value = program, .target = place}};
         if (!task_add(task, map, error) ||
             !download(task, staged.buffer, 0, (size_t)(map.count * size), data,
                       (size_t)(first * size), error))
