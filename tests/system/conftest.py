@@ -51,7 +51,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
-def pytest_configure(config):
+def keep_to_the_phase(config):
+    """A phase of ./run test lists its files in `python_files`, but pytest runs any named file."""
+
+    def belongs(argument):
+        path = Path(argument.partition("::")[0])
+        return not path.is_file() or any(map(path.match, config.getini("python_files")))
+
+    config.args[:] = filter(belongs, config.args)
+    if not config.args:
+        pytest.exit("this phase runs none of those files", pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+def share_kernel_cache(config):
     """Gives the run one kernel cache, which xdist's workers inherit through the environment."""
     settings = os.environ.get("CXD_TEST_SETTINGS", "").split()
     if any(setting.startswith("cache_dir=") for setting in settings):
@@ -59,6 +71,11 @@ def pytest_configure(config):
     folder = tempfile.mkdtemp(prefix="cxd-kernels-")
     config.add_cleanup(lambda: shutil.rmtree(folder))
     os.environ["CXD_TEST_SETTINGS"] = " ".join([*settings, f"cache_dir={folder}"])
+
+
+def pytest_configure(config):
+    keep_to_the_phase(config)
+    share_kernel_cache(config)
 
 
 @functools.cache
