@@ -97,6 +97,8 @@ static bool may_be_relieved(const struct queue *queue, const struct bulk_slot *s
         if (other != slot && other->job && !other->starved && competes(job, other->job))
             held += task_bytes(&other->job->task, true);
     }
+    for (const struct job *small = queue->small_running; small; small = small->next)
+        held += competes(job, small) ? task_bytes(&small->task, true) : 0;
     bool is_unmapping =
         job->run.error.kind == ERROR_NO_MEMORY && queue->lanes[UNMAPPING_LANE].state != LANE_FREE;
     return (held > 0 || is_unmapping) && would_fit(job, held);

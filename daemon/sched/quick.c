@@ -106,6 +106,8 @@ bool serve_small_jobs(struct queue *queue) {
             else if (job_continue(queue, job))
                 DL_APPEND(queue->bulk_waiting, job);
         }
+        /* One that goes on needs a bulk lane, which a job that waited for it would keep from it. */
+        relieve_starved(queue);
         return true;
     }
     if (lane->state != LANE_FREE || !queue->small_waiting)

@@ -1,6 +1,6 @@
 /* A module for tests of the daemon: the CPU back end under the name cuda:0, steered by files in the
  * folder CXD_MOCK_CONTROL. Work waits while `hold` exists, and a step of N elements while `hold-N`
- * does. The device is lost once `lose` exists. */
+ * does. Started work does not end while `linger` does. The device is lost once `lose` exists. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -51,9 +51,21 @@ static bool start(struct stream *stream, struct run *runs, struct timeline *time
     return cpu_backend.start(stream, runs, timeline, error);
 }
 
+static bool is_done(struct stream *stream) {
+    return !is_asked_to("linger") && cpu_backend.is_done(stream);
+}
+
+static bool finish(struct stream *stream, struct error *error) {
+    while (is_asked_to("linger"))
+        usleep(1000);
+    return cpu_backend.finish(stream, error);
+}
+
 __attribute__((constructor)) static void fill_backend(void) {
     cxd_backend = cpu_backend;
     cxd_backend.open = open_device;
     cxd_backend.is_quick = is_quick;
     cxd_backend.start = start;
+    cxd_backend.is_done = is_done;
+    cxd_backend.finish = finish;
 }

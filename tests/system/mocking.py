@@ -25,14 +25,22 @@ def mocked(control):
 
 
 @contextlib.contextmanager
-def holding(control, elements=None):
-    """Holds all work, or only the steps of that many elements."""
-    order = control / ("hold" if elements is None else f"hold-{elements}")
+def ordering(order):
     order.touch()
     try:
         yield
     finally:
         order.unlink()
+
+
+def holding(control, elements=None):
+    """Holds all work, or only the steps of that many elements."""
+    return ordering(control / ("hold" if elements is None else f"hold-{elements}"))
+
+
+def lingering(control):
+    """Lets work start, on the stream of small jobs too, but not end."""
+    return ordering(control / "linger")
 
 
 def start(observer, method, connection=None, **fields):
