@@ -10,6 +10,8 @@
 
 #include "client/cxctl/signals.h"
 
+enum { MOST_LINKS = 40 }; /* as many as Linux follows */
+
 /* Global, for the signal handler. */
 static struct draft {
     char path[PATH_MAX];
@@ -45,12 +47,16 @@ static bool fits_path(int length) {
     return length < PATH_MAX;
 }
 
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
 static bool open_draft(struct replacement *replacement, mode_t mode) {
     const char *target = replacement->target;
     struct draft *draft = replacement->draft = &drafts[drafts[0].exists];
-    const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash - target) + 1 : 0;
-    if (!fits_path(snprintf(draft->path, PATH_MAX, "%.*s.cxctl-XXXXXX", folder_length, target)))
+    if (!fits_path(
+            snprintf(draft->path, PATH_MAX, "%.*s.cxctl-XXXXXX", folder_length(target), target)))
         return false;
     signals_catch(fatal_signals);
     int descriptor = mkostemp(draft->path, O_CLOEXEC);
@@ -72,11 +78,28 @@ static mode_t default_mode(void) {
     return 0666 & ~mask;
 }
 
+/* Follows links to where a new file would be made. realpath needs the file to exist. */
+static bool find_new_name(const char *path, char target[PATH_MAX]) {
+    char link[PATH_MAX];
+    if (!fits_path(snprintf(target, PATH_MAX, "%s", path)))
+        return false;
+    for (int followed = 0; followed <= MOST_LINKS; followed++) {
+        ssize_t length = readlink(target, link, sizeof link);
+        if (length < 0)
+            return errno == ENOENT;
+        int kept = link[0] == '/' ? 0 : folder_length(target);
+        if (!fits_path(kept + snprintf(target + kept, PATH_MAX - kept, "%.*s", (int)length, link)))
+            return false;
+    }
+    errno = ELOOP;
+    return false;
+}
+
 bool replacement_begin(struct replacement *replacement, const char *path) {
     *replacement = (struct replacement){0};
     struct stat status;
     if (stat(path, &status) != 0)
-        return errno == ENOENT && fits_path(snprintf(replacement->target, PATH_MAX, "%s", path)) &&
+        return errno == ENOENT && find_new_name(path, replacement->target) &&
                open_draft(replacement, default_mode());
     if (S_ISREG(status.st_mode))
         return access(path, W_OK) == 0 && realpath(path, replacement->target) &&

@@ -188,6 +188,27 @@ def test_replacing_keeps_links_and_modes(cxctl, tmp_path):
     assert (tmp_path / "new.txt").stat().st_mode & 0o777 == 0o664
 
 
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_link_to_a_file_not_yet_made_stays_a_link(cxctl, tmp_path, absolute):
+    results = tmp_path / "results"
+    results.mkdir()
+    (results / "latest").symlink_to(results / "real.txt" if absolute else "real.txt")
+    (tmp_path / "link.txt").symlink_to("results/latest")
+    cxctl("fetch", "7", "link.txt")
+    assert (tmp_path / "link.txt").is_symlink()
+    assert (results / "latest").is_symlink()
+    assert (results / "real.txt").read_text() == "7\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"), [("absent/a", "No such file"), ("link.txt", "levels")]
+)
+def test_a_link_that_leads_nowhere_is_left_alone(cxctl, tmp_path, target, cause):
+    (tmp_path / "link.txt").symlink_to(target)
+    assert cause in cxctl.fails(1, "fetch", "7", "link.txt")
+    assert [str(path.readlink()) for path in tmp_path.iterdir()] == [target]
+
+
 def test_standard_output_by_its_path_is_not_replaced(cxctl, tmp_path):
     (tmp_path / "log").write_text("6\n")
     with open(tmp_path / "log", "ab") as log:
