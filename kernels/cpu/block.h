@@ -62,6 +62,20 @@ static inline struct series series_scaled(struct series series, int64_t start, i
                            wrapping_sum(0, step, series.step), series.list};
 }
 
+/* Some of a program's axes, with their coefficients in one affine instruction. */
+struct axes {
+    int rank;
+    const int64_t *extent, *stride;
+};
+
+static inline int64_t axes_offset(struct axes axes, int64_t start, int64_t index) {
+    for (int axis = axes.rank - 1; axis > 0; axis--) {
+        start = wrapping_sum(start, axes.stride[axis], index % axes.extent[axis]);
+        index /= axes.extent[axis];
+    }
+    return axes.rank ? wrapping_sum(start, axes.stride[0], index) : start;
+}
+
 /* Elements of a program that have one of their two indices in common. */
 struct block {
     bool along_inner; /* the inner index varies and the outer one is fixed, or the reverse */

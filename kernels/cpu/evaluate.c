@@ -103,20 +103,6 @@ static struct series as_series(const struct frame *frame, int instruction) {
     return value->dense ? series_of(value->dense) : value->series;
 }
 
-/* The outer or the inner axes, with their coefficients in one affine instruction. */
-struct axes {
-    int rank;
-    const int64_t *extent, *stride;
-};
-
-static int64_t axes_offset(struct axes axes, int64_t start, int64_t index) {
-    for (int axis = axes.rank - 1; axis > 0; axis--) {
-        start = wrapping_sum(start, axes.stride[axis], index % axes.extent[axis]);
-        index /= axes.extent[axis];
-    }
-    return axes.rank ? wrapping_sum(start, axes.stride[0], index) : start;
-}
-
 static bool axes_are_linear(struct axes axes) {
     for (int axis = 1; axis < axes.rank; axis++)
         if (axes.stride[axis - 1] != wrapping_sum(0, axes.stride[axis], axes.extent[axis]))

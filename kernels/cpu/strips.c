@@ -55,12 +55,9 @@ static bool has_long_runs(const struct program *program) {
 
 static struct series run_positions(const struct program *program, const int64_t *affine,
                                    int64_t flat) {
-    struct series positions = {.start = affine[0], .step = affine[program->rank]};
-    for (int axis = program->rank - 1; axis >= 0; axis--) {
-        positions.start += affine[1 + axis] * (flat % program->extent[axis]);
-        flat /= program->extent[axis];
-    }
-    return positions;
+    struct axes axes = {program->rank, program->extent, affine + 1};
+    return (struct series){.start = axes_offset(axes, affine[0], flat),
+                           .step = affine[program->rank]};
 }
 
 static int64_t left_in_run(const struct program *program, int64_t flat) {
