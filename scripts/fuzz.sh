@@ -46,7 +46,7 @@ fuzz_briefly() {
 install_missing "${build_needs[@]}" "${test_needs[@]}" \
     'clang: command -v clang' 'libclang-rt-dev | libclang-common-14-dev: has_libfuzzer'
 configure "$folder" -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' \
-    -DCXD_FUZZ=ON -DCXD_SANITIZE=ON -DCXD_CUDA=OFF -DCXD_HIP=OFF
+    -DCXD_FUZZ=ON -DCXD_SANITIZE=ON -DCXD_CUDA=OFF -DCXD_HIP=OFF "-DCXD_WERROR=${CXD_WERROR:-OFF}"
 while read -r target runs source; do
     brief_runs[$target]=$runs
     sources[$target]=$source
