@@ -89,6 +89,13 @@ static bool would_fit(const struct job *job, size_t returned) {
                : task->account->bytes + wanted <= task->account->byte_limit + returned;
 }
 
+static size_t held_by_small_jobs(const struct queue *queue, const struct job *starved) {
+    size_t held = 0;
+    for (const struct job *job = queue->small_running; job; job = job->next)
+        held += competes(starved, job) ? task_bytes(&job->task, true) : 0;
+    return held;
+}
+
 /* A starved job holds up its competitors, so it must not wait in vain. */
 static bool may_be_relieved(const struct queue *queue, const struct bulk_slot *slot) {
     const struct job *job = slot->job;
@@ -97,8 +104,10 @@ static bool may_be_relieved(const struct queue *queue, const struct bulk_slot *s
         if (other != slot && other->job && !other->starved && competes(job, other->job))
             held += task_bytes(&other->job->task, true);
     }
-    for (const struct job *small = queue->small_running; small; small = small->next)
-        held += competes(job, small) ? task_bytes(&small->task, true) : 0;
+    /* Nothing holds up small jobs. A charge is tried again before the next of them start, but a
+     * mapping takes longer, and might always find one running. */
+    if (task_bytes(&job->task, false) > 0)
+        held += held_by_small_jobs(queue, job);
     bool is_unmapping =
         job->run.error.kind == ERROR_NO_MEMORY && queue->lanes[UNMAPPING_LANE].state != LANE_FREE;
     return (held > 0 || is_unmapping) && would_fit(job, held);

@@ -1,6 +1,7 @@
 /* A module for tests of the daemon: the CPU back end under the name cuda:0, steered by files in the
  * folder CXD_MOCK_CONTROL. Work waits while `hold` exists, and a step of N elements while `hold-N`
- * does. Started work does not end while `linger` does. The device is lost once `lose` exists. */
+ * does. Started work does not end while `linger` does, and no memory can be mapped while `full`
+ * does. The device is lost once `lose` exists. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -26,6 +27,12 @@ static struct device *open_device(int ordinal, const struct backend_options *opt
         snprintf(device->name, sizeof device->name, "cuda:0");
     }
     return device;
+}
+
+static bool map(struct device *device, size_t bytes, struct mapping *mapping, struct error *error) {
+    if (is_asked_to("full"))
+        return FAIL(error, ERROR_NO_MEMORY, "the mock was told to be full");
+    return cpu_backend.map(device, bytes, mapping, error);
 }
 
 static bool is_held(const struct step *steps) {
@@ -64,6 +71,7 @@ static bool finish(struct stream *stream, struct error *error) {
 __attribute__((constructor)) static void fill_backend(void) {
     cxd_backend = cpu_backend;
     cxd_backend.open = open_device;
+    cxd_backend.map = map;
     cxd_backend.is_quick = is_quick;
     cxd_backend.start = start;
     cxd_backend.is_done = is_done;

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from harness import MOCK_FLAGS, Daemon, DaemonFailed
-from mocking import holding, last_reply, lingering, start
+from mocking import holding, last_reply, lingering, ordering, start
 from people import ALICE, BOB, Crowded, needs_root
 from watching import await_value, refused, request
 
 LARGE = 1 << 20  # elements: too many for the stream of small jobs
+SMALL = 1024
 
 
 def make(name, elements):
@@ -96,21 +97,37 @@ def test_a_request_waits_for_the_scratch_of_a_running_one(control):
             client.call("alloc", name="c", shape=[1], dtype="bool")
 
 
+@contextlib.contextmanager
+def small_job_with_scratch(client, control):
+    client.eval(f"a = arange({SMALL}) % 5 == 0")
+    client.eval("a[...] = a[::-1]")  # maps the scratch, so that the next can start at once
+    with lingering(control):
+        reversal = start(client, "eval", text="a[...] = a[::-1]")
+        await_value(lambda: client.device_status()["bytes_used"], 2 * SMALL)
+        yield
+    assert last_reply(reversal) == [None, None]
+
+
 @pytest.mark.parametrize(("setting", "kind"), [("memory", "no_memory"), ("user_memory", "limit")])
 def test_a_request_waits_for_the_scratch_of_a_small_job(control, setting, kind):
-    small = 1024
-    flags = (*MOCK_FLAGS, "--set", f"{setting}={LARGE + small}")
+    flags = (*MOCK_FLAGS, "--set", f"{setting}={LARGE + SMALL}")
     with Daemon(*flags) as daemon, daemon.connect() as client:
-        client.eval(f"a = arange({small}) % 5 == 0")
-        client.eval("a[...] = a[::-1]")  # maps the scratch, so that the next can start at once
-        with lingering(control):
-            reversal = start(client, "eval", text="a[...] = a[::-1]")
-            await_value(lambda: client.device_status()["bytes_used"], 2 * small)
+        with small_job_with_scratch(client, control):
             with refused(kind):
                 client.call("alloc", name="b", shape=[LARGE + 1], dtype="bool")
             allocation = start(client, "alloc", name="b", shape=[LARGE], dtype="bool")
-        assert last_reply(reversal) == [None, None]
         assert last_reply(allocation)[0] is None
+
+
+def test_a_failed_mapping_does_not_wait_for_small_jobs(control):
+    with (
+        Daemon(*MOCK_FLAGS) as daemon,
+        daemon.connect() as client,
+        small_job_with_scratch(client, control),
+        ordering(control / "full"),
+        refused("no_memory"),
+    ):
+        client.call("alloc", name="b", shape=[LARGE])
 
 
 @pytest.mark.parametrize(
