@@ -12,6 +12,7 @@ from watching import await_value, refused, request
 
 LARGE = 1 << 20  # elements: too many for the stream of small jobs
 SMALL = 1024
+MOCK_WITH_SLABS = (*MOCK_FLAGS, "--set", "exact_memory=false")
 
 
 def make(name, elements):
@@ -98,21 +99,21 @@ def test_a_request_waits_for_the_scratch_of_a_running_one(control):
 
 
 @contextlib.contextmanager
-def small_job_with_scratch(client, control):
+def running_small_job(client, control):
+    """Its new storage fits in the old one's slab, so it needs no mapping and no bulk lane."""
     client.eval(f"a = arange({SMALL}) % 5 == 0")
-    client.eval("a[...] = a[::-1]")  # maps the scratch, so that the next can start at once
     with lingering(control):
-        reversal = start(client, "eval", text="a[...] = a[::-1]")
+        reshaping = start(client, "eval", text="a = a.reshape(2, -1)")
         await_value(lambda: client.device_status()["bytes_used"], 2 * SMALL)
         yield
-    assert last_reply(reversal) == [None, None]
+    assert last_reply(reshaping) == [None, None]
 
 
 @pytest.mark.parametrize(("setting", "kind"), [("memory", "no_memory"), ("user_memory", "limit")])
-def test_a_request_waits_for_the_scratch_of_a_small_job(control, setting, kind):
-    flags = (*MOCK_FLAGS, "--set", f"{setting}={LARGE + SMALL}")
+def test_a_request_waits_for_the_memory_of_a_small_job(control, setting, kind):
+    flags = (*MOCK_WITH_SLABS, "--set", f"{setting}={LARGE + SMALL}")
     with Daemon(*flags) as daemon, daemon.connect() as client:
-        with small_job_with_scratch(client, control):
+        with running_small_job(client, control):
             with refused(kind):
                 client.call("alloc", name="b", shape=[LARGE + 1], dtype="bool")
             allocation = start(client, "alloc", name="b", shape=[LARGE], dtype="bool")
@@ -121,9 +122,9 @@ def test_a_request_waits_for_the_scratch_of_a_small_job(control, setting, kind):
 
 def test_a_failed_mapping_does_not_wait_for_small_jobs(control):
     with (
-        Daemon(*MOCK_FLAGS) as daemon,
+        Daemon(*MOCK_WITH_SLABS) as daemon,
         daemon.connect() as client,
-        small_job_with_scratch(client, control),
+        running_small_job(client, control),
         ordering(control / "full"),
         refused("no_memory"),
     ):
