@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from harness import DEVICE, Daemon
+from harness import DEVICE, WITH_SLABS, Daemon
 
 ON_HIP = DEVICE.startswith("hip")
 
@@ -20,7 +20,7 @@ WIDEST_NATIVE_ADD = {
 
 @functools.cache
 def _hip_facts():
-    with Daemon("--set", "exact_memory=false") as daemon, daemon.connect() as client:
+    with Daemon(*WITH_SLABS) as daemon, daemon.connect() as client:
         client.call("alloc", name="a", shape=[1])
         return daemon.device | client.call("explain", method="fetch", expr="a")
 

@@ -28,6 +28,8 @@ BUILD = Path(os.environ.get("CXD_BUILD", ROOT / "build")).resolve()
 BIN_DIR = BUILD / "bin"
 DEVICE = os.environ.get("CXD_TEST_DEVICE", "cpu")
 MOCK_FLAGS = ["--device", "cuda:0,cpu", "--set", f"module_dir={BUILD / 'tests' / 'mock_device'}"]
+# Sanitized runs set exact_memory, under which buffers have no descriptor and share no slab.
+WITH_SLABS = ["--set", "exact_memory=false"]
 
 # Seconds. They only end a hang, so they allow for a sanitizer on a busy machine.
 START_TIMEOUT = 120

@@ -22,7 +22,6 @@ if SANITIZER:
 sys.path.insert(0, PYTHON_VARIABLES["PYTHONPATH"])
 cxclient = pytest.importorskip("cxclient", reason="the build found no headers of Python")
 
-EXPORTING = ("--set", "exact_memory=false")
 CPU, CUDA = 1, 2
 
 

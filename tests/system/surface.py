@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import BIN_DIR, BUILD, ROOT, Daemon
+from harness import BIN_DIR, BUILD, ROOT, WITH_SLABS, Daemon
 from programs import PYTHON_VARIABLES, output_of, symbols_of
 from watching import memfd
 
@@ -68,7 +68,7 @@ LISTINGS = {
 def fresh_daemon():
     with (
         tempfile.TemporaryDirectory() as state,
-        Daemon("--device", "cpu", "--set", "exact_memory=false", "--state-dir", state) as daemon,
+        Daemon("--device", "cpu", *WITH_SLABS, "--state-dir", state) as daemon,
     ):
         yield daemon
 

@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import BIN_DIR, DEVICE, MOCK_FLAGS, START_TIMEOUT, Daemon, DaemonFailed
+from harness import BIN_DIR, DEVICE, MOCK_FLAGS, START_TIMEOUT, WITH_SLABS, Daemon, DaemonFailed
 from starving import Starver, preload_allocator, stray_memory
 from supervisor import contents
 from watching import await_value, data
@@ -174,7 +174,7 @@ def test_strategies_and_plans(starve, name):
 
 @pytest.mark.parametrize("tour", EXPORT_TOURS)
 def test_exports(starve, tour):
-    replies = starve(EXPORT_TOURS[tour], "--set", "exact_memory=false")
+    replies = starve(EXPORT_TOURS[tour], *WITH_SLABS)
     assert [error for _, _, error, _ in replies if error] == []
 
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chips import needs_export
-from harness import Daemon
+from harness import WITH_SLABS, Daemon
 from watching import (
     await_value,
     data,
@@ -358,7 +358,7 @@ def test_a_full_device_refuses_arrays_until_one_is_freed(sender):
 
 @needs_export
 def test_without_descriptors_clients_wait_and_others_are_served():
-    with Daemon("--set", "exact_memory=false") as daemon, daemon.connect() as client:
+    with Daemon(*WITH_SLABS) as daemon, daemon.connect() as client:
         client.put("grid", GRID)
         await_value(lambda: client.call("status")["connections"], 1)
         usual = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)

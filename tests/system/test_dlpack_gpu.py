@@ -13,8 +13,8 @@ import sys
 import numpy as np
 import pytest
 
-from harness import DEVICE, ROOT, Daemon
-from package import EXPORTING, assert_same, cxclient
+from harness import DEVICE, ROOT, WITH_SLABS, Daemon
+from package import assert_same, cxclient
 from programs import PYTHON_VARIABLES
 
 SHAPE = (300, 7)
@@ -131,7 +131,7 @@ def start(name, daemon):
 
 @pytest.fixture(scope="module")
 def processes():
-    with Daemon(*EXPORTING) as daemon:
+    with Daemon(*WITH_SLABS) as daemon:
         started = {name: start(name, daemon) for name in COMMANDS if not lacks_library(name)}
         yield started
         for process in started.values():

@@ -9,12 +9,12 @@ import threading
 import numpy as np
 import pytest
 
-from harness import Daemon
-from package import CPU, EXPORTING, assert_same, cxclient, start_python, tensor_in
+from harness import WITH_SLABS, Daemon
+from package import CPU, assert_same, cxclient, start_python, tensor_in
 from people import ALICE, BOB, Crowded, needs_root, usage
 from watching import await_value, memfd, open_files, refused
 
-ON_CPU = ("--device", "cpu", *EXPORTING)
+ON_CPU = ("--device", "cpu", *WITH_SLABS)
 VALUES = np.arange(30).reshape(2, 3, 5) * (1 + 2j) + 1
 PAGE = mmap.PAGESIZE
 

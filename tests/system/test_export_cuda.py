@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import basic_indices
 
-from harness import BUILD, DEVICE, Daemon
-from package import CUDA, EXPORTING, Producer, assert_same, cxclient, run_python, tensor_in
+from harness import BUILD, DEVICE, WITH_SLABS, Daemon
+from package import CUDA, Producer, assert_same, cxclient, run_python, tensor_in
 
 MOCK = BUILD / "tests/mock_libcuda/libcuda.so.1"
 EMULATED = ("--device", "cuda:0,cpu", "--set", f"module_dir={BUILD / 'tests/emulated'}")
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture(scope="module")
 def daemon():
-    with Daemon(*EMULATED, *EXPORTING) as running:
+    with Daemon(*EMULATED, *WITH_SLABS) as running:
         yield running
 
 

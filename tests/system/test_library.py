@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import BIN_DIR, BUILD, ROOT, Daemon
+from harness import BIN_DIR, BUILD, ROOT, WITH_SLABS, Daemon
 from programs import PYTHON_VARIABLES, SANITIZER, run_program
 
 PROGRAMS = BUILD / "tests"
@@ -27,7 +27,7 @@ def test_a_daemon_that_stops_or_dies(daemon):
 
 
 def test_dlpack_and_cancelled_waits():
-    with Daemon("--device", "cpu", "--set", "exact_memory=false") as daemon:
+    with Daemon("--device", "cpu", *WITH_SLABS) as daemon:
         run_program(PROGRAMS / "client_dlpack", socket=daemon.socket)
         run_program(PROGRAMS / "client_cancel", daemon.pid, socket=daemon.socket)
 

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from harness import BUILD, DEVICE, ROOT, Daemon
+from harness import BUILD, DEVICE, ROOT, WITH_SLABS, Daemon
 from manual import PAGES, examples_in
 from programs import PYTHON_VARIABLES, SANITIZER, run_program
 
@@ -63,7 +63,7 @@ def examples(*languages):
 
 @pytest.fixture(scope="module")
 def daemon():
-    with Daemon("--set", "exact_memory=false") as running:
+    with Daemon(*WITH_SLABS) as running:
         yield running
 
 

@@ -5,14 +5,13 @@ import contextlib
 import numpy as np
 import pytest
 
-from harness import MOCK_FLAGS, Daemon, DaemonFailed
+from harness import MOCK_FLAGS, WITH_SLABS, Daemon, DaemonFailed
 from mocking import holding, last_reply, lingering, ordering, start
 from people import ALICE, BOB, Crowded, needs_root
 from watching import await_value, refused, request
 
 LARGE = 1 << 20  # elements: too many for the stream of small jobs
 SMALL = 1024
-MOCK_WITH_SLABS = (*MOCK_FLAGS, "--set", "exact_memory=false")
 
 
 def make(name, elements):
@@ -111,7 +110,7 @@ def running_small_job(client, control):
 
 @pytest.mark.parametrize(("setting", "kind"), [("memory", "no_memory"), ("user_memory", "limit")])
 def test_a_request_waits_for_the_memory_of_a_small_job(control, setting, kind):
-    flags = (*MOCK_WITH_SLABS, "--set", f"{setting}={LARGE + SMALL}")
+    flags = (*MOCK_FLAGS, *WITH_SLABS, "--set", f"{setting}={LARGE + SMALL}")
     with Daemon(*flags) as daemon, daemon.connect() as client:
         with running_small_job(client, control):
             with refused(kind):
@@ -122,7 +121,7 @@ def test_a_request_waits_for_the_memory_of_a_small_job(control, setting, kind):
 
 def test_a_failed_mapping_does_not_wait_for_small_jobs(control):
     with (
-        Daemon(*MOCK_WITH_SLABS) as daemon,
+        Daemon(*MOCK_FLAGS, *WITH_SLABS) as daemon,
         daemon.connect() as client,
         running_small_job(client, control),
         ordering(control / "full"),
