@@ -1,4 +1,5 @@
-add_library(kernels STATIC math/functions.c support/arena.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS math/*.c compiler/*.c runtime/*.c backends/cpu/*.c)
+add_library(kernels STATIC ${sources})
 target_link_libraries(kernels PUBLIC proto PkgConfig::XXHASH m)
 
 # Nothing reads errno or the floating-point flags, and keeping them stops loops from vectorising.
@@ -12,10 +13,5 @@ if(HAVE_LIBMVEC)
   target_link_libraries(kernels PRIVATE mvec)
 endif()
 
-add_subdirectory(expr)
-add_subdirectory(steps)
-add_subdirectory(scatter)
-add_subdirectory(batch)
-add_subdirectory(explain)
-add_subdirectory(cpu)
-add_subdirectory(gpu)
+add_subdirectory(backends/cpu)
+add_subdirectory(backends/gpu)

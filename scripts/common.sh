@@ -42,7 +42,7 @@ test_needs=(
 )
 vkfft_need='libvkfft-dev: has_vkfft'
 hip_needs=('libamdhip64-dev: has_rocm' "$vkfft_need")
-# Its hipRTC knows all the chips of kernels/gpu/chips.c, which Debian 12's does not.
+# Its hipRTC knows all the chips of kernels/backends/gpu/chips.c, which Debian 12's does not.
 later_rocm=hip-runtime-amd=6.3.3
 
 say() {

@@ -64,8 +64,8 @@ lint_includes() {
     forbid_includes kernels 'daemon|client|tests'
     forbid_includes daemon 'client|tests'
     forbid_includes client 'kernels|daemon|tests'
-    require_layers kernels support math expr 'steps|scatter' explain cpu batch device gpu
-    require_layers daemon support workers sched store requests server service
+    require_layers kernels math compiler runtime backends
+    require_layers daemon core sched persist store exec methods transport service
 }
 
 lint_python() {

@@ -9,9 +9,9 @@
 
 enum {
     /* A download takes the gaps between elements along, unless they outweigh them this often */
-    MOST_SPAN_RATIO = 4,
+    MAX_SPAN_RATIO = 4,
     CHEAP_SPAN_BYTES = 64 << 10, /* and cost more than another download would. */
-    MOST_SPAN_BYTES = 16 << 20,
+    MAX_SPAN_BYTES = 16 << 20,
 };
 
 /* Copies `count` elements that lie `step` bytes apart. Returns false if one does not fit. */
@@ -210,7 +210,7 @@ static struct span span_of(const struct block *block) {
 static bool download_block(struct block block, char *landing, struct error *error) {
     struct span span = span_of(&block);
     if (span.bytes <= CHEAP_SPAN_BYTES ||
-        (span.bytes <= MOST_SPAN_BYTES && span.bytes / MOST_SPAN_RATIO <= span.useful_bytes))
+        (span.bytes <= MAX_SPAN_BYTES && span.bytes / MAX_SPAN_RATIO <= span.useful_bytes))
         return cuda_download(landing, block.from - span.before, (size_t)span.bytes, error) &&
                copy_block(&block, landing + span.before, error);
     struct axis *axis = &block.axes[span.widest_axis];
@@ -228,7 +228,7 @@ static bool download(const struct block *block, struct error *error) {
     int64_t bytes = span_of(block).bytes;
     if (is_one_run(block))
         return cuda_download(block->to, block->from, (size_t)bytes, error);
-    char *landing = malloc((size_t)(bytes < MOST_SPAN_BYTES ? bytes : MOST_SPAN_BYTES));
+    char *landing = malloc((size_t)(bytes < MAX_SPAN_BYTES ? bytes : MAX_SPAN_BYTES));
     if (!landing)
         return FAIL(error, ERROR_NO_MEMORY, "no memory to gather a tensor");
     bool done = download_block(*block, landing, error);

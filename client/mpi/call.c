@@ -73,7 +73,7 @@ static void spread_verdict(cx_mpi *group, int root) {
 bool agree(cx_mpi *group) {
     if (group->verdict_is_agreed)
         return false;
-    enum { CLOSING, FAILING, LEAST_DIGEST, NEGATED_GREATEST_DIGEST, VOTES };
+    enum { CLOSING, FAILING, MIN_DIGEST, NEGATED_GREATEST_DIGEST, VOTES };
     int64_t digest = (int64_t)(group->digest >> 1);
     int64_t votes[VOTES] = {group->closing ? group->rank : group->size,
                             going(group) ? group->size : group->rank, digest, -digest};
@@ -84,7 +84,7 @@ bool agree(cx_mpi *group) {
         record_failure(group, CX_DISCONNECTED, "rank %d has closed the group", (int)votes[CLOSING]);
     } else if (votes[FAILING] < group->size) {
         spread_verdict(group, (int)votes[FAILING]);
-    } else if (votes[LEAST_DIGEST] != -votes[NEGATED_GREATEST_DIGEST]) {
+    } else if (votes[MIN_DIGEST] != -votes[NEGATED_GREATEST_DIGEST]) {
         record_failure(group, CX_INVALID,
                        "the ranks disagree on the call, on its arguments, or on an array's dtype "
                        "or later axes");

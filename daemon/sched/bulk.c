@@ -6,12 +6,12 @@
 
 enum { TRANSFER_BYTES = 1 << 20 };
 
-static struct lane *lane_of(struct queue *queue, const struct bulk_slot *slot) {
-    return &queue->lanes[FIRST_BULK_LANE + (slot - queue->bulk)];
+static struct lane *lane_of(struct queue *queue, const struct bulk_turn *turn) {
+    return &queue->lanes[FIRST_BULK_LANE + (turn - queue->bulk)];
 }
 
-static bool is_transfer_slot(const struct queue *queue, const struct bulk_slot *slot) {
-    return slot - queue->bulk >= COMPUTE_LANES;
+static bool is_transfer_slot(const struct queue *queue, const struct bulk_turn *turn) {
+    return turn - queue->bulk >= COMPUTE_LANES;
 }
 
 bool job_is_transfer(const struct job *job) {
@@ -31,13 +31,13 @@ static bool share_turns(const struct job *job, const struct job *other) {
            job_is_transfer(job) == job_is_transfer(other);
 }
 
-/* How many lanes the job's user has for its like, or -1 if the job may not have the slot. */
-static int standing(const struct queue *queue, const struct bulk_slot *slot,
+/* How many lanes the job's user has for its like, or -1 if the job may not have the turn. */
+static int standing(const struct queue *queue, const struct bulk_turn *turn,
                     const struct job *job) {
-    if (job_is_transfer(job) != is_transfer_slot(queue, slot))
+    if (job_is_transfer(job) != is_transfer_slot(queue, turn))
         return -1;
     int lanes = 0;
-    for (const struct bulk_slot *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
+    for (const struct bulk_turn *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
         if (other->starved && competes(other->job, job))
             return -1;
         lanes += other->job && share_turns(job, other->job);
@@ -47,11 +47,11 @@ static int standing(const struct queue *queue, const struct bulk_slot *slot,
 }
 
 /* The first job of the user who has the fewest lanes, and has waited longest for a turn. */
-static struct job *whose_turn(const struct queue *queue, const struct bulk_slot *slot) {
+static struct job *whose_turn(const struct queue *queue, const struct bulk_turn *turn) {
     struct job *best = NULL, *job;
     int fewest = 0;
     DL_FOREACH (queue->bulk_waiting, job) {
-        int lanes = standing(queue, slot, job);
+        int lanes = standing(queue, turn, job);
         if (lanes < 0 || (best && lanes > fewest))
             continue;
         if (!best || lanes < fewest ||
@@ -63,19 +63,19 @@ static struct job *whose_turn(const struct queue *queue, const struct bulk_slot 
     return best;
 }
 
-static bool take_job(struct queue *queue, struct bulk_slot *slot) {
-    struct job *job = whose_turn(queue, slot);
+static bool take_job(struct queue *queue, struct bulk_turn *turn) {
+    struct job *job = whose_turn(queue, turn);
     if (!job)
         return false;
     DL_DELETE(queue->bulk_waiting, job);
     job->task.account->last_turn = uv_hrtime();
-    slot->job = job_begin(queue, job) ? job : NULL;
+    turn->job = job_begin(queue, job) ? job : NULL;
     return true;
 }
 
-static void fail_job(struct queue *queue, struct bulk_slot *slot, const struct error *error) {
-    struct job *job = slot->job;
-    slot->job = NULL;
+static void fail_job(struct queue *queue, struct bulk_turn *turn, const struct error *error) {
+    struct job *job = turn->job;
+    turn->job = NULL;
     job_end(queue, job, error);
 }
 
@@ -97,11 +97,11 @@ static size_t held_by_small_jobs(const struct queue *queue, const struct job *st
 }
 
 /* A starved job holds up its competitors, so it must not wait in vain. */
-static bool may_be_relieved(const struct queue *queue, const struct bulk_slot *slot) {
-    const struct job *job = slot->job;
+static bool may_be_relieved(const struct queue *queue, const struct bulk_turn *turn) {
+    const struct job *job = turn->job;
     size_t held = 0;
-    for (const struct bulk_slot *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
-        if (other != slot && other->job && !other->starved && competes(job, other->job))
+    for (const struct bulk_turn *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
+        if (other != turn && other->job && !other->starved && competes(job, other->job))
             held += task_bytes(&other->job->task, true);
     }
     /* Nothing holds up small jobs. A charge is tried again before the next of them start, but a
@@ -114,11 +114,11 @@ static bool may_be_relieved(const struct queue *queue, const struct bulk_slot *s
 }
 
 /* The shortage is in the job's `run.error`. Running jobs will give their scratch back. */
-static void meet_shortage(struct queue *queue, struct bulk_slot *slot) {
-    struct job *job = slot->job;
-    slot->starved = may_be_relieved(queue, slot);
-    if (!slot->starved && !task_economise(&job->task, job->run.error.kind))
-        fail_job(queue, slot, &job->run.error);
+static void meet_shortage(struct queue *queue, struct bulk_turn *turn) {
+    struct job *job = turn->job;
+    turn->starved = may_be_relieved(queue, turn);
+    if (!turn->starved && !task_economise(&job->task, job->run.error.kind))
+        fail_job(queue, turn, &job->run.error);
 }
 
 void relieve_starved(struct queue *queue) {
@@ -126,62 +126,63 @@ void relieve_starved(struct queue *queue) {
         queue->bulk[i].starved = false;
 }
 
-static void place_and_start(struct queue *queue, struct bulk_slot *slot) {
-    struct job *job = slot->job;
+static void place_and_start(struct queue *queue, struct bulk_turn *turn) {
+    struct job *job = turn->job;
     struct memory *memory = &queue->engine.memory;
     struct device *device = queue->engine.device;
     if (!task_charge(&job->task, &job->run.error)) {
-        meet_shortage(queue, slot);
+        meet_shortage(queue, turn);
         return;
     }
-    size_t slab_bytes = task_place(&job->task, &slot->waiting);
+    size_t slab_bytes = task_place(&job->task, &turn->waiting);
     if (slab_bytes) {
-        struct keeper *keeper = slot->waiting->pool->keeper;
-        if (memory->mapped + slab_bytes > memory->cap || (keeper && keeper->is_full(keeper)))
+        struct fd_holder *fd_holder = turn->waiting->pool->fd_holder;
+        if (memory->mapped + slab_bytes > memory->cap ||
+            (fd_holder && fd_holder->is_full(fd_holder)))
             memory_trim(memory);
-        lane_map(lane_of(queue, slot), memory, slab_bytes, keeper);
+        lane_map(lane_of(queue, turn), memory, slab_bytes, fd_holder);
         return;
     }
     job->run.steps = job->task.steps;
-    queue_start_runs(queue, lane_of(queue, slot), &job->run,
+    queue_start_runs(queue, lane_of(queue, turn), &job->run,
                      device->backend->is_quick(device, job->task.steps));
 }
 
-static void take_slab(struct queue *queue, struct bulk_slot *slot, struct lane *lane) {
+static void take_slab(struct queue *queue, struct bulk_turn *turn, struct lane *lane) {
     lane->state = LANE_FREE;
     if (lane->mapped) {
-        buffer_place_in(slot->waiting, lane->mapped);
-    } else if (lane->error.kind == ERROR_LIMIT) { /* the keeper's, which no thrift can meet */
-        fail_job(queue, slot, &lane->error);
+        buffer_place_in(turn->waiting, lane->mapped);
+    } else if (lane->error.kind == ERROR_LIMIT) { /* the fd holder's, which no fallback can meet */
+        fail_job(queue, turn, &lane->error);
     } else {
-        slot->job->run.error = lane->error;
-        meet_shortage(queue, slot);
+        turn->job->run.error = lane->error;
+        meet_shortage(queue, turn);
     }
 }
 
-static void end_phase(struct queue *queue, struct bulk_slot *slot, struct lane *lane) {
-    struct job *job = slot->job;
+static void end_phase(struct queue *queue, struct bulk_turn *turn, struct lane *lane) {
+    struct job *job = turn->job;
     queue_end_runs(queue, lane);
     if (!lane->succeeded)
-        fail_job(queue, slot, &queue->loss);
+        fail_job(queue, turn, &queue->loss);
     else if (!job_continue(queue, job))
-        slot->job = NULL;
+        turn->job = NULL;
 }
 
-static bool serve_slot(struct queue *queue, struct bulk_slot *slot) {
-    struct lane *lane = lane_of(queue, slot);
-    if (!slot->job)
+static bool serve_slot(struct queue *queue, struct bulk_turn *turn) {
+    struct lane *lane = lane_of(queue, turn);
+    if (!turn->job)
         return false;
     if (lane_poll(lane))
-        end_phase(queue, slot, lane);
+        end_phase(queue, turn, lane);
     else if (lane->state == LANE_MAPPED)
-        take_slab(queue, slot, lane);
-    else if (lane->state != LANE_FREE || slot->starved)
+        take_slab(queue, turn, lane);
+    else if (lane->state != LANE_FREE || turn->starved)
         return false;
     else if (queue->loss.kind != ERROR_NONE)
-        fail_job(queue, slot, &queue->loss);
+        fail_job(queue, turn, &queue->loss);
     else
-        place_and_start(queue, slot);
+        place_and_start(queue, turn);
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "daemon/support/log.h"
+#include "daemon/core/log.h"
 
 /* NAME.so serves the devices NAME:0, NAME:1 and so on, and NAME-compiler.so explains their kernels.
  */

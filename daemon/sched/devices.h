@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
+#include "daemon/core/work_queue.h"
 #include "daemon/sched/queue.h"
-#include "daemon/workers/chores.h"
-#include "kernels/explain/inspector.h"
+#include "kernels/runtime/explain/inspector.h"
 
 enum { MAX_DEVICES = 64 };
 
@@ -13,7 +13,7 @@ struct devices {
     struct queue *queues[MAX_DEVICES];
     int count;
     char module_dir[PATH_MAX];
-    struct chores compiling; /* for `explain` */
+    struct work_queue compiling; /* for `explain` */
 };
 
 struct device_options {

@@ -5,8 +5,8 @@
 
 #include <uv.h>
 
-#include "kernels/batch/batch.h"
-#include "kernels/steps/task.h"
+#include "kernels/backends/cpu/batch/batch.h"
+#include "kernels/runtime/task.h"
 
 struct span;
 

@@ -2,8 +2,8 @@
  * own, so none waits for another. A service's `serve` returns whether it got anywhere. */
 #pragma once
 
-#include "daemon/sched/lane.h"
 #include "daemon/sched/queue.h"
+#include "daemon/sched/slot.h"
 
 enum { COMPUTE_LANES = 3, TRANSFER_LANES = 2, BULK_LANES = COMPUTE_LANES + TRANSFER_LANES };
 
@@ -15,7 +15,7 @@ enum lane_number {
     LANE_COUNT,
 };
 
-struct bulk_slot {
+struct bulk_turn {
     struct job *job;
     struct buffer *waiting; /* for the slab that is being mapped */
     bool starved;           /* of memory, until another job ends */
@@ -37,7 +37,7 @@ struct queue {
 
     struct job *small_waiting, *small_running;
     struct job *bulk_waiting;
-    struct bulk_slot bulk[BULK_LANES];
+    struct bulk_turn bulk[BULK_LANES];
 
     struct queue_counters counters;
     int busy_lanes;

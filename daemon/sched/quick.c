@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/sched/queue_parts.h"
-#include "kernels/batch/small_scatter.h"
+#include "kernels/backends/cpu/batch/small_scatter.h"
 
 enum { SMALL_JOB_ELEMENTS = 1 << 19 };
 
@@ -76,7 +76,7 @@ static bool can_start_at_once(struct queue *queue, struct job *job) {
 
 static void start_small_jobs(struct queue *queue) {
     struct run *runs = NULL, **last = &runs;
-    for (int taken = 0; taken < MOST_RUNS && queue->small_waiting; taken++) {
+    for (int taken = 0; taken < MAX_RUNS && queue->small_waiting; taken++) {
         struct job *job = queue->small_waiting;
         DL_DELETE(queue->small_waiting, job);
         if (!job_begin(queue, job))

@@ -5,7 +5,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "daemon/support/log.h"
+#include "daemon/core/log.h"
 
 static const char help[] =
     "Usage: cxd [OPTION]... [-- COMMAND...]\n"

@@ -4,15 +4,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon/requests/steward.h"
-#include "daemon/server/server.h"
+#include "daemon/core/log.h"
+#include "daemon/core/workers.h"
+#include "daemon/service/checkpointer.h"
 #include "daemon/service/command.h"
 #include "daemon/service/flags.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/signals.h"
-#include "daemon/store/revival.h"
-#include "daemon/support/log.h"
-#include "daemon/workers/workers.h"
+#include "daemon/store/recovery.h"
+#include "daemon/transport/server.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -23,19 +23,19 @@ static struct {
     struct command command;
     uv_loop_t loop;
     struct devices devices;
-    struct commons commons;
+    struct shared_state shared;
     struct server server;
     struct manager manager;
-    struct steward steward;
+    struct checkpointer checkpointer;
     bool is_loading, is_saving_early, server_has_stopped, failed;
-} service = {.commons.fd_store.catalog = -1};
+} service = {.shared.fd_store.catalog = -1};
 
 static void close_devices(void) {
     manager_close(&service.manager);
-    fd_store_seal(&service.commons.fd_store);
-    batching_release(&service.commons.batching);
-    replays_release(&service.commons.replays);
-    store_release(&service.commons.store);
+    fd_store_seal(&service.shared.fd_store);
+    batching_release(&service.shared.batching);
+    replays_release(&service.shared.replays);
+    store_release(&service.shared.store);
     devices_close(&service.devices);
     if (!service.command.process)
         signals_close();
@@ -43,14 +43,14 @@ static void close_devices(void) {
 
 static void on_saved(bool succeeded) {
     service.failed |= !succeeded;
-    chores_drain(&service.commons.pinning.chores, close_devices);
+    work_queue_drain(&service.shared.pinning.work_queue, close_devices);
 }
 
 static void on_server_stopped(struct server *server) {
     (void)server;
     service.server_has_stopped = true;
     if (!service.is_loading && !service.is_saving_early)
-        steward_save(&service.steward, on_saved);
+        checkpointer_save(&service.checkpointer, on_saved);
 }
 
 static void on_saved_early(bool succeeded) {
@@ -65,12 +65,12 @@ static void stop(void) {
     if (service.server.stopping)
         return;
     manager_stopping(&service.manager);
-    service.steward.is_hurried = true;
+    service.checkpointer.is_hurried = true;
     server_stop(&service.server);
-    service.commons.store.quotas.connections = 0; /* the steward needs one */
+    service.shared.store.quotas.connections = 0; /* the checkpointer needs one */
     if (service.server.connections.list) {
         service.is_saving_early = true;
-        steward_save(&service.steward, on_saved_early);
+        checkpointer_save(&service.checkpointer, on_saved_early);
     }
 }
 
@@ -85,7 +85,7 @@ static void reload(void) {
     if (flags_read(service.word_count, service.words, &settings, &command) == FLAGS_SERVE) {
         service.settings.quotas = settings.quotas;
         if (!service.is_loading)
-            store_set_quotas(&service.commons.store, settings.quotas);
+            store_set_quotas(&service.shared.store, settings.quotas);
         log_event(LOG_INFO, "reloaded", "reloaded the limits");
     } else {
         log_event(LOG_WARNING, "not-reloaded", "the limits stay as they were");
@@ -117,8 +117,8 @@ static void stop_for(const struct error *error) {
     stop();
 }
 
-static void on_device_loss(struct commons *commons) {
-    stop_for(&commons->loss);
+static void on_device_loss(struct shared_state *shared) {
+    stop_for(&shared->loss);
 }
 
 /* Every connection and every large array holds a descriptor. */
@@ -140,18 +140,18 @@ static void fill_standard_streams(void) {
         close(descriptor);
 }
 
-static void init_commons(struct commons *commons) {
-    commons->store.devices = &service.devices;
-    service.steward.commons = commons;
-    commons->directory.chores.loop = &service.loop;
-    pinning_init(&commons->pinning, &service.loop, &service.devices);
-    commons->start = uv_hrtime();
-    commons->on_loss = on_device_loss;
+static void init_shared(struct shared_state *shared) {
+    shared->store.devices = &service.devices;
+    service.checkpointer.shared = shared;
+    shared->directory.work_queue.loop = &service.loop;
+    pinning_init(&shared->pinning, &service.loop, &service.devices);
+    shared->start = uv_hrtime();
+    shared->on_loss = on_device_loss;
 }
 
 static bool find_socket(struct socket_file *file, struct error *error) {
     char *socket = service.settings.socket;
-    int passed = service.commons.fd_store.socket;
+    int passed = service.shared.fd_store.socket;
     if (service.command.words && !command_prepare(&service.command, socket, error))
         return false;
     if (service.command.words || passed < 0)
@@ -163,10 +163,10 @@ static bool find_socket(struct socket_file *file, struct error *error) {
 /* The socket comes before the devices: if it is taken, there is no need to wake a GPU. */
 static bool open_socket(struct error *error) {
     struct socket_file file;
-    return fd_store_open(&service.commons.fd_store, service.settings.fd_store, error) &&
+    return fd_store_open(&service.shared.fd_store, service.settings.fd_store, error) &&
            signals_open(&service.loop, service.command.words != NULL, on_signal, error) &&
            find_socket(&file, error) &&
-           server_open(&service.server, &service.loop, &file, &service.commons, on_server_stopped,
+           server_open(&service.server, &service.loop, &file, &service.shared, on_server_stopped,
                        error);
 }
 
@@ -175,24 +175,24 @@ static bool open_state_folder(struct error *error) {
     const char *path = service.settings.state_dir;
     if (!path[0])
         path = service.command.words ? NULL : getenv("STATE_DIRECTORY");
-    return !path || state_folder_open(&service.commons.store.folder, &service.loop, path, error);
+    return !path || state_folder_open(&service.shared.store.folder, &service.loop, path, error);
 }
 
-static bool revive(struct error *error) {
-    struct commons *commons = &service.commons;
+static bool recover(struct error *error) {
+    struct shared_state *shared = &service.shared;
     if (service.manager.is_present && service.settings.fd_store > 0 &&
         !service.settings.exact_memory) {
-        if (!revive_arrays(&commons->store, &commons->fd_store, error)) {
+        if (!recover_arrays(&shared->store, &shared->fd_store, error)) {
             /* The next process must find all as it was. */
-            fd_store_seal(&commons->fd_store);
-            state_folder_close(&commons->store.folder);
+            fd_store_seal(&shared->fd_store);
+            state_folder_close(&shared->store.folder);
             return false;
         }
-    } else if (commons->fd_store.heirloom_count > 0) {
-        commons->store.lost_arrays++;
+    } else if (shared->fd_store.heirloom_count > 0) {
+        shared->store.lost_arrays++;
         log_event(LOG_ERR, "array-lost", "arrays are lost: the settings have turned fd_store off");
     }
-    fd_store_settle(&commons->fd_store);
+    fd_store_settle(&shared->fd_store);
     return true;
 }
 
@@ -205,7 +205,7 @@ static void on_loaded(bool succeeded) {
     } else if (!succeeded) {
         stop();
     } else if (!service.server.stopping) {
-        store_set_quotas(&service.commons.store, service.settings.quotas);
+        store_set_quotas(&service.shared.store, service.settings.quotas);
         server_start(&service.server);
         manager_ready(&service.manager);
         if (!service.command.words)
@@ -225,14 +225,14 @@ static bool start_serving(struct error *error) {
             return false;
         signals_leave_keys_to_command();
     } else {
-        manager_open(&service.manager, &service.loop, &service.commons.store,
+        manager_open(&service.manager, &service.loop, &service.shared.store,
                      service.settings.hang_seconds);
     }
     raise_file_limit(); /* only now, so that the command has the limit that it was given */
-    if (!revive(error))
+    if (!recover(error))
         return false;
     service.is_loading = true;
-    steward_load(&service.steward, on_loaded);
+    checkpointer_load(&service.checkpointer, on_loaded);
     return true;
 }
 
@@ -243,7 +243,7 @@ static int serve(void) {
         log_event(LOG_ERR, "failed", "cannot start: %s", uv_strerror(status));
         return EXIT_FAILURE;
     }
-    init_commons(&service.commons);
+    init_shared(&service.shared);
     struct error error;
     if (!open_socket(&error)) {
         note_failure(&error);
@@ -253,8 +253,8 @@ static int serve(void) {
     }
     uv_run(&service.loop, UV_RUN_DEFAULT);
     uv_loop_close(&service.loop);
-    fd_store_seal(&service.commons.fd_store);
-    fd_store_settle(&service.commons.fd_store);
+    fd_store_seal(&service.shared.fd_store);
+    fd_store_settle(&service.shared.fd_store);
     command_release(&service.command);
     if (service.command.status != 0)
         return service.command.status;

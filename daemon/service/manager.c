@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/support/log.h"
+#include "daemon/core/log.h"
 
 enum { LONGEST_TICK_MILLISECONDS = 5000, TICKS_IN_A_WATCH = 3 };
 

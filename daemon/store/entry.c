@@ -1,6 +1,6 @@
 /* A name's array, with the catalog kept in step. */
-#include "daemon/store/holds.h"
-#include "daemon/support/log.h"
+#include "daemon/core/log.h"
+#include "daemon/store/leases.h"
 
 bool entry_is_taken(const struct entry *entry) {
     return entry->array.buffer || entry->is_waiting;
@@ -122,7 +122,7 @@ void entry_publish(struct entry *entry) {
     if (!catalog)
         return;
     struct record record = entry_record(entry);
-    catalog_publish(catalog, &entry->cell, &record, buffer_whereabouts(entry->array.buffer),
+    catalog_publish(catalog, &entry->cell, &record, buffer_placement(entry->array.buffer),
                     doubts(entry));
     entry_set_saved(entry, entry->saved_as);
 }
@@ -165,7 +165,7 @@ static void release_storage(struct entry *entry) {
     entry->is_waiting = false;
     if (!entry->array.buffer)
         return;
-    if (!holds_orphan(entry))
+    if (!leases_orphan(entry))
         store_free_buffer(store, entry->device, entry->array.buffer);
     entry->array.buffer = NULL;
     store->array_count--;
@@ -185,7 +185,7 @@ void entry_set(struct entry *entry, const struct array *array, int device) {
     entry_publish(entry);
 }
 
-void entry_revive(struct entry *entry, const struct array *array, int device, size_t cell) {
+void entry_recover(struct entry *entry, const struct array *array, int device, size_t cell) {
     struct store *store = entry->names->store;
     const struct cell *found = &store->catalog.cells[cell];
     if (array->buffer)
@@ -209,7 +209,7 @@ void entry_clear(struct entry *entry) {
 }
 
 void entry_drop_if_unused(struct entry *entry) {
-    if (entry_is_taken(entry) || entry->claims || entry->batched > 0)
+    if (entry_is_taken(entry) || entry->locks || entry->batched > 0)
         return;
     HASH_DELETE(hh, entry->names->entries, entry);
     free(entry);

@@ -1,8 +1,8 @@
 /* The tables of users and of names. */
 #include "daemon/store/store.h"
 
-#include "daemon/store/holds.h"
-#include "daemon/support/log.h"
+#include "daemon/core/log.h"
+#include "daemon/store/leases.h"
 
 void store_set_quotas(struct store *store, struct quotas quotas) {
     store->quotas = quotas;
@@ -32,7 +32,7 @@ static struct user *add_user(struct store *store, uid_t id) {
     for (int i = 0; i < store->devices->count; i++) {
         struct engine *engine = queue_engine(store->devices->queues[i]);
         pool_open(&user->pools[i], &engine->memory, &user->account);
-        user->pools[i].keeper = device_exports(engine->device) ? store->keeper : NULL;
+        user->pools[i].fd_holder = device_exports(engine->device) ? store->fd_holder : NULL;
     }
     return user;
 }
@@ -78,13 +78,13 @@ void store_free_buffer(const struct store *store, int device, struct buffer *buf
 void store_release(struct store *store) {
     for (struct user *user = store->users; user; user = user->hh.next) {
         for (struct entry *entry = user->names.entries; entry; entry = entry->hh.next)
-            holds_review(entry); /* those that go on leave their arrays interrupted */
+            leases_review(entry); /* those that go on leave their arrays interrupted */
     }
     catalog_close(&store->catalog);
     state_folder_close(&store->folder);
     for (struct user *user = store->users; user; user = user->hh.next)
         names_release(&user->names);
-    holds_end_orphans(store);
+    leases_end_orphans(store);
     struct user *user = store->users;
     HASH_CLEAR(hh, store->users);
     while (user) {

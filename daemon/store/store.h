@@ -4,18 +4,18 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "daemon/persist/catalog.h"
+#include "daemon/persist/state_folder.h"
 #include "daemon/sched/devices.h"
-#include "daemon/store/catalog.h"
-#include "daemon/store/state_folder.h"
 
-/* A name that has an array, or claims on it, or both. */
+/* A name that has an array, or locks on it, or both. */
 struct entry {
     struct array array; /* no buffer if there is none */
     int device;
-    /* Storage that the holder of the write claim has planned for the name, but not yet filled. */
+    /* Storage that the holder of the write lock has planned for the name, but not yet filled. */
     const struct array *draft;
     const struct array *stand_in; /* for `array`, while a dry run lowers a write to it */
-    struct claim *claims;         /* the oldest first */
+    struct lock *locks;           /* the oldest first */
     struct grant *grants;         /* none without an array */
     /* It is new, in the whole store, whenever the storage or the grants have changed. */
     uint64_t generation;
@@ -24,8 +24,8 @@ struct entry {
 
     size_t cell; /* in the catalog, from when it is counted; NO_CELL if it will not survive */
     int unfinished_writes;
-    struct hold *holds; /* by consumers of its exports */
-    bool is_waiting;    /* for a later start that can map its memory; it has no buffer */
+    struct lease *leases; /* by consumers of its exports */
+    bool is_waiting;      /* for a later start that can map its memory; it has no buffer */
     bool is_interrupted;
     bool is_durable;
     uint64_t saved_as;        /* the checksum of the file that holds it as it is; 0 if none does */
@@ -65,12 +65,12 @@ struct store {
     struct user *users;
     struct quotas quotas;
     struct catalog catalog;
-    struct keeper *keeper; /* NULL if arrays go with the process */
+    struct fd_holder *fd_holder; /* NULL if arrays go with the process */
     struct state_folder folder;
     int64_t array_count, interrupted_arrays, lost_arrays;
     uint64_t generation;
-    struct hold *orphans;   /* holds on memory that no name has */
-    struct claimant *woken; /* granted, but not yet told */
+    struct lease *orphans;  /* holds on memory that no name has */
+    struct lock_set *woken; /* granted, but not yet told */
     bool waking;
 };
 
@@ -94,9 +94,9 @@ void store_free_buffer(const struct store *store, int device, struct buffer *buf
 void store_release(struct store *store);
 
 struct entry *names_find(const struct names *names, struct text name);
-/* Finds the entry or adds it. Follow it with a claim, or with `entry_drop_if_unused`. */
+/* Finds the entry or adds it. Follow it with a lock, or with `entry_drop_if_unused`. */
 struct entry *names_enter(struct names *names, struct text name, struct error *error);
-/* Frees every array. No claim may be left. */
+/* Frees every array. No lock may be left. */
 void names_release(struct names *names);
 
 /* Whether it has an array, even one that cannot be read. */
@@ -119,12 +119,12 @@ bool entry_grant(struct entry *entry, const struct principal *to, enum access_le
 
 /* Counts the name among its owner's arrays, before storage is made for it. */
 bool entry_reserve(struct entry *entry, struct error *error);
-/* Ends a claim's draft, and its reservation if no array came of it. */
+/* Ends a lock's draft, and its reservation if no array came of it. */
 void entry_settle(struct entry *entry);
 /* Takes the array's buffer, and releases the one before it. */
 void entry_set(struct entry *entry, const struct array *array, int device);
 /* Takes the buffer that a cell describes, in an entry that has nothing. With none, it waits. */
-void entry_revive(struct entry *entry, const struct array *array, int device, size_t cell);
+void entry_recover(struct entry *entry, const struct array *array, int device, size_t cell);
 /* Frees the array, and its grants. */
 void entry_clear(struct entry *entry);
 void entry_drop_if_unused(struct entry *entry);

@@ -3,7 +3,7 @@
 
 #include "kernels/math/math.h"
 
-enum { MOST_RECORDS = 1 << 14 };
+enum { MAX_RECORDS = 1 << 14 };
 
 /* Devices cannot include the headers of these. batch.c checks that they agree. */
 enum { RECORD_SET, RECORD_ADD, RECORD_MUL = 3, RECORD_DIV, RECORD_MIN, RECORD_MAX };

@@ -15,8 +15,8 @@ enum {
     UPDATES = 64,
     POOL_REQUESTS = 2048,
     WARMING_REQUESTS = 256,
-    MOST_CONNECTIONS = 1000,
-    MOST_SAMPLES = 1 << 21,
+    MAX_CONNECTIONS = 1000,
+    MAX_SAMPLES = 1 << 21,
     STREAMED_AT_ONCE = 64,
 };
 
@@ -25,9 +25,9 @@ static struct operands {
     double complex values[UPDATES];
 } pool[POOL_REQUESTS];
 
-static cx_connection *connections[MOST_CONNECTIONS];
+static cx_connection *connections[MAX_CONNECTIONS];
 static long connection_count, sent;
-static double samples[MOST_SAMPLES];
+static double samples[MAX_SAMPLES];
 
 static void fail(const char *message) {
     fprintf(stderr, "%s\n", message);
@@ -115,7 +115,7 @@ static void measure(const struct mode *mode, double seconds, long most) {
         double earlier = latest;
         latest = now();
         samples[count++] = (latest - earlier) / mode->per_sample;
-    } while (latest - start < seconds && sent - warming < most && count < MOST_SAMPLES);
+    } while (latest - start < seconds && sent - warming < most && count < MAX_SAMPLES);
 
     char strategy[32];
     const char *named = cx_node_text(cx_node_get(cx_reply(last), "strategy"));
@@ -138,8 +138,8 @@ static void read_pool(const char *path) {
 int main(int count, char **words) {
     const struct mode *mode = count == 7 ? find_mode(words[3]) : NULL;
     connection_count = mode ? strtol(words[4], NULL, 10) : 0;
-    if (connection_count < 1 || connection_count > MOST_CONNECTIONS)
-        fail("usage: bench_client SOCKET POOL MODE CONNECTIONS SECONDS MOST_REQUESTS");
+    if (connection_count < 1 || connection_count > MAX_CONNECTIONS)
+        fail("usage: bench_client SOCKET POOL MODE CONNECTIONS SECONDS MAX_REQUESTS");
     read_pool(words[2]);
     for (long i = 0; i < connection_count; i++) {
         cx_status status = cx_connect(words[1], &connections[i]);

@@ -11,7 +11,7 @@
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-enum { DEVICES = 2, EXPORTING_DEVICE = 1, MOST_RANGES = 16 };
+enum { DEVICES = 2, EXPORTING_DEVICE = 1, MAX_RANGES = 16 };
 
 /* For the tests. `mock_held` counts contexts, handles, ranges and mappings. If `mock_fuse` is N,
  * the Nth call that takes something fails. */
@@ -26,7 +26,7 @@ static struct range {
     size_t bytes;
     char *shadow; /* NULL unless mapped */
     bool is_open;
-} ranges[MOST_RANGES];
+} ranges[MAX_RANGES];
 
 #define REQUIRE(condition)                   \
     do {                                     \
@@ -50,7 +50,7 @@ static CUresult hold(int change) {
 }
 
 static struct range *range_of(CUdeviceptr address) {
-    for (struct range *range = ranges; range < ranges + MOST_RANGES; range++) {
+    for (struct range *range = ranges; range < ranges + MAX_RANGES; range++) {
         if (address - range->start < range->bytes)
             return range;
     }
@@ -146,9 +146,9 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle allocation) {
 CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr near,
                              unsigned long long flags) {
     struct range *range = ranges;
-    while (range < ranges + MOST_RANGES && range->bytes)
+    while (range < ranges + MAX_RANGES && range->bytes)
         range++;
-    ATTEMPT(range < ranges + MOST_RANGES && !alignment && !near && !flags);
+    ATTEMPT(range < ranges + MAX_RANGES && !alignment && !near && !flags);
     *address = (CUdeviceptr)(range - ranges + 1) << 48; /* no address of the host's */
     *range = (struct range){.start = *address, .bytes = bytes};
     return hold(1);

@@ -9,29 +9,29 @@
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 
-enum { MOST_PLANS = 128, MOST_RANK = 3, GARBAGE = 0xA5 };
+enum { MAX_PLANS = 128, MAX_RANK = 3, GARBAGE = 0xA5 };
 
 static struct plan {
     bool exists, allocates, is_made;
     cufftType type;
     int rank;
-    fftw_iodim64 axes[MOST_RANK], batch;
+    fftw_iodim64 axes[MAX_RANK], batch;
     size_t work_bytes;
     void *work;
     cudaStream_t stream;
-} plans[MOST_PLANS];
+} plans[MAX_PLANS];
 
 /* For the table's free places, and for FFTW's planner. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 cufftResult cufftCreate(cufftHandle *handle) {
     pthread_mutex_lock(&lock);
-    for (*handle = 0; *handle < MOST_PLANS && plans[*handle].exists;)
+    for (*handle = 0; *handle < MAX_PLANS && plans[*handle].exists;)
         ++*handle;
-    if (*handle < MOST_PLANS)
+    if (*handle < MAX_PLANS)
         plans[*handle] = (struct plan){.exists = true, .allocates = true};
     pthread_mutex_unlock(&lock);
-    return *handle < MOST_PLANS ? CUFFT_SUCCESS : CUFFT_ALLOC_FAILED;
+    return *handle < MAX_PLANS ? CUFFT_SUCCESS : CUFFT_ALLOC_FAILED;
 }
 
 cufftResult cufftDestroy(cufftHandle handle) {
@@ -53,7 +53,7 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long
     struct plan *plan = &plans[handle];
     if (!plan->exists || plan->is_made || plan->allocates)
         return CUFFT_INVALID_PLAN;
-    if (rank < 1 || rank > MOST_RANK || batch < 1 || !inembed || !onembed || istride < 1 ||
+    if (rank < 1 || rank > MAX_RANK || batch < 1 || !inembed || !onembed || istride < 1 ||
         ostride < 1 || idist < 1 || odist < 1)
         return CUFFT_INVALID_VALUE;
     *work_bytes =

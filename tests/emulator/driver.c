@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kernels/gpu/vendor.h"
-#include "kernels/support/integers.h"
+#include "kernels/backends/gpu/vendor.h"
+#include "proto/integers.h"
 #include "tests/emulator/calls.h"
 #include "tests/emulator/threads.h"
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernels/gpu/generate.h"
+#include "kernels/backends/gpu/generate.h"
 #include "tests/emulator/threads.h"
 
 #define SPELT(number) #number

@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <string.h>
 
-#include "kernels/gpu/vendor.h"
+#include "kernels/backends/gpu/vendor.h"
 #include "tests/emulator/calls.h"
 #include "tests/emulator/threads.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { MOST_THREADS = 1024, STACK_BYTES = 256 << 10 };
+enum { MAX_THREADS = 1024, STACK_BYTES = 256 << 10 };
 enum pause { AT_EXCHANGE, AT_BARRIER, AT_END, DIVERGED };
 
 /* swapcontext makes a system call, so it only starts a coroutine. */
@@ -17,8 +17,8 @@ static struct coroutine {
     bool started;
     enum pause pause;
     unsigned offer;
-} coroutines[MOST_THREADS];
-static char stacks[MOST_THREADS][STACK_BYTES];
+} coroutines[MAX_THREADS];
+static char stacks[MAX_THREADS][STACK_BYTES];
 
 static jump_point scheduler;
 static struct emulated_thread current;

@@ -3,11 +3,11 @@
  *
  * An input is three characters that choose the strategy, the bounds and the op, and then
  * statements, an expression, or a scatter's `target@values`. */
-#include "kernels/steps/lower.h"
-#include "kernels/steps/stages.h"
+#include "kernels/compiler/passes/lower.h"
+#include "kernels/compiler/passes/stages.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { CHOICE_BYTES = 3, MOST_VISITED = 1 << 12, MEMORY_CAP = 1 << 20, LETTERS = 26 };
+enum { CHOICE_BYTES = 3, MAX_VISITED = 1 << 12, MEMORY_CAP = 1 << 20, LETTERS = 26 };
 
 #define LETTER(letter) [(letter) - 'a']
 #define ARRAY(...)                \
@@ -171,7 +171,7 @@ static bool lower_as_fetch(struct trial *trial, const struct syntax *expression)
         return false;
     int64_t count = shape_size(node_shape(value));
     struct program program;
-    if (count > MOST_VISITED)
+    if (count > MAX_VISITED)
         return lower_stages(&trial->task, value, &trial->error) &&
                program_build(&trial->arena, value, node_shape(value)->rank, &program,
                              &trial->error);
@@ -209,10 +209,10 @@ static bool lower_text(struct trial *trial, enum scatter_op op, struct text text
 /* A check, or a scatter of empty rows, takes time but counts few elements or none. */
 static bool is_small(const struct task *task) {
     for (const struct step *step = task->steps; step; step = step->next) {
-        if (step->count > MOST_VISITED)
+        if (step->count > MAX_VISITED)
             return false;
     }
-    return task->visited <= MOST_VISITED;
+    return task->visited <= MAX_VISITED;
 }
 
 static bool run_task(struct trial *trial) {
@@ -230,7 +230,7 @@ static bool run_task(struct trial *trial) {
             return false;
     }
     if (task->refused)
-        refusal_to_error(&trial->typing, &task->refusal, error);
+        bounds_error_to_error(&trial->typing, &task->bounds_error, error);
     return !task->refused;
 }
 

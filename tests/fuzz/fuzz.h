@@ -20,7 +20,7 @@ static inline void require(bool holds, const char *condition, const char *file, 
     abort();
 }
 
-/* Whatever the input, a refusal has a kind and a message that is safe to print. */
+/* Whatever the input, a bounds error has a kind and a message that is safe to print. */
 static inline void require_explained(const struct error *error) {
     REQUIRE(error->kind > ERROR_NONE && error->kind < ERROR_KIND_COUNT);
     REQUIRE(error->message[0] != '\0');

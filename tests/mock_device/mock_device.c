@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "kernels/steps/backend.h"
+#include "kernels/runtime/backend.h"
 
 __attribute__((visibility("default"))) struct backend cxd_backend;
 

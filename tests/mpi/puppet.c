@@ -12,18 +12,18 @@
 #include <dlpack/dlpack.h>
 #include <msgpack.h>
 
-enum { MOST_ITEMS = 40, PLANS = 8, READ_BYTES = 1 << 20 };
+enum { MAX_ITEMS = 40, PLANS = 8, READ_BYTES = 1 << 20 };
 
 struct order {
-    const char *call, *texts[MOST_ITEMS];
-    int64_t integers[MOST_ITEMS]; /* the first is the flags */
+    const char *call, *texts[MAX_ITEMS];
+    int64_t integers[MAX_ITEMS]; /* the first is the flags */
     int integer_count;
-    cx_field fields[MOST_ITEMS];
+    cx_field fields[MAX_ITEMS];
     msgpack_zone *zone;
 };
 
 struct answer {
-    int64_t integers[MOST_ITEMS];
+    int64_t integers[MAX_ITEMS];
     int integer_count;
     cx_array array;
 };
@@ -75,7 +75,7 @@ static cx_field field_of(msgpack_zone *zone, const char *name, msgpack_object va
     const msgpack_object *parts = value.via.array.ptr;
     if (value.via.array.size == 2)
         return cx_complex(name, parts[0].via.f64, parts[1].via.f64);
-    int64_t shape[MOST_ITEMS] = {0};
+    int64_t shape[MAX_ITEMS] = {0};
     int rank = read_integers(parts[1], shape);
     cx_array array = {
         text_of(zone, parts[0]), rank, copy_of(zone, (const char *)shape, sizeof shape),

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "kernels/steps/backend.h"
+#include "kernels/runtime/backend.h"
 
 __attribute__((visibility("default"))) struct backend cxd_backend;
 

@@ -34,7 +34,7 @@ SIXTEEN_BYTES = [{"dwordx4"}, {"b128"}]
 
 # Compiling is slow, so between them these make each kernel once.
 FAMILIES = {
-    "maps": {"map", "sweep", "sweep_tiles"},
+    "maps": {"map", "vector_map", "vector_map_tiles"},
     "stages": {"reduce", "scan", "fourier", "search"},
     "batch": {"apply_batch"},
     "atomic": {"check", "deposit_updates"},
@@ -87,9 +87,9 @@ def accesses(assembly, verb):
 
 
 def test_these_are_all_the_kernels_and_chips():
-    table = (ROOT / "kernels/gpu/launches.h").read_text()
+    table = (ROOT / "kernels/backends/gpu/launches.h").read_text()
     assert set(re.findall(r"^ +X\(\w+, (\w+),", table, re.M)) == set().union(*FAMILIES.values())
-    chips = (ROOT / "kernels/gpu/chips.c").read_text()
+    chips = (ROOT / "kernels/backends/gpu/chips.c").read_text()
     assert re.findall(r'\{"(gfx\w+)"', chips) == list(WIDEST_NATIVE_ADD)
 
 

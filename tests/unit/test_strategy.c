@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "kernels/scatter/strategy.h"
+#include "kernels/runtime/strategy.h"
 
 enum { UPDATES = 1 << 24 };
 
@@ -54,8 +54,8 @@ static const struct device_traits card = {.atomic_dtypes[SCATTER_ADD] = 1U << DT
                                           .cache_bytes = 50 << 20};
 
 static const char *pick_in_use(struct scatter scatter, key_function *key_of, bool repeated) {
-    struct situation situation = {.scatter = &scatter, .traits = &card, .repeated = repeated};
-    if (strategy_wants_sample(&situation)) {
+    struct scatter_facts facts = {.scatter = &scatter, .traits = &card, .repeated = repeated};
+    if (strategy_wants_sample(&facts)) {
         int64_t sample[SAMPLE_PAIRS][2];
         for (int pair = 0; pair < SAMPLE_PAIRS; pair++) {
             int64_t update = sample_position(pair, scatter.update_count);
@@ -63,9 +63,9 @@ static const char *pick_in_use(struct scatter scatter, key_function *key_of, boo
             sample[pair][0] = key_of(update, scatter.key_count);
             sample[pair][1] = key_of(update + 1, scatter.key_count);
         }
-        situation.findings.statistics = statistics_of(sample);
+        facts.findings.statistics = statistics_of(sample);
     }
-    return strategy_names[strategy_pick(&situation)];
+    return strategy_names[strategy_pick(&facts)];
 }
 
 static const char *pick(struct scatter scatter, key_function *key_of) {
@@ -122,10 +122,10 @@ static void sorts_where_there_is_no_atomic_or_order_matters(void **state) {
     (void)state;
     assert_string_equal(pick(scatter_of(SCATTER_MUL, 256, 1), uniform), "sorted");
     struct scatter add = scatter_of(SCATTER_ADD, 256, 1);
-    struct situation reproducible = {
+    struct scatter_facts reproducible = {
         .scatter = &add, .traits = &card, .forced = STRATEGY_TABLE, .reproducible = true};
     assert_int_equal(strategy_pick(&reproducible), STRATEGY_SORTED);
-    struct situation without_atomics = {
+    struct scatter_facts without_atomics = {
         .scatter = &add, .traits = &(struct device_traits){.cache_bytes = card.cache_bytes}};
     assert_int_equal(strategy_pick(&without_atomics), STRATEGY_SORTED);
 }

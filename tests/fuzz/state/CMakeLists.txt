@@ -1,5 +1,5 @@
 add_library(state_parsers OBJECT)
-foreach(source store/array_file.c store/catalog.c store/record.c support/log.c)
+foreach(source persist/array_file.c persist/catalog.c persist/record.c core/log.c)
   target_sources(state_parsers PRIVATE ${PROJECT_SOURCE_DIR}/daemon/${source})
 endforeach()
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/store/array_file.h"
-#include "daemon/store/catalog.h"
+#include "daemon/persist/array_file.h"
+#include "daemon/persist/catalog.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MENDS_CHECKSUM = 1, IS_CATALOG = 2, IS_CUT = 4 };
@@ -94,7 +94,7 @@ static void fuzz_catalog(const uint8_t *bytes, size_t length) {
     struct error error;
     size_t cell;
     REQUIRE(catalog_create(&catalog, &error) && catalog_reserve(&catalog, &cell, &error));
-    catalog_publish(&catalog, &cell, &record, (struct whereabouts){1, 4096, 0, true}, 0);
+    catalog_publish(&catalog, &cell, &record, (struct placement){1, 4096, 0, true}, 0);
     int descriptor = dup(catalog.descriptor);
     catalog_close(&catalog);
     change(descriptor, 4 * sizeof(struct cell), bytes, length);

@@ -1,0 +1,29 @@
+/* A request's `args`: names bound to numbers, to array data, or to resident arrays. */
+#pragma once
+
+#include "daemon/exec/naming.h"
+
+enum argument_kind { ARGUMENT_SCALAR, ARGUMENT_DATA, ARGUMENT_RESIDENT };
+
+struct sent_array {
+    struct array array; /* no buffer until it has been lowered */
+    const void *bytes;
+};
+
+struct argument {
+    struct text name;
+    enum argument_kind kind;
+    union {
+        struct scalar scalar;
+        struct sent_array *sent;
+        struct reference resident;
+    };
+};
+
+struct arguments {
+    struct argument *items; /* by name */
+    size_t count;
+};
+
+bool arguments_read(struct request *request, struct arguments *arguments, struct error *error);
+const struct argument *arguments_find(const struct arguments *arguments, struct text name);

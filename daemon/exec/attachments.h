@@ -1,0 +1,44 @@
+/* The shared memory that a connection has attached for large data. */
+#pragma once
+
+#include "daemon/core/work_queue.h"
+#include "daemon/sched/devices.h"
+#include "proto/wire.h"
+
+/* What the attachments of all connections share. The devices must stay open until the work queue
+ * have drained. */
+struct pinning {
+    struct work_queue work_queue;
+    const struct devices *devices;
+    size_t bytes, byte_limit;
+};
+
+void pinning_init(struct pinning *pinning, uv_loop_t *loop, const struct devices *devices);
+
+/* Set the first two members, and zero the rest. */
+struct attachments {
+    struct pinning *pinning;
+    struct account *account;
+    struct attachment *by_id[MAX_ATTACHED_BUFFERS];
+};
+
+/* Maps a memfd, in place of any buffer with that id. The caller keeps the descriptor. */
+bool attachments_add(struct attachments *attachments, int64_t id, int descriptor,
+                     struct error *error);
+/* Starts to pin a buffer that was just added, which must stay until `on_pinned` is called. Returns
+ * false, and makes no call, if there is nothing to do. */
+bool attachments_pin(struct attachments *attachments, int64_t id, void (*on_pinned)(void *context),
+                     void *context);
+bool attachments_remove(struct attachments *attachments, int64_t id, struct error *error);
+void attachments_release(struct attachments *attachments);
+
+/* Finds `bytes` at `offset` of a buffer. Fails with `if_too_small` where they do not fit. */
+bool attachments_span(const struct attachments *attachments, int64_t id, int64_t offset,
+                      size_t bytes, enum error_kind if_too_small, void **address,
+                      struct error *error);
+/* Finds the counter at `offset` of the buffer that will hold `result`. */
+bool attachments_progress(const struct attachments *attachments, const struct data *result,
+                          int64_t offset, uint64_t **counter, struct error *error);
+/* Finds the bytes of DATA, wherever they lie, and checks that there are `bytes` of them. */
+bool attachments_locate(const struct attachments *attachments, const struct data *data,
+                        size_t bytes, const void **address, struct error *error);

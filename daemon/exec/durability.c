@@ -1,0 +1,82 @@
+/* Makes, marks and removes files on a request's behalf. */
+#include "daemon/exec/durability.h"
+
+#include "daemon/exec/session.h"
+
+bool durability_check_change(const struct request *request, const struct entry *entry,
+                             struct error *error) {
+    const struct session *session = request->session;
+    if (entry->names->owner != session->user)
+        return FAIL(error, ERROR_DENIED, "only its owner may change whether '%s' is durable",
+                    entry->name);
+    if (entry->names == &session->own_names)
+        return FAIL(error, ERROR_INVALID, "'%s' belongs to this connection, and cannot be durable",
+                    entry->name);
+    return session->shared->store.folder.listing ||
+           FAIL(error, ERROR_UNSUPPORTED,
+                "durable arrays need a state folder: start cxd with --state-dir");
+}
+
+struct array_file entry_file(const struct entry *entry) {
+    const struct names *names = entry->names;
+    return state_folder_file(&names->store->folder, names->owner->principal.id, entry->name);
+}
+
+static bool await_disk(struct request *request, struct entry *entry, continuation *blocking,
+                       continuation *next) {
+    request->filed = entry;
+    return request_await_work_item(request, &entry->names->store->folder.brief_work_queue, blocking,
+                                   next);
+}
+
+static bool mark_file(struct request *request, struct error *error) {
+    struct array_file file = entry_file(request->filed);
+    return array_file_mark(&file, request->staleness, error);
+}
+
+static bool on_marked(struct request *request, struct error *error) {
+    request->filed->staleness = request->staleness;
+    return durability_await_marks(request, request->staleness, request->when_marked, error);
+}
+
+bool durability_await_marks(struct request *request, enum staleness staleness, continuation *next,
+                            struct error *error) {
+    for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
+        struct entry *entry = lock->entry;
+        if (!entry->is_durable || !lock_is_for_writing(lock) || entry->staleness >= staleness)
+            continue;
+        entry_set_saved(entry, 0);
+        request->staleness = staleness;
+        request->when_marked = next;
+        return await_disk(request, entry, mark_file, on_marked);
+    }
+    return next(request, error);
+}
+
+static bool write_first_file(struct request *request, struct error *error) {
+    struct array_file file = entry_file(request->filed);
+    return array_file_create(&file, request->first_record, error);
+}
+
+bool durability_await_first_file(struct request *request, struct entry *entry,
+                                 const struct description *description, int device,
+                                 continuation *next, struct error *error) {
+    const struct names *names = entry->names;
+    request->first_record = ARENA_NEW(&request->arena, struct record, error);
+    if (!request->first_record)
+        return false;
+    *request->first_record = record_of(entry->name, names->owner->principal.id, description,
+                                       devices_name(names->store->devices, device));
+    record_set_grants(request->first_record, entry->grants);
+    return await_disk(request, entry, write_first_file, next);
+}
+
+static bool remove_file(struct request *request, struct error *error) {
+    struct array_file file = entry_file(request->filed);
+    return array_file_remove(&file, error);
+}
+
+bool durability_await_removal(struct request *request, struct entry *entry, continuation *next) {
+    entry_set_saved(entry, 0);
+    return await_disk(request, entry, remove_file, next);
+}

@@ -1,0 +1,269 @@
+/* Drives a request through its continuations, and releases what it held. */
+#include "daemon/exec/request.h"
+
+#include "daemon/exec/dry_run.h"
+#include "daemon/exec/durability.h"
+#include "daemon/exec/naming.h"
+#include "daemon/exec/session.h"
+#include "daemon/store/leases.h"
+#include "kernels/compiler/passes/lower.h"
+
+static struct queue *task_queue(const struct request *request) {
+    return request->session->shared->store.devices->queues[request->device];
+}
+
+static void release_task(struct request *request) {
+    if (!request->has_task)
+        return;
+    task_release(&request->job.task);
+    queue_tidy(task_queue(request));
+    request->has_task = false;
+}
+
+static bool repeat_failure(struct request *request, struct error *error) {
+    *error = request->job.run.error;
+    return false;
+}
+
+static void for_each_target(const struct request *request, void (*apply)(struct entry *entry)) {
+    for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
+        if (lock_is_for_writing(lock))
+            apply(lock->entry);
+    }
+}
+
+void request_start_over(struct request *request) {
+    release_task(request);
+    locks_release(&request->lock_set, &request->session->shared->store);
+}
+
+/* The answer may read the locked entries, and those who wait for them go before this session's
+ * next request. */
+static void finish(struct request *request, const struct error *error) {
+    struct session *session = request->session;
+    if (error && session->batched) { /* the riders' replies go first */
+        request->job.run.error = *error;
+        batching_await_drained(request, repeat_failure, NULL);
+        return;
+    }
+    /* Nobody knows how far a device had got when it failed. */
+    if (request->has_begun_writes && !(error && error->kind == ERROR_DEVICE))
+        for_each_target(request, entry_finish_write);
+    if (request->on_end)
+        request->on_end(request, error);
+    if (!request->has_boarded) {
+        session_answer(session, session->envelope, request->answer, error);
+        trace_request(request, error);
+    }
+    request_start_over(request);
+    free(request->host_memory);
+    arena_release(&request->arena);
+    session_continue(session);
+}
+
+static void run_continuation(struct request *request, continuation *next) {
+    struct error error;
+    request->next = NULL;
+    if (!next(request, &error))
+        finish(request, &error);
+    else if (!request->next)
+        finish(request, NULL);
+}
+
+void request_resume(struct request *request) {
+    const struct error *loss = &request->session->shared->loss;
+    if (loss->kind != ERROR_NONE)
+        finish(request, loss);
+    else
+        run_continuation(request, request->next);
+}
+
+static void on_granted(struct lock_set *lock_set) {
+    struct request *request = REQUEST_OF(lock_set, lock_set);
+    struct error error;
+    if (request->is_vetted || naming_check_locks(request, &error))
+        request_resume(request);
+    else
+        finish(request, &error);
+}
+
+static bool overdraws(const struct task *task, const struct account *account) {
+    size_t room = account->bytes < account->byte_limit ? account->byte_limit - account->bytes : 0;
+    for (const struct buffer *buffer = task->buffers; buffer; buffer = buffer->next) {
+        if (buffer->account != account || buffer->charged)
+            continue;
+        if (buffer->bytes > room)
+            return account->byte_limit != 0;
+        room -= buffer->bytes;
+    }
+    return false;
+}
+
+/* An account's own bounds error says what is in use, which is not for a grantee to know. */
+static void hide_owners_usage(const struct request *request, struct error *error) {
+    const struct user *user = request->session->user;
+    for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
+        const struct user *owner = lock->entry->names->owner;
+        if (owner != user && lock_is_for_writing(lock) &&
+            overdraws(&request->job.task, &owner->account))
+            fail_for_owners_quota(lock->entry, user, error);
+    }
+}
+
+static void on_job_done(struct job *job, const struct error *error) {
+    struct request *request = REQUEST_OF(job, job);
+    if (!error) {
+        run_continuation(request, request->next);
+        return;
+    }
+    shared_note_error(request->session->shared, request->device, error);
+    struct error told = *error;
+    if (told.kind == ERROR_LIMIT)
+        hide_owners_usage(request, &told);
+    finish(request, &told);
+}
+
+void request_start(struct request *request, continuation *first) {
+    request->start = trace_now(&request->session->shared->tracers);
+    request->lock_set.on_granted = on_granted;
+    request->job.done = on_job_done;
+    run_continuation(request, first);
+}
+
+void *request_new_state(struct request *request, size_t bytes, struct error *error) {
+    request->state = arena_take(&request->arena, 1, bytes, error);
+    return request->state;
+}
+
+void *request_host_memory(struct request *request, size_t bytes, struct error *error) {
+    request->host_memory = malloc(bytes ? bytes : 1);
+    if (!request->host_memory)
+        error_set_no_host_memory(error);
+    return request->host_memory;
+}
+
+struct entry *request_lock(struct request *request, const struct reference *reference,
+                           enum access_level access, struct error *error) {
+    enum access_level taken = request->dry_run ? ACCESS_READ : access;
+    if (!reference_check(request->session, reference, taken, error))
+        return NULL;
+    struct entry *entry = locks_add(&request->lock_set, &request->arena, reference->names,
+                                    reference->name, taken, error);
+    return entry && (taken == access || dry_run_note_write(request, entry, error)) ? entry : NULL;
+}
+
+struct entry *request_lock_field(struct request *request, enum field field,
+                                 enum access_level access, struct error *error) {
+    struct reference reference;
+    if (!reference_read(request, field_text(&request->fields, field), &reference, error))
+        return NULL;
+    return request_lock(request, &reference, access, error);
+}
+
+bool request_await_resumption(struct request *request, continuation *next) {
+    request->next = next;
+    return true;
+}
+
+static void run_work_item(struct work_item *work_item) {
+    struct request *request = REQUEST_OF(work_item, work_item);
+    request->blocking_failed = !request->blocking(request, &request->job.run.error);
+}
+
+static void on_work_item_done(struct work_item *work_item) {
+    struct request *request = REQUEST_OF(work_item, work_item);
+    if (request->blocking_failed)
+        request->next = repeat_failure;
+    request_resume(request);
+}
+
+bool request_await_work_item(struct request *request, struct work_queue *work_queue,
+                             continuation *blocking, continuation *next) {
+    request->blocking = blocking;
+    request->work_item = (struct work_item){.run = run_work_item, .then = on_work_item_done};
+    work_queue_submit(work_queue, &request->work_item);
+    return request_await_resumption(request, next);
+}
+
+bool request_await_locks_alone(struct request *request, continuation *next, struct error *error) {
+    if (request->dry_run) {
+        request->dry_run->lowering = next;
+        next = request->dry_run->on_granted;
+    }
+    return locks_submit(&request->lock_set) ? next(request, error)
+                                            : request_await_resumption(request, next);
+}
+
+static bool await_batches(struct request *request, struct error *error) {
+    return batching_await_drained(request, request->when_granted, error);
+}
+
+bool request_await_locks(struct request *request, continuation *next, struct error *error) {
+    request->when_granted = next;
+    return request_await_locks_alone(request, await_batches, error);
+}
+
+struct task *request_new_task(struct request *request, int device) {
+    release_task(request);
+    request->device = device;
+    request->has_task = true;
+    struct engine *imagined = request->dry_run ? request->dry_run->engine : NULL;
+    task_init(&request->job.task, imagined ? imagined : queue_engine(task_queue(request)),
+              &request->session->user->account, &request->arena);
+    return &request->job.task;
+}
+
+bool request_new_array(struct request *request, struct entry *entry,
+                       const struct description *description, bool zeroed, struct array *array,
+                       struct error *error) {
+    if (leases_review(entry))
+        return FAIL(error, ERROR_INVALID,
+                    "'%s' is exported, so its storage cannot be replaced: write into it, or first "
+                    "release every tensor that maps it",
+                    entry_spelling(entry, request->session->user).string);
+    struct task *task = &request->job.task;
+    if (request->dry_run)
+        return task_new_array(task, &task->engine->scratch, description, zeroed, array, error);
+    struct pool *pool = &entry->names->owner->pools[request->device];
+    return entry_reserve(entry, error) &&
+           task_new_array(task, pool, description, zeroed, array, error);
+}
+
+bool request_lower_copy(struct request *request, const struct array *target,
+                        const struct array *source, struct error *error) {
+    struct arena *arena = &request->arena;
+    const struct node *value = node_cast_for_write(arena, node_array(arena, source, error),
+                                                   target->description.dtype, error);
+    const struct node *written = value ? node_array(arena, target, error) : NULL;
+    return written && lower_assign(&request->job.task, NULL, written, value, error);
+}
+
+static bool submit_task(struct request *request, struct error *error) {
+    (void)error;
+    if (request->effect == EFFECT_WRITES && !request->has_begun_writes) {
+        for_each_target(request, entry_begin_write);
+        request->has_begun_writes = true;
+    }
+    queue_submit(task_queue(request), &request->job);
+    return request_await_resumption(request, request->when_run);
+}
+
+bool request_await_task(struct request *request, continuation *next) {
+    if (request->dry_run && request->dry_run->is_lowering)
+        return true;
+    request->when_run = next;
+    return durability_await_marks(
+        request, request->effect == EFFECT_RESTORES ? STALE_NOTHING : STALE_ELEMENTS, submit_task,
+        &request->job.run.error);
+}
+
+bool request_await_copy(struct request *request, int device, struct step copy, continuation *next,
+                        struct error *error) {
+    return task_add(request_new_task(request, device), copy, error) &&
+           request_await_task(request, next);
+}
+
+void request_commit(struct request *request, struct entry *entry, const struct array *array) {
+    task_keep(&request->job.task, array->buffer);
+    entry_set(entry, array, request->device);
+}

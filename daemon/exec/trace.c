@@ -1,0 +1,188 @@
+/* The method `trace`. Each tracer keeps the events that it may see, already packed. */
+#include "daemon/exec/trace.h"
+
+#include <utlist.h>
+
+#include "daemon/exec/naming.h"
+#include "daemon/exec/session.h"
+#include "daemon/methods/methods.h"
+
+enum { TRACE_BYTES = 8 << 20, COMMON_KEYS = 4 };
+
+struct tracer {
+    const struct session *session;
+    struct writer events;
+    size_t count;
+    int64_t lost;
+    struct tracer *prev, *next;
+};
+
+struct event {
+    const char *name;
+    uint64_t start, end;
+    const struct session *session; /* NULL for a batch */
+    const struct span *span;       /* NULL for a request, which has the rest */
+    const struct lock *locks;
+    const struct error *error;
+};
+
+static void pack_common(msgpack_packer *packer, const struct event *event, const char *kind,
+                        size_t more_keys) {
+    msgpack_pack_map(packer, COMMON_KEYS + more_keys);
+    pack_string_field(packer, "kind", kind);
+    pack_string_field(packer, "name", event->name);
+    pack_integer_field(packer, "start_ns", (int64_t)event->start);
+    pack_integer_field(packer, "duration_ns", (int64_t)(event->end - event->start));
+}
+
+static void pack_request(msgpack_packer *packer, const struct event *event) {
+    const struct user *user = event->session->user;
+    const struct lock *lock;
+    size_t count;
+    pack_common(packer, event, "request", 4);
+    pack_integer_field(packer, "connection", event->session->number);
+    pack_string_field(packer, "user", user->principal.name);
+    pack_string(packer, "arrays");
+    LL_COUNT2(event->locks, lock, count, next_of_owner);
+    msgpack_pack_array(packer, count);
+    for (lock = event->locks; lock; lock = lock->next_of_owner)
+        pack_string(packer, entry_spelling(lock->entry, user).string);
+    pack_string(packer, "error");
+    if (event->error)
+        pack_string(packer, error_kind_names[event->error->kind]);
+    else
+        msgpack_pack_nil(packer);
+}
+
+static void pack_span(msgpack_packer *packer, const struct event *event) {
+    pack_common(packer, event, event->session ? "kernel" : "batch", 3);
+    pack_string_field(packer, "device", event->span->device->name);
+    pack_string_field(packer, "stream", event->span->stream);
+    if (event->session)
+        pack_integer_field(packer, "connection", event->session->number);
+    else
+        pack_integer_field(packer, "requests", event->span->batched_requests);
+}
+
+static bool keep(struct writer *events, const struct event *event) {
+    size_t size = events->buffer.size;
+    if (size >= TRACE_BYTES)
+        return false;
+    (event->span ? pack_span : pack_request)(&events->packer, event);
+    if (!events->failed)
+        return true;
+    events->buffer.size = size;
+    events->failed = false;
+    return false;
+}
+
+static void record(const struct tracers *tracers, const struct event *event) {
+    for (struct tracer *tracer = tracers->list; tracer; tracer = tracer->next) {
+        if (event->session && !session_oversees(tracer->session, event->session->user))
+            continue;
+        if (keep(&tracer->events, event))
+            tracer->count++;
+        else
+            tracer->lost++;
+    }
+}
+
+static void record_request(const struct session *session, const char *method, uint64_t start,
+                           const struct lock *locks, const struct error *error) {
+    if (start && method)
+        record(&session->shared->tracers,
+               &(struct event){method, start, uv_hrtime(), session, NULL, locks, error});
+}
+
+void trace_request(const struct request *request, const struct error *error) {
+    record_request(request->session, request->method, request->start, request->lock_set.locks,
+                   error);
+}
+
+void trace_batched_request(const struct session *session, uint64_t start,
+                           const struct entry *target, const struct error *error) {
+    record_request(session, "scatter", start, &(struct lock){.entry = (struct entry *)target},
+                   error);
+}
+
+static void record_span(void *tracers, const struct span *span) {
+    const struct session *session = span->job ? REQUEST_OF(span->job, job)->session : NULL;
+    record(tracers, &(struct event){span->name, span->start, span->end, session, span, NULL, NULL});
+}
+
+static void observe_devices(struct shared_state *shared) {
+    const struct devices *devices = shared->store.devices;
+    for (int i = 0; i < devices->count; i++)
+        queue_observe(devices->queues[i], trace_is_on(&shared->tracers) ? record_span : NULL,
+                      &shared->tracers);
+}
+
+static bool start_tracing(struct session *session, struct error *error) {
+    struct tracers *tracers = &session->shared->tracers;
+    int count = 0;
+    for (const struct tracer *other = tracers->list; other; other = other->next)
+        count += other->session->user == session->user;
+    if (count == MAX_TRACERS)
+        return FAIL(error, ERROR_LIMIT, "past the user's limit of %d connections that trace",
+                    MAX_TRACERS);
+    struct tracer *tracer = calloc(1, sizeof *tracer);
+    if (!tracer) {
+        error_set_no_host_memory(error);
+        return false;
+    }
+    tracer->session = session;
+    writer_init(&tracer->events);
+    DL_APPEND(tracers->list, tracer);
+    session->tracer = tracer;
+    observe_devices(session->shared);
+    return true;
+}
+
+void trace_stop(struct session *session) {
+    if (!session->tracer)
+        return;
+    DL_DELETE(session->shared->tracers.list, session->tracer);
+    writer_release(&session->tracer->events);
+    free(session->tracer);
+    session->tracer = NULL;
+    observe_devices(session->shared);
+}
+
+/* What a call hands over. */
+struct trace_state {
+    const char *events;
+    size_t bytes, count;
+    int64_t lost;
+};
+
+static void answer_trace(const struct request *request, msgpack_packer *packer) {
+    const struct trace_state *state = request->state;
+    msgpack_pack_map(packer, 2);
+    pack_string(packer, "events");
+    msgpack_pack_array(packer, state->count);
+    packer->callback(packer->data, state->events, state->bytes);
+    pack_integer_field(packer, "lost", state->lost);
+}
+
+static void take_events(struct request *request, struct tracer *tracer) {
+    struct trace_state *state = request->state;
+    *state = (struct trace_state){tracer->events.buffer.data, tracer->events.buffer.size,
+                                  tracer->count, tracer->lost};
+    request->host_memory = msgpack_sbuffer_release(&tracer->events.buffer);
+    tracer->count = 0;
+    tracer->lost = 0;
+}
+
+bool handle_trace(struct request *request, struct error *error) {
+    struct session *session = request->session;
+    request->start = 0; /* a trace leaves itself out */
+    request->answer = answer_trace;
+    if (!request_new_state(request, sizeof(struct trace_state), error))
+        return false;
+    if (session->tracer)
+        take_events(request, session->tracer);
+    if (field_flag(&request->fields, FIELD_ENABLE, false))
+        return session->tracer || start_tracing(session, error);
+    trace_stop(session);
+    return true;
+}

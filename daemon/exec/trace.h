@@ -1,0 +1,27 @@
+/* Records requests and the devices' work, for the connections that have asked. */
+#pragma once
+
+#include "daemon/exec/request.h"
+
+/* Zero when nobody is tracing. */
+struct tracers {
+    struct tracer *list;
+};
+
+static inline bool trace_is_on(const struct tracers *tracers) {
+    return tracers->list != NULL;
+}
+
+/* The `start` of a request that begins now. It is 0 unless someone is tracing, and a request with
+ * that start is not recorded. */
+static inline uint64_t trace_now(const struct tracers *tracers) {
+    return trace_is_on(tracers) ? uv_hrtime() : 0;
+}
+
+/* For a request that ends now, and still has its locks. `error` is NULL for success. */
+void trace_request(const struct request *request, const struct error *error);
+/* Likewise, for a scatter that went into a batch. */
+void trace_batched_request(const struct session *session, uint64_t start,
+                           const struct entry *target, const struct error *error);
+/* Ends the session's own recording, if it has one. */
+void trace_stop(struct session *session);

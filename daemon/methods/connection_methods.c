@@ -1,0 +1,40 @@
+/* The methods about the connection itself: sync, attach and detach. */
+#include <unistd.h>
+
+#include "daemon/exec/session.h"
+#include "daemon/methods/methods.h"
+
+/* A session starts a request only when the one before it is done. */
+bool handle_sync(struct request *request, struct error *error) {
+    (void)request;
+    (void)error;
+    return true;
+}
+
+static void on_pinned(void *request) {
+    request_resume(request);
+}
+
+bool handle_attach(struct request *request, struct error *error) {
+    int descriptor = *request->descriptor;
+    if (descriptor < 0)
+        return FAIL(error, ERROR_INVALID,
+                    "attach needs exactly one descriptor, in SCM_RIGHTS on its first byte; if one "
+                    "was sent, the daemon has too many files open");
+    *request->descriptor = -1;
+    struct attachments *attachments = &request->session->attachments;
+    int64_t id = field_integer(&request->fields, FIELD_BUFFER, 0);
+    bool attached = attachments_add(attachments, id, descriptor, error);
+    if (!attached && error->kind == ERROR_LIMIT &&
+        devices_drop_plans(request->session->shared->store.devices, attachments->account))
+        attached = attachments_add(attachments, id, descriptor, error);
+    close(descriptor);
+    if (attached && attachments_pin(attachments, id, on_pinned, request))
+        return request_await_resumption(request, handle_sync);
+    return attached;
+}
+
+bool handle_detach(struct request *request, struct error *error) {
+    return attachments_remove(&request->session->attachments,
+                              field_integer(&request->fields, FIELD_BUFFER, 0), error);
+}

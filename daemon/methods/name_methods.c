@@ -1,0 +1,186 @@
+/* The methods that deal with names, and touch no element: free, describe, list and share. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/exec/durability.h"
+#include "daemon/exec/naming.h"
+#include "daemon/exec/session.h"
+#include "daemon/methods/listing.h"
+#include "daemon/methods/methods.h"
+
+static bool end_free(struct request *request, struct error *error) {
+    (void)error;
+    entry_clear(request->state);
+    return true;
+}
+
+static bool run_free(struct request *request, struct error *error) {
+    struct entry *entry = request->state;
+    if (!entry_is_taken(entry))
+        return fail_no_array(text_of(entry->name), error);
+    return entry->is_durable ? durability_await_removal(request, entry, end_free)
+                             : end_free(request, error);
+}
+
+bool handle_free(struct request *request, struct error *error) {
+    request->state = request_lock_field(request, FIELD_NAME, ACCESS_FREE, error);
+    return request->state && request_await_locks(request, run_free, error);
+}
+
+static void answer_describe(const struct request *request, msgpack_packer *packer) {
+    pack_entry(packer, request->state, request->session->user);
+}
+
+/* Like `list`, it needs no lock, and so does not wait for others' work on the array. */
+bool handle_describe(struct request *request, struct error *error) {
+    struct reference reference;
+    if (!reference_read(request, field_text(&request->fields, FIELD_NAME), &reference, error) ||
+        !reference_check(request->session, &reference, ACCESS_READ, error))
+        return false;
+    struct entry *entry = names_find(reference.names, reference.name);
+    request->state = entry;
+    request->answer = answer_describe;
+    return (entry && entry->array.buffer) || fail_to_read(entry, reference.spelling, error);
+}
+
+struct list_state {
+    size_t count;
+    const struct entry **entries; /* NULL while they are only counted */
+};
+
+static void answer_list(const struct request *request, msgpack_packer *packer) {
+    const struct list_state *state = request->state;
+    msgpack_pack_array(packer, state->count);
+    for (size_t i = 0; i < state->count; i++)
+        pack_entry(packer, state->entries[i], request->session->user);
+}
+
+static void collect_names(const struct request *request, const struct names *names) {
+    const struct session *session = request->session;
+    struct list_state *state = request->state;
+    bool sees_all = session_oversees(session, names->owner);
+    for (const struct entry *entry = names->entries; entry; entry = entry->hh.next) {
+        if (!entry->array.buffer ||
+            !(sees_all || entry_allows(entry, &session->credentials, ACCESS_READ)))
+            continue;
+        if (state->entries)
+            state->entries[state->count] = entry;
+        state->count++;
+    }
+}
+
+static void collect_arrays(const struct request *request) {
+    const struct session *session = request->session;
+    collect_names(request, &session->own_names);
+    if (!field_flag(&request->fields, FIELD_ALL, false)) {
+        collect_names(request, &session->user->names);
+        return;
+    }
+    for (const struct user *user = session->shared->store.users; user; user = user->hh.next)
+        collect_names(request, &user->names);
+}
+
+static int compare_entries(const void *first, const void *second) {
+    const struct entry *a = *(const struct entry *const *)first;
+    const struct entry *b = *(const struct entry *const *)second;
+    int by_name = strcmp(a->name, b->name);
+    return by_name ? by_name
+                   : strcmp(a->names->owner->principal.name, b->names->owner->principal.name);
+}
+
+/* It needs no locks, since a request changes all of its names in one turn of the loop. */
+bool handle_list(struct request *request, struct error *error) {
+    struct list_state *state = request_new_state(request, sizeof *state, error);
+    if (!state)
+        return false;
+    collect_arrays(request);
+    state->entries = arena_take(&request->arena, state->count, sizeof(struct entry *), error);
+    if (!state->entries)
+        return false;
+    state->count = 0;
+    collect_arrays(request);
+    qsort(state->entries, state->count, sizeof(struct entry *), compare_entries);
+    request->answer = answer_list;
+    return true;
+}
+
+struct share_state {
+    struct inquiry inquiry; /* first, for its callback */
+    struct request *request;
+    struct question grantee;
+    enum access_level access;
+    struct entry *entry;
+};
+
+static void answer_share(const struct request *request, msgpack_packer *packer) {
+    const struct share_state *state = request->state;
+    pack_entry(packer, state->entry, request->session->user);
+}
+
+static bool end_share(struct request *request, struct error *error) {
+    struct share_state *state = request->state;
+    request->answer = answer_share;
+    return entry_grant(state->entry, &state->grantee.principal, state->access, error);
+}
+
+static bool run_share(struct request *request, struct error *error) {
+    const struct share_state *state = request->state;
+    if (!state->entry->array.buffer)
+        return fail_no_array(text_of(state->entry->name), error);
+    return durability_await_marks(request, STALE_GRANTS, end_share, error);
+}
+
+static bool lock_shared(struct request *request, struct error *error) {
+    struct share_state *state = request->state;
+    const struct principal *grantee = &state->grantee.principal;
+    if (!inquiry_check(&state->inquiry, error))
+        return false;
+    if (!grantee->has_id)
+        return FAIL(error, ERROR_NOT_FOUND, "there is no %s %s",
+                    grantee->is_group ? "group" : "user", quote(text_of(grantee->name)).string);
+    state->entry = request_lock_field(request, FIELD_NAME, ACCESS_OWN, error);
+    if (!state->entry)
+        return false;
+    if (state->entry->names == &request->session->own_names)
+        return FAIL(error, ERROR_INVALID, "'%s' belongs to this connection, and cannot be shared",
+                    state->entry->name);
+    return request_await_locks(request, run_share, error);
+}
+
+static bool read_grantee(const struct fields *fields, struct principal *grantee,
+                         struct error *error) {
+    bool is_group = fields->of[FIELD_GROUP] != NULL;
+    if (is_group == (fields->of[FIELD_USER] != NULL))
+        return FAIL(error, ERROR_INVALID, "give either user or group");
+    enum field field = is_group ? FIELD_GROUP : FIELD_USER;
+    const msgpack_object *value = fields->of[field];
+    if (value->type == MSGPACK_OBJECT_STR)
+        return principal_parse(is_group, field_text(fields, field), grantee, error);
+    if (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+        return FAIL(error, ERROR_INVALID, "%s must be a name or a whole number",
+                    field_names[field]);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, value->via.u64);
+    return principal_parse(is_group, text_of(digits), grantee, error);
+}
+
+static void on_grantee_known(struct inquiry *inquiry) {
+    request_resume(((struct share_state *)inquiry)->request);
+}
+
+bool handle_share(struct request *request, struct error *error) {
+    int access;
+    struct share_state *state = request_new_state(request, sizeof *state, error);
+    if (!state || !read_grantee(&request->fields, &state->grantee.principal, error) ||
+        !choice_parse(field_text(&request->fields, FIELD_ACCESS), "access", access_names,
+                      GRANTABLE_ACCESS_COUNT, &access, error))
+        return false;
+    state->access = (enum access_level)access;
+    if (access == ACCESS_NONE && state->grantee.principal.has_id) /* no name is kept */
+        return lock_shared(request, error);
+    state->request = request;
+    state->inquiry =
+        (struct inquiry){.questions = &state->grantee, .on_answered = on_grantee_known};
+    directory_ask(&request->session->shared->directory, &state->inquiry);
+    return request_await_resumption(request, lock_shared);
+}

@@ -1,0 +1,35 @@
+/* The service manager's store of descriptors, which it hands to the daemon's next process. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "kernels/runtime/pool.h"
+
+/* One slab's descriptor, as an earlier process left it. */
+struct heirloom {
+    uint64_t id;
+    int descriptor; /* -1 once it is taken */
+    bool is_wanted; /* by an array, even if that cannot be served now */
+};
+
+struct fd_store {
+    struct fd_holder fd_holder; /* first, for its callbacks */
+    int capacity;
+    atomic_int count;
+    _Atomic uint64_t last_id;
+    atomic_bool is_sealed;
+
+    /* What was passed to this process; -1 for none. */
+    int socket, catalog;
+    struct heirloom *heirlooms; /* by id */
+    size_t heirloom_count;
+};
+
+/* Takes the descriptors that were passed. The store must not move afterwards. */
+bool fd_store_open(struct fd_store *store, int capacity, struct error *error);
+bool fd_store_keep_catalog(struct fd_store *store, int descriptor, struct error *error);
+struct heirloom *fd_store_find(const struct fd_store *store, uint64_t id);
+/* Closes what was not taken, the socket aside, and drops it unless it is wanted. */
+void fd_store_settle(struct fd_store *store);
+/* From now on, what the daemon releases stays in the store. */
+void fd_store_seal(struct fd_store *store);

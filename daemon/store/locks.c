@@ -1,0 +1,74 @@
+/* The queue of readers and writers on each name. */
+#include "daemon/store/locks.h"
+
+#include <utlist.h>
+
+struct entry *locks_add(struct lock_set *lock_set, struct arena *arena, struct names *names,
+                        struct text name, enum access_level access, struct error *error) {
+    struct entry *entry = names_enter(names, name, error);
+    if (!entry)
+        return NULL;
+    if (entry->locks && entry->locks->prev->owner == lock_set) { /* `prev` is the newest */
+        if (access > entry->locks->prev->access)
+            entry->locks->prev->access = access;
+        return entry;
+    }
+    struct lock *lock = ARENA_NEW(arena, struct lock, error);
+    if (!lock) {
+        entry_drop_if_unused(entry);
+        return NULL;
+    }
+    *lock = (struct lock){.entry = entry, .owner = lock_set, .access = access};
+    DL_APPEND(entry->locks, lock);
+    LL_PREPEND2(lock_set->locks, lock, next_of_owner);
+    return entry;
+}
+
+static bool may_grant(const struct lock *lock) {
+    return lock == lock->entry->locks || (lock->access == ACCESS_READ && lock->prev->granted &&
+                                          lock->prev->access == ACCESS_READ);
+}
+
+bool locks_submit(struct lock_set *lock_set) {
+    for (struct lock *lock = lock_set->locks; lock; lock = lock->next_of_owner) {
+        lock->granted = may_grant(lock);
+        lock_set->waiting += !lock->granted;
+    }
+    return lock_set->waiting == 0;
+}
+
+static void grant_next(struct entry *entry, struct store *store) {
+    for (struct lock *lock = entry->locks; lock && !lock->granted && may_grant(lock);
+         lock = lock->next) {
+        lock->granted = true;
+        if (--lock->owner->waiting == 0)
+            DL_APPEND(store->woken, lock->owner);
+    }
+}
+
+/* Whoever is woken may finish and release at once. Only the outermost call wakes, so that a long
+ * queue makes a loop rather than a deep stack. */
+static void wake(struct store *store) {
+    if (store->waking)
+        return;
+    store->waking = true;
+    while (store->woken) {
+        struct lock_set *lock_set = store->woken;
+        DL_DELETE(store->woken, lock_set);
+        lock_set->on_granted(lock_set);
+    }
+    store->waking = false;
+}
+
+void locks_release(struct lock_set *lock_set, struct store *store) {
+    for (struct lock *lock = lock_set->locks; lock; lock = lock->next_of_owner) {
+        struct entry *entry = lock->entry;
+        if (lock->granted)
+            entry_settle(entry);
+        DL_DELETE(entry->locks, lock);
+        grant_next(entry, store);
+        entry_drop_if_unused(entry);
+    }
+    lock_set->locks = NULL;
+    wake(store);
+}

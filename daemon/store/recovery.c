@@ -1,0 +1,165 @@
+/* Matches the catalog's cells with the descriptors, and makes entries of them. */
+#include "daemon/store/recovery.h"
+
+#include "daemon/core/log.h"
+#include "daemon/store/recall.h"
+
+struct recovery {
+    struct store *store;
+    struct fd_store *fd_store;
+    size_t *cells; /* those that are to be served */
+    size_t count;
+
+    /* Of the last array that had any bytes. */
+    uint64_t slab_id;
+    struct slab *slab; /* NULL if it could not be mapped */
+    struct error slab_error;
+};
+
+static int compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_names(const struct cell *a, const struct cell *b) {
+    int by_owner = compare_numbers(a->record.owner, b->record.owner);
+    return by_owner ? by_owner : strncmp(a->record.name, b->record.name, sizeof a->record.name);
+}
+
+static int by_name_and_age(const void *first, const void *second, void *cells) {
+    const struct cell *a = (const struct cell *)cells + *(const size_t *)first;
+    const struct cell *b = (const struct cell *)cells + *(const size_t *)second;
+    int by_name = compare_names(a, b);
+    return by_name ? by_name : compare_numbers(b->sequence, a->sequence);
+}
+
+static int by_place(const void *first, const void *second, void *cells) {
+    const struct placement *a = &((const struct cell *)cells)[*(const size_t *)first].placement;
+    const struct placement *b = &((const struct cell *)cells)[*(const size_t *)second].placement;
+    int by_slab = compare_numbers(a->slab, b->slab);
+    return by_slab ? by_slab : compare_numbers(a->offset, b->offset);
+}
+
+/* A name has two cells if the daemon died while it replaced one. */
+static void list_newest_cells(struct recovery *recovery) {
+    struct catalog *catalog = &recovery->store->catalog;
+    size_t *cells = recovery->cells;
+    size_t published = 0;
+    for (size_t index = 1; index < catalog->count; index++) {
+        if (catalog->cells[index].sequence)
+            cells[published++] = index;
+    }
+    qsort_r(cells, published, sizeof *cells, by_name_and_age, catalog->cells);
+    for (size_t i = 0; i < published; i++) {
+        if (i > 0 && compare_names(&catalog->cells[cells[recovery->count - 1]],
+                                   &catalog->cells[cells[i]]) == 0)
+            catalog_remove(catalog, cells[i]);
+        else
+            cells[recovery->count++] = cells[i];
+    }
+    qsort_r(cells, recovery->count, sizeof *cells, by_place, catalog->cells);
+}
+
+/* It is tried once, since its gaps would be given away with any array that was left out. */
+static bool adopt_slab(struct recovery *recovery, struct heirloom *heirloom,
+                       const struct placement *place, struct user *owner, int device) {
+    if (recovery->slab_id != heirloom->id) {
+        recovery->slab_id = heirloom->id;
+        recovery->slab = slab_adopt(&owner->pools[device],
+                                    queue_engine(recovery->store->devices->queues[device])->device,
+                                    place, heirloom->descriptor, &recovery->slab_error);
+    }
+    if (recovery->slab)
+        heirloom->descriptor = -1;
+    return recovery->slab != NULL;
+}
+
+static bool give_up_on(struct store *store, size_t index, const struct error *why) {
+    store_report_loss(store, &store->catalog.cells[index].record, "is lost", why);
+    catalog_remove(&store->catalog, index);
+    return true;
+}
+
+/* Its file is all that a durable array ever leaves on such a device. */
+static bool returns_from_file(const struct store *store, const struct record *record) {
+    struct error ignored;
+    int device;
+    return record->is_durable &&
+           devices_find(store->devices, text_of(record->device), &device, &ignored) &&
+           queue_engine(store->devices->queues[device])->device->lacks_descriptors;
+}
+
+/* Returns false if the daemon cannot go on. An array that cannot be served for now, such as one on
+ * a GPU whose module did not load, keeps its cell and its memory for the next start. */
+static bool recover(struct recovery *recovery, size_t index, struct error *error) {
+    static const struct error not_kept = {ERROR_NOT_FOUND, "its memory was not in the fd store"};
+    struct store *store = recovery->store;
+    const struct cell *cell = &store->catalog.cells[index];
+    const struct record *record = &cell->record;
+    struct array array = {0};
+    int device = 0;
+    if (!record_read(record, &array.description, error))
+        return give_up_on(store, index, error);
+    size_t bytes = description_bytes(&array.description);
+    struct heirloom *heirloom =
+        bytes ? fd_store_find(recovery->fd_store, cell->placement.slab) : NULL;
+    if (bytes && !heirloom && returns_from_file(store, record)) {
+        catalog_remove(&store->catalog, index);
+        return true;
+    }
+    if (bytes && !heirloom)
+        return give_up_on(store, index, &not_kept);
+    if (heirloom)
+        heirloom->is_wanted = true;
+    struct entry *entry = recall_entry(store, record, error);
+    if (!entry)
+        return false;
+    struct user *owner = entry->names->owner;
+    if (!devices_find(store->devices, text_of(record->device), &device, error)) {
+        store_report_loss(store, record, "waits for its device", error);
+    } else if (heirloom && !adopt_slab(recovery, heirloom, &cell->placement, owner, device)) {
+        store_report_loss(store, record, "waits for another start", &recovery->slab_error);
+    } else {
+        array.buffer = buffer_adopt(&owner->pools[device], heirloom ? recovery->slab : NULL,
+                                    cell->placement.offset, bytes, error);
+        if (!array.buffer) {
+            entry_drop_if_unused(entry);
+            return error->kind != ERROR_NO_MEMORY && give_up_on(store, index, error);
+        }
+    }
+    entry_recover(entry, &array, device, index);
+    return recall_grants(entry, record, error);
+}
+
+static bool recover_all(struct store *store, struct fd_store *fd_store, struct error *error) {
+    struct recovery recovery = {store, fd_store,
+                                .cells = calloc(store->catalog.count, sizeof(size_t))};
+    if (!recovery.cells) {
+        error_set_no_host_memory(error);
+        return false;
+    }
+    list_newest_cells(&recovery);
+    bool recovered = true;
+    for (size_t i = 0; i < recovery.count && recovered; i++)
+        recovered = recover(&recovery, recovery.cells[i], error);
+    free(recovery.cells);
+    if (recovered && store->array_count > 0)
+        log_event(LOG_INFO, "recovered", "%lld arrays outlived the last process",
+                  (long long)store->array_count);
+    return recovered;
+}
+
+bool recover_arrays(struct store *store, struct fd_store *fd_store, struct error *error) {
+    struct catalog *catalog = &store->catalog;
+    store->fd_holder = &fd_store->fd_holder;
+    int descriptor = fd_store->catalog;
+    fd_store->catalog = -1;
+    if (descriptor >= 0)
+        return catalog_open(catalog, descriptor, error) && recover_all(store, fd_store, error);
+    if (fd_store->heirloom_count > 0) {
+        store->lost_arrays++;
+        log_event(LOG_ERR, "array-lost",
+                  "arrays are lost: the service manager kept their memory, but not their catalog");
+    }
+    return catalog_create(catalog, error) &&
+           fd_store_keep_catalog(fd_store, catalog->descriptor, error);
+}

@@ -1,8 +1,0 @@
-/* Gives a new process the arrays that the last one left in the fd store. */
-#pragma once
-
-#include "daemon/store/fd_store.h"
-#include "daemon/store/store.h"
-
-/* Blocks. Takes a store with no users, whose arrays from then on outlive the process. */
-bool revive_arrays(struct store *store, struct fd_store *fd_store, struct error *error);

@@ -1,0 +1,113 @@
+/* The listening socket on the loop. */
+#include "daemon/transport/server.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "daemon/core/log.h"
+
+enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50, LINGER_NANOSECONDS = 50 * 1000 };
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void on_retry(uv_timer_t *timer) {
+    server_start(timer->data);
+}
+
+/* Out of descriptors or memory, the socket stays readable. Clients wait in its backlog. */
+static void pause_accepting(struct server *server) {
+    if (!server->starved)
+        log_event(LOG_WARNING, "accept-paused", "new connections must wait: %s", strerror(errno));
+    server->starved = true;
+    uv_poll_stop(&server->poll);
+    uv_timer_start(&server->retry, on_retry, RETRY_MILLISECONDS, 0);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    (void)status;
+    (void)events;
+    struct server *server = poll->data;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct error error;
+        int socket = accept4(server->file.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket >= 0) {
+            if (!connection_open(&server->connections, socket, &error))
+                rejections_add(&server->rejections, socket, &error);
+        } else if (errno == EAGAIN) {
+            server->starved = false;
+            return;
+        } else if (errno != EINTR && errno != ECONNABORTED) {
+            pause_accepting(server);
+            return;
+        }
+    }
+}
+
+/* Yielding lets a client that shares this core run. */
+static void on_linger(uv_idle_t *idle) {
+    const struct server *server = idle->data;
+    if (uv_hrtime() > server->linger_end)
+        uv_idle_stop(idle);
+    else
+        sched_yield();
+}
+
+/* A client's next request often follows its reply at once, and sooner than the loop would wake. */
+static void linger(struct connections *connections) {
+    struct server *server = (struct server *)connections;
+    server->linger_end = uv_hrtime() + LINGER_NANOSECONDS;
+    if (!server->stopping)
+        uv_idle_start(&server->linger, on_linger);
+}
+
+static void check_stopped(struct connections *connections) {
+    struct server *server = (struct server *)connections;
+    if (server->open_handles == 0 && !connections->list)
+        server->on_stopped(server);
+}
+
+static void close_socket(struct server *server) {
+    socket_file_remove(&server->file);
+    close(server->file.socket);
+}
+
+bool server_open(struct server *server, uv_loop_t *loop, const struct socket_file *file,
+                 struct shared_state *shared, void (*on_stopped)(struct server *server),
+                 struct error *error) {
+    *server = (struct server){.connections = {loop, shared, check_stopped, linger, NULL},
+                              .file = *file,
+                              .on_stopped = on_stopped};
+    int status = uv_poll_init(loop, &server->poll, server->file.socket);
+    if (status < 0) {
+        close_socket(server);
+        return FAIL(error, ERROR_NO_MEMORY, "cannot poll the socket: %s", uv_strerror(status));
+    }
+    rejections_open(&server->rejections, loop);
+    uv_timer_init(loop, &server->retry);
+    uv_idle_init(loop, &server->linger);
+    server->poll.data = server->retry.data = server->linger.data = server;
+    server->open_handles = 3;
+    return true;
+}
+
+void server_start(struct server *server) {
+    uv_poll_start(&server->poll, UV_READABLE, on_readable);
+}
+
+static void on_handle_closed(uv_handle_t *handle) {
+    struct server *server = handle->data;
+    server->open_handles--;
+    check_stopped(&server->connections);
+}
+
+void server_stop(struct server *server) {
+    if (server->stopping)
+        return;
+    server->stopping = true;
+    uv_close((uv_handle_t *)&server->poll, on_handle_closed);
+    uv_close((uv_handle_t *)&server->retry, on_handle_closed);
+    uv_close((uv_handle_t *)&server->linger, on_handle_closed);
+    rejections_close(&server->rejections);
+    close_socket(server);
+    connections_stop(&server->connections);
+}

@@ -1,0 +1,79 @@
+/* Makes FFTW's plans, and keeps those that were used last. */
+#include "kernels/backends/cpu/fftw.h"
+
+#include <fftw3.h>
+#include <pthread.h>
+#include <string.h>
+
+/* FFTW's planner belongs to the process, and is for one thread at a time. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lines_plan kept[MAX_KEPT_PLANS + 1]; /* the one used longest ago first */
+static int kept_count;
+static size_t kept_bytes;
+
+static size_t table_bytes(const struct lines_plan *plan) {
+    return transform_table_bytes(plan->lines.length, plan->lines.dtype);
+}
+
+static struct lines_plan take_kept(int index) {
+    struct lines_plan plan = kept[index];
+    memmove(kept + index, kept + index + 1, (size_t)(--kept_count - index) * sizeof *kept);
+    kept_bytes -= table_bytes(&plan);
+    return plan;
+}
+
+static void destroy(struct lines_plan plan) {
+    if (plan.lines.dtype == DTYPE_COMPLEX64)
+        fftwf_destroy_plan(plan.fftw);
+    else
+        fftw_destroy_plan(plan.fftw);
+}
+
+/* Estimating, unlike measuring, picks the same algorithm every time, and so the same bits. */
+static void *make(struct lines lines, void *source, void *target) {
+    fftw_iodim64 line = {lines.length, 1, 1}, batch = {lines.count, lines.pitch, lines.pitch};
+    int sign = lines.inverse ? FFTW_BACKWARD : FFTW_FORWARD;
+    unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
+    if (lines.dtype == DTYPE_COMPLEX64)
+        return fftwf_plan_guru64_dft(1, &line, 1, &batch, source, target, sign, flags);
+    return fftw_plan_guru64_dft(1, &line, 1, &batch, source, target, sign, flags);
+}
+
+static bool lines_equal(struct lines a, struct lines b) {
+    return a.dtype == b.dtype && a.inverse == b.inverse && a.length == b.length &&
+           a.count == b.count && a.pitch == b.pitch;
+}
+
+struct lines_plan lines_plan_borrow(struct lines lines, void *source, void *target) {
+    pthread_mutex_lock(&lock);
+    int index = kept_count - 1;
+    while (index >= 0 && !lines_equal(kept[index].lines, lines))
+        index--;
+    struct lines_plan plan =
+        index >= 0 ? take_kept(index) : (struct lines_plan){lines, make(lines, source, target)};
+    pthread_mutex_unlock(&lock);
+    return plan;
+}
+
+void lines_plan_return(struct lines_plan plan) {
+    pthread_mutex_lock(&lock);
+    kept[kept_count++] = plan;
+    kept_bytes += table_bytes(&plan);
+    while (kept_count > MAX_KEPT_PLANS || kept_bytes > MAX_KEPT_TABLE_BYTES)
+        destroy(take_kept(0));
+    pthread_mutex_unlock(&lock);
+}
+
+void lines_plan_run(const struct lines_plan *plan, void *source, void *target) {
+    if (plan->lines.dtype == DTYPE_COMPLEX64)
+        fftwf_execute_dft(plan->fftw, source, target);
+    else
+        fftw_execute_dft(plan->fftw, source, target);
+}
+
+void lines_plans_clear(void) {
+    pthread_mutex_lock(&lock);
+    while (kept_count > 0)
+        destroy(take_kept(0));
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,23 @@
+/* FFTW, for a few neighbouring lines of one length. Any thread may use it. */
+#pragma once
+
+#include "kernels/compiler/ir/transform.h"
+
+struct lines {
+    enum dtype dtype;
+    bool inverse;
+    int64_t length, count, pitch; /* in elements */
+};
+
+struct lines_plan {
+    struct lines lines;
+    void *fftw;
+};
+
+/* Blocks. The plan is the caller's until it is returned, and serves any two separate arrays that
+ * are aligned as these are. Their contents are left alone. */
+struct lines_plan lines_plan_borrow(struct lines lines, void *source, void *target);
+void lines_plan_return(struct lines_plan plan);
+/* Several threads may run one plan at once. The source is spoilt. */
+void lines_plan_run(const struct lines_plan *plan, void *source, void *target);
+void lines_plans_clear(void);

@@ -1,0 +1,149 @@
+/* Transforms one axis after another. Each thread copies a tile of neighbouring lines into its own
+ * cache, has FFTW transform them there, and copies them out. So FFTW never meets a long stride,
+ * which its estimated plans handle badly, and the bits do not depend on the threads. */
+#include <string.h>
+
+#include "kernels/backends/cpu/fftw.h"
+#include "kernels/backends/cpu/steps.h"
+#include "proto/integers.h"
+
+enum {
+    MIN_TILE_ELEMENTS = 1 << 10,
+    MAX_TILE_ELEMENTS = 1 << 15,
+    USUAL_TILE_LINES = 16,
+    MAX_TILE_LINES = MIN_TILE_ELEMENTS / 2,
+    LONG_LINE = 64,
+    SKEW = 4, /* keeps long lines out of each other's cache sets */
+};
+
+static struct lines tile_for(const struct step *step, int axis) {
+    const struct transform *transform = step->transform;
+    int64_t length = transform->layout.length[axis];
+    int64_t count = greater(MIN_TILE_ELEMENTS / length, USUAL_TILE_LINES);
+    count = lesser(lesser(count, greater(1, MAX_TILE_ELEMENTS / length)), step->count / length);
+    return (struct lines){transform->layout.dtype, transform->inverse, length, count,
+                          length < LONG_LINE ? length : round_up(length, SKEW) + SKEW};
+}
+
+static size_t tile_bytes(struct lines tile) {
+    return (size_t)round_up(tile.count * tile.pitch * (int64_t)dtype_size(tile.dtype), 64);
+}
+
+static int64_t tile_count(const struct step *step, struct lines tile) {
+    return divide_up(step->count / tile.length, tile.count);
+}
+
+/* Each worker has two tiles. The rest is not used: it charges the user for what FFTW allocates. */
+size_t transform_workspace(const struct step *step, int team_size) {
+    int64_t most = 0;
+    for (int axis = 0; axis < step->transform->layout.rank; axis++) {
+        struct lines tile = tile_for(step, axis);
+        size_t each = 2 * tile_bytes(tile) + transform_table_bytes(tile.length, tile.dtype);
+        most = greater(most, (int64_t)each * lesser(team_size, tile_count(step, tile)));
+    }
+    return (size_t)most;
+}
+
+struct side {
+    char *first;
+    const struct transform_strides *strides;
+};
+
+/* The transform of one axis. */
+struct pass {
+    const struct team *team;
+    const struct transform_layout *layout;
+    int axis;
+    struct side source, target;
+    struct lines_plan plan;
+    int64_t parts;
+};
+
+/* Lines are numbered so that neighbours lie close in the target. */
+static int64_t line_start(const struct pass *pass, struct side side, int64_t line) {
+    const struct transform_layout *layout = pass->layout;
+    int64_t start = 0;
+    if (layout->target.batch < layout->target.axis[layout->rank - 1]) {
+        start = line % layout->batch * side.strides->batch;
+        line /= layout->batch;
+    }
+    for (int axis = layout->rank - 1; axis >= 0; axis--) {
+        if (axis == pass->axis)
+            continue;
+        start += line % layout->length[axis] * side.strides->axis[axis];
+        line /= layout->length[axis];
+    }
+    return start + line * side.strides->batch;
+}
+
+/* Inlined, so that `size` and `inwards` are constants. */
+static inline __attribute__((always_inline)) void move_lines(const struct pass *pass,
+                                                             struct side side, struct range range,
+                                                             char *tile, int64_t size,
+                                                             bool inwards) {
+    int64_t length = pass->plan.lines.length, pitch = pass->plan.lines.pitch * size;
+    int64_t stride = side.strides->axis[pass->axis] * size, count = range.end - range.first;
+    char *lines[MAX_TILE_LINES];
+    for (int64_t line = 0; line < count; line++)
+        lines[line] = side.first + line_start(pass, side, range.first + line) * size;
+    for (int64_t line = 0; stride == size && line < count; line++) {
+        char *inside = tile + line * pitch;
+        memcpy(inwards ? inside : lines[line], inwards ? lines[line] : inside,
+               (size_t)(length * size));
+    }
+    for (int64_t i = 0; stride != size && i < length; i++) {
+        for (int64_t line = 0; line < count; line++) {
+            char *inside = tile + line * pitch + i * size, *outside = lines[line] + i * stride;
+            memcpy(inwards ? inside : outside, inwards ? outside : inside, (size_t)size);
+        }
+    }
+}
+
+static inline __attribute__((always_inline)) void
+transform_tile(const struct pass *pass, struct range range, char *tile, int64_t size) {
+    struct lines lines = pass->plan.lines;
+    char *transformed = tile + tile_bytes(lines);
+    int64_t count = range.end - range.first;
+    move_lines(pass, pass->source, range, tile, size, true);
+    memset(tile + count * lines.pitch * size, 0,
+           (size_t)((lines.count - count) * lines.pitch * size));
+    lines_plan_run(&pass->plan, tile, transformed);
+    move_lines(pass, pass->target, range, transformed, size, false);
+}
+
+static void transform_share(struct worker *worker, int64_t share, const void *context) {
+    const struct pass *pass = context;
+    const struct step *step = worker->step;
+    struct lines lines = pass->plan.lines;
+    char *tile =
+        step->workspace->address + (size_t)(worker - pass->team->workers) * 2 * tile_bytes(lines);
+    struct range tiles = range_part(tile_count(step, lines), pass->parts, share);
+    for (int64_t i = tiles.first; i < tiles.end; i++) {
+        struct range range = {i * lines.count,
+                              lesser((i + 1) * lines.count, step->count / lines.length)};
+        if (lines.dtype == DTYPE_COMPLEX64)
+            transform_tile(pass, range, tile, sizeof(cx_complex64));
+        else
+            transform_tile(pass, range, tile, sizeof(cx_complex128));
+    }
+}
+
+void run_transform(const struct team *team) {
+    const struct step *step = team->step;
+    const struct transform *transform = step->transform;
+    const struct transform_layout *layout = &transform->layout;
+    struct pass pass = {
+        .team = team,
+        .layout = layout,
+        .source = {transform->source->address + transform->source_offset, &layout->source},
+        .target = {transform->target->address + transform->target_offset, &layout->target},
+    };
+    for (pass.axis = layout->rank - 1; pass.axis >= 0; pass.axis--, pass.source = pass.target) {
+        struct lines lines = tile_for(step, pass.axis);
+        char *tile = step->workspace->address;
+        pass.plan = lines_plan_borrow(lines, tile, tile + tile_bytes(lines));
+        pass.parts = team_parts(team, tile_count(step, lines), 1);
+        team_run(team, pass.parts, transform_share, &pass);
+        lines_plan_return(pass.plan);
+    }
+}

@@ -1,0 +1,129 @@
+/* Calls libmvec's AVX2 functions by name. If the compiler were left to call them, the last elements
+ * of a block would go to the scalar functions, which round differently. */
+#include "kernels/backends/cpu/vector_math.h"
+
+#include <stddef.h>
+
+#ifdef HAVE_LIBMVEC
+
+#include <immintrin.h>
+#include <string.h>
+
+#include "kernels/backends/cpu/block.h"
+#include "kernels/backends/cpu/vectors.h"
+#include "kernels/math/math.h"
+
+/* Ours, and the C library's name. Its log10 is left out, for missing some powers of ten. */
+// clang-format off
+#define UNARY_FUNCTIONS(X)                                  \
+    X(EXP, exp) X(EXPM1, expm1) X(LOG, log) X(LOG1P, log1p) \
+    X(SIN, sin) X(COS, cos) X(TAN, tan)                     \
+    X(SINH, sinh) X(COSH, cosh) X(TANH, tanh)               \
+    X(ARCSIN, asin) X(ARCCOS, acos) X(ARCTAN, atan)         \
+    X(ARCSINH, asinh) X(ARCCOSH, acosh) X(ARCTANH, atanh)
+// clang-format on
+
+typedef __m256 vector_float32;
+typedef __m256d vector_float64;
+
+/* The result may replace the operand. */
+#define APPLY(real)                                                                    \
+    AVX2 static void apply_##real(vector_##real function(vector_##real), void *result, \
+                                  const void *operand, int count) {                    \
+        size_t bytes = (size_t)count * sizeof(cx_##real), done = 0;                    \
+        vector_##real lanes;                                                           \
+        for (; done + sizeof lanes <= bytes; done += sizeof lanes) {                   \
+            vector_##real whole;                                                       \
+            memcpy(&whole, (const char *)operand + done, sizeof whole);                \
+            whole = function(whole);                                                   \
+            memcpy((char *)result + done, &whole, sizeof whole);                       \
+        }                                                                              \
+        if (done == bytes)                                                             \
+            return;                                                                    \
+        lanes = (vector_##real){0};                                                    \
+        memcpy(&lanes, (const char *)operand + done, bytes - done);                    \
+        lanes = function(lanes);                                                       \
+        memcpy((char *)result + done, &lanes, bytes - done);                           \
+    }
+
+APPLY(float32)
+APPLY(float64)
+
+#define REAL_LOOP(name, real, symbol)                                                        \
+    AVX2 vector_##real libmvec_##name##_##real(vector_##real) __asm__(symbol);               \
+    static void loop_##name##_##real(void *result, const void *const *operands, int count) { \
+        apply_##real(libmvec_##name##_##real, result, operands[0], count);                   \
+    }
+#define REAL_LOOPS(ID, name)                        \
+    REAL_LOOP(name, float32, "_ZGVdN8v_" #name "f") \
+    REAL_LOOP(name, float64, "_ZGVdN4v_" #name)
+
+UNARY_FUNCTIONS(REAL_LOOPS)
+
+/* These take every element as plain, with its parts apart, and then redo any that was not. */
+#define FINISH(dtype, plain, is_plain, rare)      \
+    int64_t found_rare = 0;                       \
+    for (int i = 0; i < count; i++)               \
+        ((cx_##dtype *)result)[i] = (plain);      \
+    for (int i = 0; i < count; i++)               \
+        found_rare |= !(is_plain);                \
+    for (int i = 0; found_rare && i < count; i++) \
+        if (!(is_plain))                          \
+            ((cx_##dtype *)result)[i] = (rare);
+
+#define COMPLEX_LOOPS(dtype, real)                                                           \
+    AVX2 static void loop_exp_##dtype(void *restrict result, const void *const *operands,    \
+                                      int count) {                                           \
+        const cx_##dtype *z = operands[0];                                                   \
+        cx_##real moduli[BLOCK], sines[BLOCK], cosines[BLOCK];                               \
+        if (count < 1) /* or GCC warns that these may be read unset */                       \
+            return;                                                                          \
+        for (int i = 0; i < count; i++) {                                                    \
+            moduli[i] = z[i].re;                                                             \
+            sines[i] = z[i].im;                                                              \
+        }                                                                                    \
+        apply_##real(libmvec_exp_##real, moduli, moduli, count);                             \
+        apply_##real(libmvec_cos_##real, cosines, sines, count);                             \
+        apply_##real(libmvec_sin_##real, sines, sines, count);                               \
+        FINISH(dtype, scale_##dtype(make_##dtype(cosines[i], sines[i]), moduli[i]),          \
+               has_plain_exp_##dtype(z[i]), rare_exp_##dtype(z[i]))                          \
+    }                                                                                        \
+    AVX2 static void loop_divide_##dtype(void *restrict result, const void *const *operands, \
+                                         int count) {                                        \
+        const cx_##dtype *a = operands[0], *b = operands[1];                                 \
+        cx_##real re[BLOCK], im[BLOCK];                                                      \
+        for (int i = 0; i < count; i++) {                                                    \
+            cx_##dtype quotient = plain_divide_##dtype(a[i], b[i], false);                   \
+            re[i] = quotient.re;                                                             \
+            im[i] = quotient.im;                                                             \
+        }                                                                                    \
+        FINISH(dtype, make_##dtype(re[i], im[i]), has_plain_divide_##dtype(a[i], b[i]),      \
+               divide_##dtype(a[i], b[i]))                                                   \
+    }
+
+COMPLEX_LOOPS(complex64, float32)
+COMPLEX_LOOPS(complex128, float64)
+
+#define ENTRIES(ID, name)                                   \
+    [FUNCTION_##ID][DTYPE_FLOAT32] = loop_##name##_float32, \
+    [FUNCTION_##ID][DTYPE_FLOAT64] = loop_##name##_float64,
+
+loop_function *vector_math_loop(enum function function, enum dtype dtype) {
+    static loop_function *const loops[FUNCTION_COUNT][DTYPE_COUNT] = {
+        [FUNCTION_DIVIDE][DTYPE_COMPLEX64] = loop_divide_complex64,
+        [FUNCTION_DIVIDE][DTYPE_COMPLEX128] = loop_divide_complex128,
+        [FUNCTION_EXP][DTYPE_COMPLEX64] = loop_exp_complex64,
+        [FUNCTION_EXP][DTYPE_COMPLEX128] = loop_exp_complex128,
+        UNARY_FUNCTIONS(ENTRIES)};
+    return __builtin_cpu_supports("avx2") ? loops[function][dtype] : NULL;
+}
+
+#else
+
+loop_function *vector_math_loop(enum function function, enum dtype dtype) {
+    (void)function;
+    (void)dtype;
+    return NULL;
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* What the host and the kernels agree on. Compiled as C by one and as C++ by the other. */
+#pragma once
+
+#include "kernels/math/sampling.h"
+
+enum {
+    BLOCK_THREADS = 256,
+    THREAD_ITEMS = 4, /* loads that a thread has in flight */
+    KEY_ITEMS = 8,    /* the same, where it loads only keys, as a claim does */
+
+    TABLE_THREADS = 512,
+    TABLE_SLOTS = 2048,
+    TABLE_ROUND = TABLE_THREADS * THREAD_ITEMS,
+
+    MAX_RANGES = BLOCK_THREADS,
+    GROUP_BYTES_OF_CELLS = 32, /* a thread's share of a tile, which must fit in shared memory */
+
+    RADIX_BITS = 8,
+    RADIX = 1 << RADIX_BITS,
+    SORT_BYTES_OF_KEYS = 64, /* likewise */
+    ONE_SECTION_BITS = 31,
+};
+
+enum row_order { ROWS_NONE, ROWS_FASTEST, ROWS_SLOWEST };
+enum join_kind { JOINING_LAST, JOINING_ADD, JOINING_MINIMUM, JOINING_MAXIMUM, JOINING_MULTIPLY };
+enum spacing { SPACING_PAIRS, SPACING_DENSE, SPACING_TILES };
+/* Unread parts have 16 bits, and are only moved. */
+enum precision { PRECISION_FULL, PRECISION_FLOAT16, PRECISION_BFLOAT16, PRECISION_UNREAD };
+
+/* In host memory that the device can write. */
+struct device_report {
+    cx_int64 refused, site, index, position;
+};
+
+/* A size, a stride, a scalar or an array, for the generated code. */
+union word {
+    cx_int64 integer;
+    void *pointer;
+};
+
+/* The words of the kernel's programs follow it, or if they are many, a pointer to them. */
+struct fixed_arguments {
+    /* Launches are numbered, and `refuser` is the last that refused an index. A launch does
+     * nothing if that is `guard` or later, but before itself. So no one has to clear a flag. */
+    unsigned long long *refuser;
+    unsigned long long guard, serial;
+    struct device_report *report;
+    /* If not NULL, the host's word for `serial` once all blocks are done, which `ended` counts. */
+    unsigned long long *announced;
+    unsigned *ended;
+    unsigned long long serial_at_start; /* of the runs that the host awaits */
+
+    cx_int64 first, count;
+    cx_int64 update_count, key_count, row_length;
+    cx_int64 chunk; /* the share of a block or a warp */
+    int shift;      /* of a cell to its range, or of a key to its digit; or log2(width) */
+    int width;      /* table replicas, ranges, digit bits, columns to a warp, or threads to a row */
+    int backwards;  /* the blocks take their work from its end, where the kernel allows */
+    int section_bits; /* 2^section_bits updates are sorted together */
+
+    void *keys, *items;
+    void *keys_out, *items_out;
+    void *counts, *subtotals;
+    unsigned *winners;
+};

@@ -1,0 +1,20 @@
+/* ROUTE_ATOMIC: updates go straight to device memory. */
+#pragma once
+
+#include "kernels/backends/gpu/device/updates.cuh"
+
+DEVICE void deposit_updates(const arguments &a) {
+    constexpr int items = claiming ? KEY_ITEMS : THREAD_ITEMS;
+    index_t first = first_item(items);
+    fault noted;
+    update mine[items];
+    FOR_ITEMS(k, items) {
+        mine[k] = load_update(a, first + k * BLOCK_THREADS, noted);
+    }
+    FOR_ITEMS(k, items) {
+        mine[k] = join_neighbours(mine[k]);
+    }
+    deposit_all(a, mine);
+    if constexpr (claiming)
+        report_fault(a, noted);
+}

@@ -1,0 +1,179 @@
+/* ROUTE_TABLE: a block joins its chunk of updates in shared memory. A slot belongs to the first
+ * cell that comes to it, which is most likely a busy one. A cell that finds none in a few tries
+ * goes to device memory. Updates are shared out among `width` replicas of each cell, so that they
+ * seldom meet in one slot.
+ *
+ * If `shift` is set, a chunk is one round, and a block first looks whether it needs its table. */
+#pragma once
+
+#include "kernels/backends/gpu/device/updates.cuh"
+
+/* One busy cell that is left out costs more than all the further tries. */
+constexpr int TRIES = 3;
+/* So many neighbouring cells get neighbouring slots, and reach device memory in one request. */
+constexpr unsigned NEIGHBOURS = 8;
+constexpr unsigned SCRAMBLER = 0x9E3779B1U;
+constexpr int ITEM_PARTS = parts_of<item_t>::count;
+
+struct table {
+    index_t cells[TABLE_SLOTS];
+    item_part_t parts[ITEM_PARTS][TABLE_SLOTS];
+};
+
+/* Each update's cell, and for each hash of a cell, one of the updates that have it. */
+struct roll_call {
+    index_t cells[TABLE_ROUND];
+    unsigned short speakers[TABLE_SLOTS];
+    unsigned repeats;
+};
+
+/* So few of a block's updates may meet in device memory, even if all blocks' meet in one cell. */
+constexpr unsigned HARMLESS_REPEATS = 6;
+
+DEVICE unsigned slot_of_hash(unsigned hash) {
+    return hash / (~0U / TABLE_SLOTS + 1);
+}
+
+template <class T> DEVICE T identity() {
+    if constexpr (claiming)
+        return 0;
+    else if constexpr (sizeof(T) == 1)
+        return neutral_bool;
+    else if constexpr (joining == JOINING_ADD)
+        return -(T)0; /* adding +0 would lose the sign of a zero */
+    else
+        return (T)((1ULL << (8 * sizeof(T) - 1)) - (joining == JOINING_MINIMUM));
+}
+
+/* The slot that the cell has or takes, or TABLE_SLOTS. */
+DEVICE unsigned find_slot(const arguments &a, table &shared, index_t cell) {
+    bool all_fit = a.key_count * a.row_length * a.width <= TABLE_SLOTS;
+    unsigned nth = rows == ROWS_FASTEST ? threadIdx.x / (unsigned)a.row_length : threadIdx.x;
+    unsigned within = (unsigned)cell % NEIGHBOURS * a.width + (nth & (a.width - 1));
+    unsigned group = (unsigned)cell / NEIGHBOURS, scrambled = group + 1;
+    FOR_ITEMS(attempt, TRIES) {
+        scrambled *= SCRAMBLER;
+        unsigned home = all_fit ? group * NEIGHBOURS * a.width : slot_of_hash(scrambled);
+        unsigned slot = (home + within) % TABLE_SLOTS;
+        index_t holder = *(volatile index_t *)&shared.cells[slot];
+        if (holder == NO_CELL)
+            holder = atomicCAS(&shared.cells[slot], NO_CELL, cell);
+        if (holder == NO_CELL || holder == cell)
+            return slot;
+        scrambled ^= scrambled >> 15;
+    }
+    return TABLE_SLOTS;
+}
+
+/* Returns the update's cell if the table has no room for it, else NO_CELL. */
+DEVICE index_t offer(const arguments &a, table &shared, update mine) {
+    unsigned slot = mine.cell == NO_CELL ? TABLE_SLOTS : find_slot(a, shared, mine.cell);
+    if (slot == TABLE_SLOTS)
+        return mine.cell;
+    item_part_t parts[ITEM_PARTS];
+    memcpy(parts, &mine.item, sizeof parts);
+    FOR_ITEMS(part, ITEM_PARTS) {
+        join_atomically(&shared.parts[part][slot], parts[part]);
+    }
+    return NO_CELL;
+}
+
+DEVICE update take(const table &shared, int slot) {
+    item_part_t parts[ITEM_PARTS];
+    FOR_ITEMS(part, ITEM_PARTS) {
+        parts[part] = shared.parts[part][slot];
+    }
+    update taken = {shared.cells[slot]};
+    memcpy(&taken.item, parts, sizeof parts);
+    return taken;
+}
+
+DEVICE void load_round(const arguments &a, index_t first, index_t end, update (&mine)[THREAD_ITEMS],
+                       fault &noted) {
+    FOR_ITEMS(k, THREAD_ITEMS) {
+        mine[k] = load_update(a, first + k * TABLE_THREADS + threadIdx.x, noted);
+    }
+    FOR_ITEMS(k, THREAD_ITEMS) {
+        if (first + k * TABLE_THREADS < end)
+            mine[k] = join_neighbours(mine[k]);
+        else
+            mine[k].cell = NO_CELL; /* it is the next block's */
+    }
+}
+
+/* The same for all of a block's threads. A cell whose speaker has another goes unnoticed, but a
+ * busy cell nearly always has its own. */
+DEVICE bool seldom_meet(roll_call &shared, const update (&mine)[THREAD_ITEMS]) {
+    if (threadIdx.x == 0)
+        shared.repeats = 0;
+    FOR_ITEMS(k, THREAD_ITEMS) {
+        unsigned me = k * TABLE_THREADS + threadIdx.x;
+        shared.cells[me] = mine[k].cell;
+        if (mine[k].cell != NO_CELL)
+            shared.speakers[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)] = me;
+    }
+    __syncthreads();
+    unsigned repeats = 0;
+    FOR_ITEMS(k, THREAD_ITEMS) {
+        unsigned me = k * TABLE_THREADS + threadIdx.x;
+        unsigned speaker = mine[k].cell == NO_CELL
+                               ? me
+                               : shared.speakers[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)];
+        repeats += count_lanes(ballot(speaker != me && shared.cells[speaker] == mine[k].cell));
+    }
+    if (repeats && this_lane() == 0)
+        atomicAdd(&shared.repeats, repeats);
+    __syncthreads();
+    return shared.repeats <= HARMLESS_REPEATS;
+}
+
+DEVICE void empty(table &shared) {
+    __syncthreads(); /* a roll call may still be reading */
+    for (int slot = threadIdx.x; slot < TABLE_SLOTS; slot += TABLE_THREADS) {
+        shared.cells[slot] = NO_CELL;
+        FOR_ITEMS(part, ITEM_PARTS) {
+            shared.parts[part][slot] = identity<item_part_t>();
+        }
+    }
+    __syncthreads();
+}
+
+/* A cell's slots are neighbours, so they reach memory as one update. */
+DEVICE void deposit_table(const arguments &a, const table &shared) {
+    __syncthreads();
+    update held[TABLE_SLOTS / TABLE_THREADS];
+    FOR_ITEMS(k, TABLE_SLOTS / TABLE_THREADS) {
+        held[k] = join_neighbours(take(shared, k * TABLE_THREADS + threadIdx.x));
+    }
+    deposit_all(a, held);
+}
+
+DEVICE void tabulate_updates(const arguments &a) {
+    __shared__ union {
+        roll_call roll;
+        table slots;
+    } shared;
+    fault noted;
+    index_t begin = blockIdx.x * (index_t)a.chunk;
+    index_t end = at_most(begin + (index_t)a.chunk, (index_t)a.count);
+    bool has_table = true;
+    for (index_t first = begin; first < end; first += TABLE_ROUND) {
+        update mine[THREAD_ITEMS];
+        load_round(a, first, end, mine, noted);
+        if (a.shift)
+            has_table = !seldom_meet(shared.roll, mine);
+        if (has_table && first == begin)
+            empty(shared.slots);
+        bool missed = false;
+        FOR_ITEMS(k, THREAD_ITEMS) {
+            mine[k].cell = has_table ? offer(a, shared.slots, mine[k]) : mine[k].cell;
+            missed |= mine[k].cell != NO_CELL;
+        }
+        if (ballot(missed))
+            deposit_all(a, mine);
+    }
+    if (has_table)
+        deposit_table(a, shared.slots);
+    if constexpr (claiming)
+        report_fault(a, noted);
+}

@@ -1,0 +1,128 @@
+/* Stores each binary, followed by its checksum, in a file named after its key. */
+#include "kernels/backends/gpu/disk_cache.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define SUFFIX ".kernel"
+
+enum { MAX_BYTES = 256 << 20, WRITES_BETWEEN_PRUNINGS = 256 };
+
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+    mkdir(path, S_IRWXU);
+}
+
+bool disk_cache_open(struct disk_cache *cache, const char *folder, struct error *error) {
+    if (!folder || !*folder)
+        return true;
+    cache->folder = strdup(folder);
+    if (!cache->folder) {
+        error_set_no_host_memory(error);
+        return false;
+    }
+    make_folders(cache->folder);
+    return true;
+}
+
+void disk_cache_close(struct disk_cache *cache) {
+    free(cache->folder);
+}
+
+static bool path_of(const struct disk_cache *cache, XXH128_hash_t key, const char *ending,
+                    char path[PATH_MAX]) {
+    return cache->folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 SUFFIX "%s",
+                                     cache->folder, key.high64, key.low64, ending) < PATH_MAX;
+}
+
+static char *read_checked(int file, XXH128_hash_t key) {
+    struct stat status;
+    uint64_t checksum;
+    if (fstat(file, &status) != 0 || status.st_size <= (off_t)sizeof checksum)
+        return NULL;
+    size_t size = (size_t)status.st_size - sizeof checksum;
+    char *binary = malloc(size);
+    struct iovec parts[] = {{binary, size}, {&checksum, sizeof checksum}};
+    if (binary && readv(file, parts, 2) == status.st_size &&
+        checksum == XXH3_64bits_withSeed(binary, size, key.low64))
+        return binary;
+    free(binary);
+    return NULL;
+}
+
+char *disk_cache_read(const struct disk_cache *cache, XXH128_hash_t key) {
+    char path[PATH_MAX];
+    int file = path_of(cache, key, "", path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return NULL;
+    char *binary = read_checked(file, key);
+    futimens(file, NULL); /* pruning spares what was used lately */
+    close(file);
+    return binary;
+}
+
+struct cached_file {
+    const char *path;
+    time_t used;
+    off_t size;
+};
+
+static int newest_first(const void *a, const void *b) {
+    time_t first = ((const struct cached_file *)a)->used;
+    time_t second = ((const struct cached_file *)b)->used;
+    return (first < second) - (first > second);
+}
+
+static void prune(const struct disk_cache *cache) {
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+    snprintf(pattern, sizeof pattern, "%s/*" SUFFIX "*", cache->folder);
+    struct cached_file *files = glob(pattern, GLOB_NOSORT, NULL, &found) == 0
+                                    ? calloc(found.gl_pathc, sizeof *files)
+                                    : NULL;
+    if (files) {
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            struct stat status = {0};
+            stat(found.gl_pathv[i], &status);
+            files[i] = (struct cached_file){found.gl_pathv[i], status.st_mtime, status.st_size};
+        }
+        qsort(files, found.gl_pathc, sizeof *files, newest_first);
+        off_t kept = 0;
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            kept += files[i].size;
+            if (kept > MAX_BYTES)
+                unlink(files[i].path);
+        }
+    }
+    free(files);
+    globfree(&found);
+}
+
+void disk_cache_write(struct disk_cache *cache, XXH128_hash_t key, const char *binary,
+                      size_t size) {
+    char path[PATH_MAX], draft[PATH_MAX];
+    if (!path_of(cache, key, "", path) || !path_of(cache, key, ".XXXXXX", draft))
+        return;
+    if (cache->writes++ % WRITES_BETWEEN_PRUNINGS == 0)
+        prune(cache);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return;
+    uint64_t checksum = XXH3_64bits_withSeed(binary, size, key.low64);
+    struct iovec parts[] = {{(char *)binary, size}, {&checksum, sizeof checksum}};
+    bool written = writev(file, parts, 2) == (ssize_t)(size + sizeof checksum);
+    if (close(file) != 0 || !written || rename(draft, path) != 0)
+        unlink(draft);
+}

@@ -1,0 +1,27 @@
+/* A step while it is broken into launches. */
+#pragma once
+
+#include "kernels/backends/gpu/launches.h"
+
+/* Leaves room for a last block to count past the end. */
+enum { MAX_NARROW_COUNT = INT32_MAX };
+
+/* Without a visitor it only measures the workspace. */
+struct expansion {
+    const struct gpu *gpu;
+    const struct step *step;
+    launch_visitor *visit;
+    void *context;
+    size_t carved;
+};
+
+/* The next part of the step's workspace. */
+void *carve(struct expansion *expansion, int64_t count, size_t size);
+bool emit(struct expansion *expansion, struct launch launch, enum kernel_id kernel, int64_t blocks);
+
+/* Makes a map's launch a vector map, and returns its blocks. 0 if it has too many operands, and the
+ * launch is then spoilt. */
+int64_t shape_as_vector_map(struct launch *launch);
+/* For a reduction or a scan. */
+bool expand_rows(struct expansion *expansion);
+bool expand_fourier(struct expansion *expansion);

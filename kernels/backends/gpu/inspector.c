@@ -1,0 +1,98 @@
+/* The entry of the module that has a vendor's compiler alone. Its GPUs have no handle or context.
+ */
+#include <stdlib.h>
+
+#include "kernels/backends/gpu/chips.h"
+#include "kernels/backends/gpu/generate.h"
+#include "kernels/backends/gpu/gpu.h"
+#include "kernels/backends/gpu/usage.h"
+
+enum { MAX_CHIPS = 32 };
+
+static struct device *imitate(const struct device *model, struct error *error) {
+    struct gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu) {
+        error_set_no_host_memory(error);
+        return NULL;
+    }
+    gpu->device = *model;
+    gpu->device.backend = NULL;
+    gpu->multiprocessors = model->multiprocessors;
+    gpu->lanes = model->lanes;
+    compiler_aim(&gpu->compiler, model->architecture);
+    return &gpu->device;
+}
+
+static struct device *imagine(struct text architecture, struct error *error) {
+    const char *names[MAX_CHIPS];
+    int count = 0, chosen;
+    for (const struct chip *chip = chips; chip->name; chip++) {
+        if (strncmp(chip->name, GPU_CHIP_PREFIX, strlen(GPU_CHIP_PREFIX)) == 0)
+            names[count++] = chip->name;
+    }
+    if (!choice_parse(architecture, "arch", names, count, &chosen, error))
+        return NULL;
+    const struct chip *chip = chip_named(names[chosen]);
+    if (!rtc_knows(chip->name)) {
+        error_set(error, ERROR_UNSUPPORTED, "the compiler that cxd has is too old for %s",
+                  chip->name);
+        return NULL;
+    }
+    struct device model = {.memory_bytes = SIZE_MAX / 4,
+                           .grain = 1,
+                           .multiprocessors = chip->multiprocessors,
+                           .lanes = chip->lanes,
+                           .traits = chip_traits(chip, (size_t)chip->cache_mebibytes << 20)};
+    snprintf(model.name, sizeof model.name, "%s", chip->name);
+    snprintf(model.architecture, sizeof model.architecture, "%s", chip->name);
+    return imitate(&model, error);
+}
+
+struct listing {
+    const struct device *chip;
+    kernel_visitor *visit;
+    void *context;
+    struct error *error;
+};
+
+static bool show_launch(const struct launch *launch, void *context) {
+    const struct listing *listing = context;
+    const struct kernel_facts *facts = &kernel_facts[launch->variant.kernel];
+    char *source = launch_source(launch, listing->chip->lanes);
+    if (!source)
+        error_set_no_host_memory(listing->error);
+    struct kernel_sighting sighting = {facts->function, source, (int)facts->threads,
+                                       launch->blocks};
+    bool visited = source && listing->visit(&sighting, listing->context, listing->error);
+    free(source);
+    return visited;
+}
+
+/* Launches work out addresses in the workspace, and nothing here follows them. */
+static bool list(const struct device *chip, const struct step *step, kernel_visitor *visit,
+                 void *context, struct error *error) {
+    static char nowhere;
+    struct step equipped = *step;
+    equipped.workspace = &(struct buffer){.address = &nowhere};
+    return launches_visit(chip, &equipped, show_launch,
+                          &(struct listing){chip, visit, context, error});
+}
+
+static bool inspect(const struct device *chip, const char *source, int threads,
+                    struct kernel_usage *usage, char **assembly, struct error *error) {
+    if (!usage_measure(&gpu_of(chip)->compiler, source, usage, assembly, error)) {
+        free(assembly ? *assembly : NULL);
+        return false;
+    }
+    usage->occupancy_percent =
+        chip_occupancy_percent(chip_named(chip->architecture), threads, usage);
+    return true;
+}
+
+__attribute__((visibility("default"))) const struct inspector cxd_inspector = {
+    .version = CXD_VERSION,
+    .imagine = imagine,
+    .imitate = imitate,
+    .list = list,
+    .inspect = inspect,
+};

@@ -1,0 +1,85 @@
+/* Breaks each computing step into kernel launches. */
+#pragma once
+
+#include "kernels/backends/gpu/device/arguments.h"
+#include "kernels/runtime/backend.h"
+
+/* Each kernel's function, the file of kernels/backends/gpu/device that has it, and its block's
+ * threads. */
+#define KERNELS(X)                                                   \
+    X(MAP, map, elementwise, BLOCK_THREADS)                          \
+    X(VECTOR_MAP, vector_map, vector_map, BLOCK_THREADS)             \
+    X(VECTOR_MAP_TILES, vector_map_tiles, vector_map, BLOCK_THREADS) \
+    X(REDUCE, reduce, rows, BLOCK_THREADS)                           \
+    X(SCAN, scan, rows, BLOCK_THREADS)                               \
+    X(FOURIER, fourier, fourier, BLOCK_THREADS)                      \
+    X(SEARCH, search, search, BLOCK_THREADS)                         \
+    X(APPLY_BATCH, apply_batch, batch, BLOCK_THREADS)                \
+    X(CLEAR, clear, elementwise, BLOCK_THREADS)                      \
+    X(CHECK, check, elementwise, BLOCK_THREADS)                      \
+    X(SAMPLE, sample, elementwise, BLOCK_THREADS)                    \
+    X(PULL, pull, elementwise, BLOCK_THREADS)                        \
+    X(LIST_KEYS, list_keys, elementwise, BLOCK_THREADS)              \
+    X(DEPOSIT_UPDATES, deposit_updates, atomic, BLOCK_THREADS)       \
+    X(TABULATE_UPDATES, tabulate_updates, table, TABLE_THREADS)      \
+    X(COUNT_RANGES, count_ranges, grouped, BLOCK_THREADS)            \
+    X(GROUP_UPDATES, group_updates, grouped, BLOCK_THREADS)          \
+    X(DEPOSIT_GROUPS, deposit_groups, grouped, BLOCK_THREADS)        \
+    X(COUNT_DIGITS, count_digits, sort, BLOCK_THREADS)               \
+    X(SCAN_DIGITS, scan_digits, sort, BLOCK_THREADS)                 \
+    X(MOVE_BY_DIGIT, move_by_digit, sort, BLOCK_THREADS)             \
+    X(FOLD, fold, fold, BLOCK_THREADS)                               \
+    X(APPLY_SUBTOTALS, apply_subtotals, fold, BLOCK_THREADS)
+
+enum kernel_id {
+#define X(ID, ...) KERNEL_##ID,
+    KERNELS(X)
+#undef X
+        KERNEL_COUNT,
+};
+
+struct kernel_facts {
+    const char *function, *file;
+    unsigned threads;
+};
+
+extern const struct kernel_facts kernel_facts[KERNEL_COUNT];
+
+/* A vector map is a large map. Its early loads are those with affine positions, and a thread starts
+ * them all before it computes. The masks have a bit for each, in order. */
+struct vector_map {
+    int bundle, items; /* a thread takes `items` runs of `bundle` neighbours */
+    int tile_columns, covers_padding, streaming;
+    unsigned repeated;   /* one element serves a bundle */
+    unsigned transposed; /* they go through a tile */
+};
+
+/* What is compiled into a kernel besides its programs. No padding, so that it can be hashed. */
+struct variant {
+    enum kernel_id kernel;
+    enum scatter_op op;
+    enum row_order rows;
+    int claiming, in_sections, wide_indices, wide_keys;
+    struct vector_map vector_map;
+    int length, points; /* of a Fourier transform, and a thread's share of it */
+};
+
+/* The programs that a kernel does not use are NULL, so that more launches share it. */
+struct launch {
+    struct variant variant;
+    const struct program *keys, *values;
+    const struct place *target;
+
+    int64_t blocks;
+    struct fixed_arguments arguments; /* the stream fills in its own part */
+    bool may_refuse;
+    bool may_reverse;     /* see `backwards` */
+    void *indirect_words; /* room for words that do not fit among the arguments */
+};
+
+typedef bool launch_visitor(const struct launch *launch, void *context);
+
+/* Visits the step's launches in order, until one visit fails. Copies and transforms have none. */
+bool launches_visit(const struct device *device, const struct step *step, launch_visitor *visit,
+                    void *context);
+size_t launches_workspace_bytes(const struct device *device, const struct step *step);

@@ -1,0 +1,120 @@
+/* The loadable module's entry: finds and opens GPUs. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "kernels/backends/gpu/chips.h"
+#include "kernels/backends/gpu/gpu.h"
+#include "kernels/backends/gpu/launches.h"
+#include "kernels/backends/gpu/stream.h"
+
+/* Left for the driver, which takes memory for kernels and their stacks as they come. */
+enum { HEADROOM_DIVISOR = 32 };
+
+bool gpu_check(gpu_result result, const char *doing, struct error *error) {
+    if (result == GPU_SUCCESS)
+        return true;
+    const char *reason = NULL;
+    gpu_describe_result(result, &reason);
+    return FAIL(error, result == GPU_OUT_OF_MEMORY ? ERROR_NO_MEMORY : ERROR_DEVICE,
+                "the GPU could not %s: %s (error %d)", doing, reason ? reason : "unknown error",
+                (int)result);
+}
+
+static bool count_devices(int *count, struct error *error) {
+    if (!gpu_check(gpu_init(0), "start its driver", error) ||
+        !gpu_check(gpu_device_count(count), "be counted", error))
+        return false;
+#ifdef GPU_DRIVER_FILE
+    if (*count == 0 && access(GPU_DRIVER_FILE, R_OK | W_OK) != 0)
+        return FAIL(error, ERROR_NOT_FOUND, "cannot open the driver's " GPU_DRIVER_FILE ": %s",
+                    strerror(errno));
+#endif
+    return *count > 0 || FAIL(error, ERROR_NOT_FOUND, "the driver finds no GPU");
+}
+
+static bool read_attribute(const struct gpu *gpu, int attribute, int *value, struct error *error) {
+    return gpu_check(gpu_device_attribute(value, attribute, gpu->handle), "describe itself", error);
+}
+
+static bool describe(struct gpu *gpu, bool exact_memory, struct error *error) {
+    struct device *device = &gpu->device;
+    size_t available, total;
+    int cache_bytes;
+    gpu_uuid uuid;
+    if (!gpu_check(gpu_device_name(device->model, sizeof device->model, gpu->handle),
+                   "give its name", error) ||
+        !gpu_check(gpu_device_uuid(&uuid, gpu->handle), "give its UUID", error) ||
+        !gpu_check(gpu_memory_info(&available, &total), "measure its memory", error) ||
+        !gpu_find_grain(gpu, error) ||
+        !gpu_check(gpu_architecture(gpu->handle, device->architecture, sizeof device->architecture),
+                   "name its architecture", error) ||
+        !read_attribute(gpu, GPU_MULTIPROCESSORS, &gpu->multiprocessors, error) ||
+        !read_attribute(gpu, GPU_LANES, &gpu->lanes, error) ||
+        !read_attribute(gpu, GPU_CACHE_BYTES, &cache_bytes, error))
+        return false;
+    if (!rtc_knows(device->architecture))
+        return FAIL(error, ERROR_UNSUPPORTED, "the compiler that cxd has is too old for %s",
+                    device->architecture);
+    device->uuid = uuid_format(uuid.bytes);
+    device->memory_bytes = available - available / HEADROOM_DIVISOR;
+    device->grain = exact_memory ? 1 : device->grain;
+    device->traits = chip_traits(chip_named(device->architecture), (size_t)cache_bytes);
+    device->multiprocessors = gpu->multiprocessors;
+    device->lanes = gpu->lanes;
+    gpu->has_dependent_launch = gpu_has_dependent_launch(device->architecture);
+    compiler_aim(&gpu->compiler, device->architecture);
+    return true;
+}
+
+static void close_device(struct device *device) {
+    struct gpu *gpu = gpu_of(device);
+    if (gpu->context) {
+        gpu_context_enter(gpu->context);
+        kernel_cache_clear(&gpu->kernels);
+        gpu_context_release(gpu->handle);
+    }
+    compiler_close(&gpu->compiler);
+    free(gpu);
+}
+
+extern const struct backend cxd_backend;
+
+static struct device *open_device(int ordinal, const struct backend_options *options,
+                                  struct error *error) {
+    struct gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu) {
+        error_set_no_host_memory(error);
+        return NULL;
+    }
+    gpu->device.backend = &cxd_backend;
+    snprintf(gpu->device.name, sizeof gpu->device.name, GPU_PREFIX ":%d", ordinal);
+    kernel_cache_init(&gpu->kernels);
+    if (gpu_check(gpu_device_get(&gpu->handle, ordinal), "be found", error) &&
+        gpu_check(gpu_context_retain(&gpu->context, gpu->handle), "make a context", error) &&
+        gpu_enter(gpu, error) && describe(gpu, options->exact_memory, error) &&
+        compiler_open(&gpu->compiler, options->cache_dir, gpu->device.model, error))
+        return &gpu->device;
+    close_device(&gpu->device);
+    return NULL;
+}
+
+__attribute__((visibility("default"))) const struct backend cxd_backend = {
+    .version = CXD_VERSION,
+    .count = count_devices,
+    .open = open_device,
+    .close = close_device,
+    .open_stream = gpu_open_stream,
+    .close_stream = gpu_close_stream,
+    .map = gpu_map_memory,
+    .adopt = GPU_EXPORT != EXPORT_NEVER ? gpu_adopt_memory : NULL,
+    .unmap = gpu_unmap_memory,
+    .pin = gpu_pin_memory,
+    .unpin = gpu_unpin_memory,
+    .reaches = gpu_reaches,
+    .workspace_bytes = launches_workspace_bytes,
+    .is_quick = gpu_is_quick,
+    .start = gpu_start,
+    .is_done = gpu_is_done,
+    .finish = gpu_finish,
+};

@@ -1,0 +1,86 @@
+/* Sizes the launches of reductions, scans and Fourier transforms. Nothing here depends on the
+ * device, so nor does the order in which elements are joined. */
+#include "kernels/backends/gpu/expansion.h"
+#include "proto/integers.h"
+
+enum {
+    /* What one thread joins in turn: few enough to be as accurate as pairs are, and to keep blocks
+     * short-lived, and enough that little is left for the next launch. */
+    THREAD_SHARE = 8 * THREAD_ITEMS,
+    /* Threads whose loads are neighbours. Along a row, each doubling costs a shuffle. */
+    COALESCED_ALONG = 8,
+    COALESCED_ACROSS = 32,
+    /* Of a transform, for each thread. With few, more blocks run at once. With many, a block has
+     * more rows, which matters where they lie side by side. */
+    FEW_POINTS = 8,
+    MANY_POINTS = 16,
+};
+
+/* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
+static int64_t threads_to_a_row(const struct launch *launch, int share) {
+    int64_t length = power_of_two_at_least(launch->arguments.row_length);
+    int64_t threads = greater(1, length / share);
+    if (launch->variant.rows == ROWS_FASTEST)
+        threads = greater(threads, lesser(length / THREAD_ITEMS, COALESCED_ALONG));
+    else
+        threads = lesser(threads, BLOCK_THREADS / COALESCED_ACROSS);
+    threads = greater(threads, BLOCK_THREADS / power_of_two_at_least(launch->arguments.count));
+    return lesser(threads, BLOCK_THREADS);
+}
+
+/* Reduces or scans the launch's rows, with the help of the rows that their chunks make. Those
+ * are few, so they are spread over more threads. */
+static bool expand_level(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
+                         int share) {
+    struct fixed_arguments *arguments = &launch.arguments;
+    arguments->width = (int)threads_to_a_row(&launch, share);
+    arguments->shift = bit_length(arguments->width - 1);
+    arguments->chunk = (int64_t)arguments->width * THREAD_SHARE;
+    int64_t chunks = divide_up(arguments->row_length, arguments->chunk);
+    int64_t blocks = chunks * divide_up(arguments->count, BLOCK_THREADS / arguments->width);
+    if (chunks == 1)
+        return emit(expansion, launch, kernel, blocks);
+
+    size_t size = dtype_size(program_dtype(launch.values));
+    struct launch totalling = launch, above = launch;
+    totalling.arguments.items_out = above.arguments.items =
+        carve(expansion, arguments->count * chunks, size);
+    above.arguments.row_length = chunks;
+    if (kernel == KERNEL_SCAN)
+        arguments->counts = above.arguments.items_out =
+            carve(expansion, arguments->count * chunks, size);
+    return emit(expansion, totalling, KERNEL_REDUCE, blocks) &&
+           expand_level(expansion, above, kernel, THREAD_ITEMS) &&
+           (kernel == KERNEL_REDUCE || emit(expansion, launch, KERNEL_SCAN, blocks));
+}
+
+static struct launch rows_launch(const struct step *step) {
+    return (struct launch){
+        .variant = {.op = step->map.op,
+                    .rows = step->map.row_is_fastest ? ROWS_FASTEST : ROWS_SLOWEST,
+                    .wide_indices = greater(step->count, step->map.row_length) > MAX_NARROW_COUNT},
+        .values = step->map.value,
+        .target = step->map.target,
+        .arguments = {.count = step->count, .row_length = step->map.row_length},
+        .may_reverse = true,
+    };
+}
+
+bool expand_rows(struct expansion *expansion) {
+    return expand_level(expansion, rows_launch(expansion->step),
+                        expansion->step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE,
+                        THREAD_SHARE);
+}
+
+bool expand_fourier(struct expansion *expansion) {
+    const struct step *step = expansion->step;
+    struct launch launch = rows_launch(step);
+    int length = (int)step->map.row_length;
+    bool takes_few = step->map.row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
+    int points = takes_few ? FEW_POINTS : MANY_POINTS;
+    launch.variant.length = length;
+    launch.variant.points = points;
+    launch.arguments.shift = step->map.inverse;
+    return emit(expansion, launch, KERNEL_FOURIER,
+                divide_up(step->count, BLOCK_THREADS * points / length));
+}

@@ -1,0 +1,59 @@
+/* Instructions while a program is being built: equal ones are one, and some will prove dead. */
+#pragma once
+
+#include "kernels/compiler/ir/nodes.h"
+
+enum { MAX_INSTRUCTIONS = 16384, DRAFT_BUCKETS = 128 };
+
+struct draft {
+    enum opcode opcode;
+    enum dtype dtype;
+    int detail;
+    struct draft *operand[3];
+    struct access access; /* of a load */
+    const int64_t *words;
+    int word_count;
+    const void *origin; /* of a user's scalar */
+
+    int serial; /* operands have lower ones */
+    uint64_t hash;
+    struct draft *earlier, *same_bucket;
+    bool live;
+    int number; /* in the finished program */
+};
+
+/* Set `error`, zero the rest, and release `scratch` at the end. After a failure every function
+ * that takes a builder returns NULL, whatever it is given, so that callers need not check. */
+struct builder {
+    struct arena scratch;
+    struct error *error;
+    bool failed;
+    int outer_rank, rank; /* the axes of the iteration, less those of extent 1 */
+    int64_t extent[MAX_RANK];
+    struct draft *latest;
+    int count;
+    struct draft *buckets[DRAFT_BUCKETS];
+};
+
+void *builder_take(struct builder *builder, size_t count, size_t size);
+
+/* An int64 that follows from shapes. */
+struct draft *draft_integer(struct builder *builder, int64_t value);
+/* A user's scalar. It is shared by the address of its words, since its value must not change the
+ * program's structure. */
+struct draft *draft_constant(struct builder *builder, enum dtype dtype, const int64_t words[2]);
+/* `words` holds the constant, then a stride for each of the builder's axes. */
+struct draft *draft_affine(struct builder *builder, const int64_t *words);
+struct draft *draft_load(struct builder *builder, const struct access *access,
+                         struct draft *position);
+struct draft *draft_bound(struct builder *builder, const struct index *index, int site,
+                          struct draft *value, struct draft *key);
+struct draft *draft_cast(struct builder *builder, enum dtype dtype, struct draft *x);
+struct draft *draft_function(struct builder *builder, enum function function, enum dtype dtype,
+                             struct draft *x, struct draft *y);
+struct draft *draft_select(struct builder *builder, enum dtype dtype, struct draft *condition,
+                           struct draft *x, struct draft *y);
+
+/* Writes what `result` needs as a program, in `arena`. */
+bool drafts_finish(struct builder *builder, struct draft *result, struct arena *arena,
+                   struct program *program);

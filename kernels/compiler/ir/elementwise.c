@@ -1,0 +1,140 @@
+/* Elementwise nodes, with NumPy's promotion of dtypes and broadcasting of shapes. */
+#include "kernels/compiler/ir/nodes.h"
+#include "kernels/compiler/syntax/operators.h"
+
+static bool casts_safely(enum dtype from, enum dtype to) {
+    if (dtype_kind(from) > dtype_kind(to))
+        return false;
+    /* NumPy holds that double precision is safe for every integer, and single for none of ours. */
+    if (dtype_kind(from) == KIND_INTEGER && dtype_kind(to) > KIND_INTEGER)
+        return dtype_part(to) == DTYPE_FLOAT64;
+    return dtype_size(dtype_part(from)) <= dtype_size(dtype_part(to));
+}
+
+enum dtype dtype_promote(enum dtype a, enum dtype b) {
+    enum dtype common = a > b ? a : b;
+    while (!casts_safely(a, common) || !casts_safely(b, common))
+        common++;
+    return common;
+}
+
+bool function_dtype(enum function function, enum dtype common, enum dtype *dtype,
+                    struct error *error) {
+    const struct function_facts *facts = &function_facts[function];
+    bool refused = common == DTYPE_BOOL && facts->on_bool == BOOL_REFUSED;
+    if (common == DTYPE_BOOL && facts->on_bool == BOOL_AS_FLOAT64)
+        common = DTYPE_FLOAT64;
+    for (enum dtype candidate = common; !refused && candidate < DTYPE_COUNT; candidate++) {
+        if (facts->domain >> candidate & 1 && casts_safely(common, candidate)) {
+            *dtype = candidate;
+            return true;
+        }
+    }
+    const char *symbol = operator_symbol(function);
+    return FAIL(error, ERROR_INVALID, "'%s' does not take %s operands%s",
+                symbol ? symbol : facts->name, dtype_names[common],
+                refused ? ": use ^ or ~, or astype" : "");
+}
+
+const struct shape *shape_broadcast(struct arena *arena, const struct shape *a,
+                                    const struct shape *b, struct error *error) {
+    if (!a || !b)
+        return NULL;
+    const struct shape *longer = a->rank >= b->rank ? a : b, *shorter = a->rank >= b->rank ? b : a;
+    if (shorter->rank == 0 || shape_equal(a, b))
+        return longer;
+    struct shape shape = *longer;
+    for (int axis = 0; axis < shorter->rank; axis++) {
+        int64_t *extent = &shape.extent[axis + longer->rank - shorter->rank];
+        if (*extent == 1) {
+            *extent = shorter->extent[axis];
+        } else if (shorter->extent[axis] != 1 && shorter->extent[axis] != *extent) {
+            error_set(error, ERROR_INVALID, "shapes %s and %s do not broadcast together",
+                      shape_format(a).string, shape_format(b).string);
+            return NULL;
+        }
+    }
+    return shape_keep(arena, &shape, error);
+}
+
+static const struct node *plain_cast(struct arena *arena, const struct node *node, enum dtype dtype,
+                                     struct error *error) {
+    if (!node || node->dtype == dtype)
+        return node;
+    return node_new(arena, (struct node){NODE_CAST, dtype, node->shape, .operand = {node}}, error);
+}
+
+const struct node *node_ready_for_half(struct arena *arena, const struct node *node,
+                                       struct error *error) {
+    if (node && dtype_kind(node->dtype) == KIND_INTEGER)
+        node = plain_cast(arena, node, DTYPE_FLOAT64, error);
+    if (!node || dtype_part(node->dtype) != DTYPE_FLOAT64)
+        return node;
+    return node_unary(arena, FUNCTION_ROUND_TO_ODD, node, error);
+}
+
+static const struct node *cast_for_store(struct arena *arena, const struct node *node,
+                                         enum dtype dtype, struct error *error) {
+    if (dtype_is_half(dtype))
+        node = node_ready_for_half(arena, node, error);
+    return plain_cast(arena, node, dtype_computed(dtype), error);
+}
+
+const struct node *node_cast(struct arena *arena, const struct node *node, enum dtype dtype,
+                             struct error *error) {
+    node = cast_for_store(arena, node, dtype, error);
+    if (!dtype_is_half(dtype))
+        return node;
+    return node_unary(arena,
+                      dtype == DTYPE_COMPLEX32 ? FUNCTION_AS_COMPLEX32 : FUNCTION_AS_BCOMPLEX32,
+                      node, error);
+}
+
+const struct node *node_cast_for_write(struct arena *arena, const struct node *node,
+                                       enum dtype dtype, struct error *error) {
+    if (!node || dtype_kind(node->dtype) <= dtype_kind(dtype))
+        return cast_for_store(arena, node, dtype, error);
+    error_set(error, ERROR_INVALID, "cannot cast %s to %s under same_kind: use %s",
+              dtype_names[node->dtype], dtype_names[dtype],
+              dtype_kind(node->dtype) == KIND_COMPLEX ? ".real, abs or astype" : "astype");
+    return NULL;
+}
+
+static enum dtype result_dtype(enum function function, enum dtype operands) {
+    enum result_rule rule = function_facts[function].result;
+    return rule == RESULT_BOOL ? DTYPE_BOOL : rule == RESULT_PART ? dtype_part(operands) : operands;
+}
+
+const struct node *node_unary(struct arena *arena, enum function function, const struct node *x,
+                              struct error *error) {
+    if (!x)
+        return NULL;
+    bool is_complex = dtype_kind(x->dtype) == KIND_COMPLEX;
+    if (function == FUNCTION_REAL && !is_complex)
+        return x;
+    if (function == FUNCTION_IMAG && !is_complex)
+        return node_zeros(arena, x->dtype, x->shape, error);
+    struct node node = {NODE_FUNCTION, result_dtype(function, x->dtype), x->shape, .operand = {x},
+                        .function = function};
+    return node_new(arena, node, error);
+}
+
+const struct node *node_binary(struct arena *arena, enum function function, const struct node *x,
+                               const struct node *y, struct error *error) {
+    if (!x || !y)
+        return NULL;
+    struct node node = {NODE_FUNCTION, result_dtype(function, x->dtype),
+                        shape_broadcast(arena, x->shape, y->shape, error), .operand = {x, y},
+                        .function = function};
+    return node_new(arena, node, error);
+}
+
+const struct node *node_select(struct arena *arena, const struct node *condition,
+                               const struct node *x, const struct node *y, struct error *error) {
+    if (!condition || !x || !y)
+        return NULL;
+    const struct shape *shape = shape_broadcast(arena, x->shape, y->shape, error);
+    shape = shape_broadcast(arena, condition->shape, shape, error);
+    return node_new(
+        arena, (struct node){NODE_SELECT, x->dtype, shape, .operand = {condition, x, y}}, error);
+}

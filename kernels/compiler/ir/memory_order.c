@@ -1,0 +1,71 @@
+/* Works out in which order to go through a node's axes, so as to go through memory in order. */
+#include <stdlib.h>
+
+#include "kernels/compiler/ir/stages.h"
+
+static int mapped_axis(const struct node *view, int axis) {
+    for (int inner = 0; inner < view->operand[0]->shape->rank; inner++) {
+        if (view->maps[inner].axis == axis)
+            return inner;
+    }
+    return NO_AXIS;
+}
+
+static const struct node *largest_operand(const struct node *node) {
+    const struct node *largest = node->operand[0];
+    for (int i = 1; i < 3 && node->operand[i]; i++) {
+        if (shape_size(node->operand[i]->shape) > shape_size(largest->shape))
+            largest = node->operand[i];
+    }
+    return largest;
+}
+
+/* How far apart in memory a node's neighbours on an axis are. A reshape, a gather and what is
+ * generated are taken to be in C order. */
+static int64_t pitch(const struct node *node, int axis) {
+    for (int64_t steps = 1; axis >= 0 && node->shape->extent[axis] > 1;) {
+        switch (node->kind) {
+        case NODE_ARRAY:
+            return steps * node->strides[axis];
+        case NODE_STAGE:
+            node = node->stage->result;
+            break;
+        case NODE_VIEW:
+            axis = mapped_axis(node, axis);
+            steps *= axis == NO_AXIS ? 0 : llabs(node->maps[axis].step);
+            node = node->operand[0];
+            break;
+        case NODE_CAST:
+        case NODE_FUNCTION:
+        case NODE_SELECT:
+        case NODE_ROLL:
+            axis -= node->shape->rank;
+            node = largest_operand(node);
+            axis += node->shape->rank;
+            break;
+        default:
+            return steps * shape_span(node->shape, axis + 1, node->shape->rank);
+        }
+    }
+    return INT64_MAX; /* an axis that stays in one place is best taken slowly */
+}
+
+void node_memory_order(const struct node *node, int order[MAX_RANK]) {
+    int64_t pitches[MAX_RANK];
+    for (int axis = 0; axis < node->shape->rank; axis++) {
+        pitches[axis] = pitch(node, axis);
+        int place = axis;
+        for (; place > 0 && pitches[order[place - 1]] < pitches[axis]; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+}
+
+bool nodes_follow_memory(struct arena *arena, const struct node **target, const struct node **value,
+                         struct error *error) {
+    int order[MAX_RANK] = {0};
+    node_memory_order(*target, order);
+    *target = node_transpose(arena, *target, order, error);
+    *value = node_transpose(arena, *value, order, error);
+    return *target && *value;
+}

@@ -1,0 +1,155 @@
+/* The units of work that a back end runs, in order, on a stream. No step is empty.
+ *
+ * Once a step has reported a bounds error, the later ones must not run, since gathers trust their
+ * checked indices. Copies are exempt: they never follow a check with an existing array as target.
+ */
+#pragma once
+
+#include "kernels/compiler/ir/program.h"
+#include "kernels/compiler/ir/transform.h"
+#include "kernels/math/functions.h"
+#include "proto/options.h"
+
+/* Updates are numbered from 0. Update u meets row `key(u)` of the target, unless that key is -1:
+ * target(key, r) = op(target(key, r), values(u, r)) for each r of the row. */
+struct scatter {
+    enum scatter_op op; /* never SCATTER_SUB */
+    struct program keys;
+    struct program values;
+    struct place target;
+    int64_t update_count, key_count, row_length;
+    int section_bits; /* if not 0, each 2^section_bits updates are sorted on their own */
+    bool may_drop;
+    bool row_is_fastest; /* neighbouring threads should take neighbouring r rather than u */
+};
+
+/* Whether an element must meet all its updates at once, because each store rounds it. Only a
+ * STEP_FOLD over all updates takes such a scatter. */
+static inline bool scatter_rounds_once(const struct scatter *scatter) {
+    return scatter->op != SCATTER_SET && dtype_is_half(scatter->target.access.dtype);
+}
+
+/* The parts that a step's programs play. */
+enum role { ROLE_KEYS, ROLE_VALUES, ROLE_POSITIONS, ROLE_COUNT };
+
+/* The function that joins two updates of one element, for an op other than set. */
+static inline enum function scatter_combiner(enum scatter_op op) {
+    return op == SCATTER_ADD   ? FUNCTION_ADD
+           : op == SCATTER_MIN ? FUNCTION_MINIMUM
+           : op == SCATTER_MAX ? FUNCTION_MAXIMUM
+                               : FUNCTION_MULTIPLY;
+}
+
+/* The function that brings updates, joined or not, into the target. */
+static inline enum function scatter_applier(enum scatter_op op) {
+    return op == SCATTER_DIV ? FUNCTION_DIVIDE : scatter_combiner(op);
+}
+
+/* Sorted keys are uint32_t where that holds `key_count` itself, else uint64_t. */
+static inline size_t scatter_key_size(const struct scatter *scatter) {
+    return scatter->key_count < UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* How updates that may meet in one element are kept from losing each other. */
+enum route {
+    ROUTE_ATOMIC,  /* straight to memory, with the device's atomics */
+    ROUTE_TABLE,   /* joined first in a table that is private to a block or a thread */
+    ROUTE_GROUPED, /* grouped by range of the target first, so that the atomics stay in cache */
+    ROUTE_OWNED,   /* each thread applies, in order, the updates of its own part of the target */
+};
+
+/* Plain elements, in rising order. */
+struct sorted_list {
+    struct buffer *buffer;
+    size_t offset;
+    int64_t length;
+    bool after_equals; /* a value's place is after its equals, or else before them */
+};
+
+enum step_kind {
+    /* Zeroes, or copies from or to `copy.host`, `copy.bytes` at `copy.offset` of `copy.buffer`. */
+    STEP_ZERO,
+    STEP_UPLOAD,
+    STEP_DOWNLOAD,
+    /* Unless there was a bounds error, stores `copy.bytes` in the uint64_t at `copy.host`, with
+     * release order, once the steps before it are done. */
+    STEP_SIGNAL,
+    /* Copies all of `peer.source`, on a device that this one reaches, to `peer.target`. */
+    STEP_PEER_COPY,
+    /* Applies the `count` records of `batch`. */
+    STEP_BATCH,
+    /* map.target(i - first) = map.value(i), for `count` outer indices from `first`. */
+    STEP_MAP,
+    /* map.target(i) joins map.value(i, r) over the row, for `count` rows. It does so pairwise, in
+     * an order that depends on `count`, `row_length` and `row_is_fastest` alone. */
+    STEP_REDUCE,
+    /* map.target(i, r) is the sum of map.value(i, 0…r), in an order that depends on the same. */
+    STEP_SCAN,
+    /* map.target(i, 0…) is the unscaled Fourier transform of map.value(i, 0…), which may read the
+     * element that it goes to. The row's length is a power of two, from 32 to 4096. */
+    STEP_FOURIER,
+    /* The int64 map.target(i) is the place of map.value(i) in `map.list`, of its dtype. */
+    STEP_SEARCH,
+    /* Has the FFT library run `transform`, of `count` elements in all. */
+    STEP_TRANSFORM,
+    /* Evaluates `checked` at outer indices 0 to `count`, for its bounds errors alone. */
+    STEP_CHECK,
+    /* Sets sample[i] to the keys of update sample_position(i, update_count) and the next. Not for a
+     * device that owns ranges. */
+    STEP_SAMPLE,
+    /* Applies every update, by `route`. The keys have been checked, except on a route that sees
+     * them all before it writes: ROUTE_GROUPED, and ROUTE_TABLE on a device that owns ranges. */
+    STEP_ACCUMULATE,
+    /* Sets the uint32_t winners[key] to 1 + the last update with that key, or else to 0, by
+     * `route`. There are fewer than UINT32_MAX updates. */
+    STEP_CLAIM,
+    /* target(key, r) = values(winners[key] - 1, r), for each key that has a winner. */
+    STEP_PULL,
+    /* Sorts the `count` updates from `first` by key, stably, into `sorted_keys` and the uint32_t
+     * `sorted_updates`, which count from `first`. A key of -1 is stored as key_count. */
+    STEP_SORT,
+    /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
+    STEP_FOLD,
+};
+
+struct step {
+    enum step_kind kind;
+    int64_t first, count;
+    union {
+        struct {
+            struct buffer *buffer;
+            size_t offset, bytes;
+            void *host;
+        } copy;
+        struct {
+            const struct program *value;
+            const struct place *target;
+            /* Of a stage. The value of a reduction, a scan or a search never reads the target. */
+            int64_t row_length;
+            enum scatter_op op;
+            bool row_is_fastest, inverse;
+            const struct sorted_list *list;
+        } map;
+        const struct transform *transform;
+        struct {
+            struct device *device;
+            const struct buffer *source, *target;
+        } peer;
+        const struct batch *batch;
+        const struct program *checked;
+        struct {
+            const struct scatter *scatter;
+            const struct scatter_facts *facts; /* that chose its strategy */
+            enum route route;
+            int64_t busy_keys; /* about how many keys take most updates; 0 if unknown */
+            int64_t (*sample)[2];
+            struct buffer *winners, *sorted_keys, *sorted_updates;
+        };
+    };
+    struct buffer *workspace; /* as large as the back end asked; its contents are undefined */
+    struct step *next;
+};
+
+static inline bool step_is_transfer(const struct step *step) {
+    return step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
+}

@@ -1,0 +1,42 @@
+/* A batch of Fourier transforms, in the form that every FFT library takes. */
+#pragma once
+
+#include "kernels/compiler/ir/stages.h"
+
+/* The strides of one side, in elements. Each is positive, and is a multiple of the next axis's
+ * that leaves room for that axis. */
+struct transform_strides {
+    int64_t axis[MAX_TRANSFORMED_AXES];
+    int64_t batch;
+};
+
+/* All that a plan depends on. No padding, and unused axes are 0, so that it can be hashed. */
+struct transform_layout {
+    enum dtype dtype; /* complex, and interleaved */
+    int rank;
+    int64_t length[MAX_TRANSFORMED_AXES]; /* each more than 1 */
+    int64_t batch;
+    struct transform_strides source, target;
+};
+
+/* It is not scaled. Source and target are the same elements, or lie in different buffers. */
+struct transform {
+    struct transform_layout layout;
+    bool inverse;
+    const struct buffer *source, *target;
+    size_t source_offset, target_offset; /* in bytes */
+};
+
+/* Plans are kept until they are more than these, or their tables are. */
+enum { MAX_KEPT_PLANS = 16, MAX_KEPT_TABLE_BYTES = 64 << 20 };
+
+/* About what a library's plan holds. A length with a large prime factor becomes a convolution,
+ * whose tables are several times as long; the others need little. */
+static inline size_t transform_table_bytes(int64_t length, enum dtype dtype) {
+    int64_t rest = length;
+    for (int64_t factor = 2; factor <= 13; factor++) {
+        while (rest % factor == 0)
+            rest /= factor;
+    }
+    return rest == 1 ? 0 : 8 * (size_t)length * dtype_size(dtype);
+}

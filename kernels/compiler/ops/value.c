@@ -1,0 +1,205 @@
+/* Makes values, and converts them to what an operation needs. */
+#include "kernels/compiler/ops/value.h"
+
+#include <inttypes.h>
+
+#include "kernels/math/casts.h"
+
+/* Python's names for the kinds of number, and the dtypes that NumPy takes them for. */
+static const struct {
+    const char *name, *description;
+    enum dtype dtype;
+} kinds[] = {
+    [KIND_BOOL] = {"bool", "a bool", DTYPE_BOOL},
+    [KIND_INTEGER] = {"int", "an integer", DTYPE_INT64},
+    [KIND_REAL] = {"float", "a real number", DTYPE_FLOAT64},
+    [KIND_COMPLEX] = {"complex", "a complex number", DTYPE_COMPLEX128},
+};
+
+const struct value *value_new(struct context *context, struct value value) {
+    struct value *made = ARENA_NEW(context->arena, struct value, context->error);
+    if (made)
+        *made = value;
+    return made;
+}
+
+const struct value *value_of_node(struct context *context, const struct node *node) {
+    return node ? value_new(context, (struct value){VALUE_ARRAY, .node = node}) : NULL;
+}
+
+const struct value *value_of_scalar(struct context *context, struct scalar scalar) {
+    return value_new(context, (struct value){VALUE_SCALAR, .scalar = scalar});
+}
+
+const struct value *value_of_integer(struct context *context, int64_t integer) {
+    return value_of_scalar(context, (struct scalar){KIND_INTEGER, .integer = integer});
+}
+
+const struct value *value_of_items(struct context *context, enum value_kind kind,
+                                   const struct value *const *items, int count) {
+    return items ? value_new(context, (struct value){kind, .items = items, .count = count}) : NULL;
+}
+
+bool value_expected(struct context *context, const struct value *value, const char *what) {
+    static const char *const descriptions[] = {[VALUE_ARRAY] = "an array",
+                                               [VALUE_TUPLE] = "a tuple",
+                                               [VALUE_SLICE] = "a slice",
+                                               [VALUE_NONE] = "None",
+                                               [VALUE_ELLIPSIS] = "'...'"};
+    if (value->kind == VALUE_WORD)
+        return FAIL(context->error, ERROR_INVALID, "expected %s, found the word %s", what,
+                    quote(value->word).string);
+    return FAIL(context->error, ERROR_INVALID, "expected %s, found %s", what,
+                value->kind == VALUE_SCALAR ? kinds[value->scalar.kind].description
+                                            : descriptions[value->kind]);
+}
+
+const struct value *value_unless_none(const struct value *value) {
+    return value && value->kind != VALUE_NONE ? value : NULL;
+}
+
+bool value_is_integer(const struct value *value) {
+    return value->kind == VALUE_SCALAR && value->scalar.kind == KIND_INTEGER;
+}
+
+bool value_to_integer(struct context *context, const struct value *value, int64_t *integer) {
+    *integer = value_is_integer(value) ? value->scalar.integer : 0;
+    return value_is_integer(value) ||
+           value_expected(context, value, "an integer made of literals, scalars and shapes");
+}
+
+static bool word_to_dtype(struct text word, enum dtype *dtype, struct error *error) {
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) {
+        if (text_is(word, kinds[kind].name)) {
+            *dtype = kinds[kind].dtype;
+            return true;
+        }
+    }
+    return dtype_parse(word, dtype, error);
+}
+
+bool is_dtype_word(struct text word) {
+    enum dtype dtype;
+    struct error error;
+    return word_to_dtype(word, &dtype, &error);
+}
+
+bool value_to_stored_dtype(struct context *context, const struct value *value, enum dtype *dtype) {
+    if (value->kind != VALUE_WORD)
+        return value_expected(context, value, "a dtype");
+    return word_to_dtype(value->word, dtype, context->error);
+}
+
+bool value_to_dtype(struct context *context, const struct value *value, enum dtype *dtype) {
+    return value_to_stored_dtype(context, value, dtype) &&
+           (!dtype_is_half(*dtype) ||
+            FAIL(context->error, ERROR_INVALID,
+                 "nothing is computed in %s: use complex64, and astype on the result",
+                 dtype_names[*dtype]));
+}
+
+bool value_to_choice(struct context *context, const struct value *value, const char *what,
+                     const char *const *choices, int count, int *chosen) {
+    if (value->kind != VALUE_WORD)
+        return value_expected(context, value, "a word in quotes");
+    return choice_parse(value->word, what, choices, count, chosen, context->error);
+}
+
+bool values_to_shape(struct context *context, const struct value *const *values, int count,
+                     struct shape *shape) {
+    if (count == 1 && values[0]->kind == VALUE_TUPLE) {
+        count = values[0]->count;
+        values = values[0]->items;
+    }
+    if (!rank_check(count, context->error))
+        return false;
+    shape->rank = count;
+    for (int axis = 0; axis < count; axis++) {
+        if (!value_to_integer(context, values[axis], &shape->extent[axis]))
+            return false;
+    }
+    return true;
+}
+
+static bool expect_operand(struct context *context, const struct value *value) {
+    return value->kind == VALUE_ARRAY || value->kind == VALUE_SCALAR ||
+           value_expected(context, value, "an array or a number");
+}
+
+/* NEP 50: a Python number has a say only where its kind is above that of every array. */
+bool values_promote(struct context *context, const struct value *const *values, int count,
+                    enum dtype *dtype) {
+    enum dtype_kind weak = KIND_BOOL;
+    *dtype = DTYPE_BOOL;
+    for (int i = 0; i < count; i++) {
+        if (!expect_operand(context, values[i]))
+            return false;
+        if (values[i]->kind == VALUE_ARRAY)
+            *dtype = dtype_promote(*dtype, values[i]->node->dtype);
+        else if (values[i]->scalar.kind > weak)
+            weak = values[i]->scalar.kind;
+    }
+    if (weak > dtype_kind(*dtype))
+        *dtype = *dtype == DTYPE_FLOAT32 ? DTYPE_COMPLEX64 : kinds[weak].dtype;
+    return true;
+}
+
+bool scalar_fits(struct scalar scalar, enum dtype dtype) {
+    return scalar.kind != KIND_INTEGER || dtype != DTYPE_INT32 ||
+           (scalar.integer >= INT32_MIN && scalar.integer <= INT32_MAX);
+}
+
+double scalar_real(struct scalar scalar) {
+    return scalar.kind <= KIND_INTEGER ? (double)scalar.integer : scalar.real;
+}
+
+static void store_scalar(struct scalar scalar, enum dtype dtype, void *bytes) {
+    cx_complex128 number = {scalar_real(scalar),
+                            scalar.kind == KIND_COMPLEX ? scalar.imaginary : 0};
+    if (dtype == DTYPE_INT64 && scalar.kind <= KIND_INTEGER) {
+        memcpy(bytes, &scalar.integer, sizeof scalar.integer);
+        return;
+    }
+    switch (dtype) {
+#define STORE(name, ID, unused)                             \
+    case DTYPE_##ID: {                                      \
+        cx_##name cast = cast_complex128_to_##name(number); \
+        memcpy(bytes, &cast, sizeof cast);                  \
+        break;                                              \
+    }
+        DOMAIN_ALL(STORE, _)
+#undef STORE
+    default:
+        break;
+    }
+}
+
+const struct node *value_to_node(struct context *context, const struct value *value,
+                                 enum dtype dtype) {
+    if (!value || !expect_operand(context, value))
+        return NULL;
+    if (value->kind == VALUE_ARRAY)
+        return node_cast(context->arena, value->node, dtype, context->error);
+    if (!scalar_fits(value->scalar, dtype)) {
+        error_set(context->error, ERROR_INVALID,
+                  "the integer %" PRId64 " does not fit int32: use astype(int64) on the array",
+                  value->scalar.integer);
+        return NULL;
+    }
+    struct node constant = {NODE_CONSTANT, dtype_is_half(dtype) ? DTYPE_COMPLEX128 : dtype,
+                            &no_axes, .words = {0, 0}};
+    store_scalar(value->scalar, constant.dtype, constant.words);
+    return node_cast(context->arena, node_new(context->arena, constant, context->error), dtype,
+                     context->error);
+}
+
+const struct node *node_int64(struct context *context, int64_t integer) {
+    return value_to_node(context, value_of_integer(context, integer), DTYPE_INT64);
+}
+
+const struct node *value_to_array(struct context *context, const struct value *value) {
+    enum dtype dtype;
+    if (!value || !values_promote(context, &value, 1, &dtype))
+        return NULL;
+    return value_to_node(context, value, dtype);
+}

@@ -1,0 +1,34 @@
+/* The syntax tree, which the parser makes and typing reads. */
+#pragma once
+
+#include "kernels/compiler/syntax/lexer.h"
+#include "kernels/compiler/syntax/operators.h"
+
+/* The comments list the children. */
+enum syntax_kind {
+    SYNTAX_NUMBER,
+    SYNTAX_NAME,
+    SYNTAX_STRING,
+    SYNTAX_NONE,
+    SYNTAX_ELLIPSIS,
+    SYNTAX_TUPLE,      /* the items */
+    SYNTAX_SLICE,      /* start, stop and step; None where left out */
+    SYNTAX_OPERATOR,   /* the operands */
+    SYNTAX_SUBSCRIPT,  /* the object and the index */
+    SYNTAX_ATTRIBUTE,  /* the object */
+    SYNTAX_CALL,       /* the arguments */
+    SYNTAX_METHOD,     /* the object, then the arguments */
+    SYNTAX_ASSIGNMENT, /* the target and the value */
+};
+
+struct syntax {
+    enum syntax_kind kind;
+    struct location location;
+    struct text text;    /* a name, a string, or the name of what is called or looked up */
+    struct text keyword; /* of an argument that has one */
+    struct scalar number;
+    const struct operation *operation; /* NULL for a unary + and a plain = */
+    struct mention *mention;           /* of a name */
+    int child_count;
+    struct syntax *children, *last_child, *next;
+};

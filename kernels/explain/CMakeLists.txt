@@ -1,1 +1,0 @@
-target_sources(kernels PRIVATE explanation.c notes.c reasons.c traffic.c)

@@ -1,8 +1,0 @@
-/* Python's arithmetic, for an operator whose operands are all Python numbers. */
-#pragma once
-
-#include "kernels/expr/typing/value.h"
-
-/* A unary operator ignores `y`. Fails where Python would, and where an integer passes int64. */
-bool numbers_operate(enum function function, struct scalar x, struct scalar y,
-                     struct scalar *result, struct error *error);

@@ -1,2 +1,0 @@
-# What turns steps into launches and their source. It needs no vendor's toolkit.
-set(launch_sources generate.c launches.c row_launches.c sweep_launches.c sweep_source.c)

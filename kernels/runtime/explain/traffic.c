@@ -1,0 +1,199 @@
+/* Reads a step's programs for their loads and strides. */
+#include "kernels/runtime/explain/traffic.h"
+
+#include <stdlib.h>
+
+#include "kernels/compiler/ir/transposition.h"
+#include "kernels/math/sampling.h"
+#include "kernels/runtime/buffer.h"
+#include "proto/integers.h"
+
+enum { NO_FAST_AXIS = -1 };
+
+/* The axis along which neighbouring threads work. */
+static int fast_axis(const struct program *program, bool row_is_fastest) {
+    return (row_is_fastest || program->outer_rank == 0 ? program->rank : program->outer_rank) - 1;
+}
+
+static bool splits_pairs(const struct program *program, const struct access *access) {
+    int uses = 0;
+    for (int i = 0; i < program->access_count; i++)
+        uses += program->accesses[i].buffer == access->buffer;
+    return access->part != PART_WHOLE && access->layout == LAYOUT_INTERLEAVED && uses <= 1;
+}
+
+/* The bytes that `elements` evaluations touch at the positions that an instruction gives. */
+static int64_t touch(struct traffic *traffic, const struct program *program,
+                     const struct instruction *position, const struct access *access,
+                     int64_t elements, int axis) {
+    traffic->splits_pairs |= splits_pairs(program, access);
+    int64_t size = access_bytes(access);
+    if (position->opcode == OP_CONSTANT)
+        return size;
+    if (position->opcode != OP_AFFINE) {
+        traffic->gathers = true;
+        return elements * size;
+    }
+    const int64_t *strides = program->words + position->word + 1;
+    for (int i = 0; i < program->rank; i++)
+        elements = strides[i] ? elements : divide_up(elements, program->extent[i]);
+    if (axis != NO_FAST_AXIS && llabs(strides[axis]) > 1)
+        traffic->stride = greater(traffic->stride, llabs(strides[axis]));
+    return elements * size;
+}
+
+/* The table lists the transcendental functions last. */
+static bool is_costly(const struct instruction *instruction) {
+    return instruction->opcode == OP_FUNCTION && dtype_kind(instruction->dtype) >= KIND_REAL &&
+           (instruction->detail >= FUNCTION_EXP || instruction->detail == FUNCTION_ANGLE);
+}
+
+/* Operands that cross the program on `tiled_axis` are read along it. */
+static void evaluate_in_tiles(struct traffic *traffic, const struct program *program,
+                              int64_t elements, bool row_is_fastest, int tiled_axis) {
+    for (int i = 0; i < program->instruction_count; i++) {
+        const struct instruction *instruction = &program->instructions[i];
+        if (is_costly(instruction))
+            traffic->costly = function_facts[instruction->detail].name;
+        bool is_tiled =
+            tiled_axis != NO_TRANSPOSITION && transposed_axis(program, instruction) == tiled_axis;
+        if (instruction->opcode == OP_LOAD)
+            traffic->read_bytes +=
+                touch(traffic, program, &program->instructions[instruction->operand[0]],
+                      &program->accesses[instruction->detail], elements,
+                      is_tiled ? tiled_axis : fast_axis(program, row_is_fastest));
+    }
+}
+
+static void evaluate(struct traffic *traffic, const struct program *program, int64_t elements,
+                     bool row_is_fastest) {
+    evaluate_in_tiles(traffic, program, elements, row_is_fastest, NO_TRANSPOSITION);
+}
+
+static int tiled_axis(const struct step *step) {
+    struct transposition transposition;
+    return step->kind == STEP_MAP && step_suits_vector_map(step) &&
+                   transposition_find(step->map.value, step->count, &transposition)
+               ? transposition.axis
+               : NO_TRANSPOSITION;
+}
+
+static void store(struct traffic *traffic, const struct place *place, int64_t elements, int axis) {
+    const struct program *program = &place->position;
+    traffic->written_bytes +=
+        touch(traffic, program, &program->instructions[program->instruction_count - 1],
+              &place->access, elements, axis);
+}
+
+static void add_map(struct traffic *traffic, const struct step *step) {
+    const struct place *target = step->map.target;
+    bool has_rows = step->kind != STEP_MAP && step->kind != STEP_SEARCH;
+    bool along = has_rows && step->map.row_is_fastest;
+    traffic->elements = step->count * (has_rows ? step->map.row_length : 1);
+    evaluate_in_tiles(traffic, step->map.value, traffic->elements, along, tiled_axis(step));
+    if (step->kind == STEP_REDUCE)
+        store(traffic, target, step->count, NO_FAST_AXIS);
+    else
+        store(traffic, target, traffic->elements, fast_axis(&target->position, along));
+}
+
+/* No more rows change than there are, or than there are updates. */
+static void add_updates(struct traffic *traffic, const struct step *step) {
+    const struct scatter *scatter = step->scatter;
+    int64_t changed = lesser(step->count, scatter->key_count) * scatter->row_length;
+    traffic->elements = step->kind == STEP_PULL ? changed : step->count * scatter->row_length;
+    evaluate(traffic, &scatter->values, traffic->elements, scatter->row_is_fastest);
+    traffic->written_bytes = changed * access_bytes(&scatter->target.access);
+    traffic->read_bytes += scatter->op == SCATTER_SET ? 0 : traffic->written_bytes;
+}
+
+static void add_scatter(struct traffic *traffic, const struct step *step) {
+    const struct scatter *scatter = step->scatter;
+    int64_t sorted = step->count * (int64_t)(scatter_key_size(scatter) + sizeof(uint32_t));
+    int64_t winners = scatter->key_count * (int64_t)sizeof(uint32_t);
+    if (step->kind == STEP_SAMPLE)
+        traffic->elements = INT64_C(2) * SAMPLE_PAIRS;
+    if (step->kind != STEP_PULL && step->kind != STEP_FOLD)
+        evaluate(traffic, &scatter->keys, traffic->elements, false);
+    if (step->kind == STEP_SORT || step->kind == STEP_CLAIM) {
+        traffic->written_bytes = step->kind == STEP_SORT ? sorted : winners;
+    } else if (step->kind != STEP_SAMPLE) {
+        traffic->read_bytes += step->kind == STEP_FOLD   ? sorted
+                               : step->kind == STEP_PULL ? winners
+                                                         : 0;
+        add_updates(traffic, step);
+    }
+}
+
+struct traffic traffic_of(const struct step *step) {
+    struct traffic traffic = {.elements = step->count};
+    switch (step->kind) {
+    case STEP_ZERO:
+        return (struct traffic){.written_bytes = (int64_t)step->copy.bytes};
+    case STEP_UPLOAD:
+        return (struct traffic){.uploaded_bytes = (int64_t)step->copy.bytes};
+    case STEP_DOWNLOAD:
+        return (struct traffic){.downloaded_bytes = (int64_t)step->copy.bytes};
+    case STEP_PEER_COPY:
+        return (struct traffic){.written_bytes = (int64_t)step->peer.source->bytes};
+    case STEP_SIGNAL:
+    case STEP_BATCH:
+        break;
+    case STEP_MAP:
+    case STEP_REDUCE:
+    case STEP_SCAN:
+    case STEP_FOURIER:
+    case STEP_SEARCH:
+        add_map(&traffic, step);
+        break;
+    case STEP_TRANSFORM:
+        traffic.read_bytes = traffic.written_bytes =
+            step->count * (int64_t)dtype_size(step->transform->layout.dtype);
+        break;
+    case STEP_CHECK:
+        evaluate(&traffic, step->checked, step->count, false);
+        break;
+    case STEP_SAMPLE:
+    case STEP_ACCUMULATE:
+    case STEP_CLAIM:
+    case STEP_PULL:
+    case STEP_SORT:
+    case STEP_FOLD:
+        add_scatter(&traffic, step);
+        break;
+    }
+    return traffic;
+}
+
+const struct buffer *step_written_buffer(const struct step *step) {
+    switch (step->kind) {
+    case STEP_ZERO:
+    case STEP_UPLOAD:
+        return step->copy.buffer;
+    case STEP_PEER_COPY:
+        return step->peer.target;
+    case STEP_MAP:
+    case STEP_REDUCE:
+    case STEP_SCAN:
+    case STEP_FOURIER:
+    case STEP_SEARCH:
+        return step->map.target->access.buffer;
+    case STEP_TRANSFORM:
+        return step->transform->target;
+    case STEP_ACCUMULATE:
+    case STEP_PULL:
+    case STEP_FOLD:
+        return step->scatter->target.access.buffer;
+    case STEP_CLAIM:
+        return step->winners;
+    case STEP_SORT:
+        return step->sorted_keys;
+    case STEP_DOWNLOAD:
+    case STEP_SIGNAL:
+    case STEP_BATCH:
+    case STEP_CHECK:
+    case STEP_SAMPLE:
+        break;
+    }
+    return NULL;
+}

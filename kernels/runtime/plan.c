@@ -1,0 +1,134 @@
+/* Keeps index plans, found again by the program that computes their keys. */
+#include "kernels/runtime/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "kernels/runtime/pool.h"
+
+enum { MAX_PLANS = 64 };
+
+/* Compared in full, not by a hash: a false match would let unchecked indices through. */
+static bool programs_equal(const struct program *a, const struct program *b) {
+    if (a->access_count != b->access_count || a->instruction_count != b->instruction_count ||
+        a->word_count != b->word_count || a->rank != b->rank)
+        return false;
+    for (int i = 0; i < a->access_count; i++) {
+        if (!access_equal(&a->accesses[i], &b->accesses[i]))
+            return false;
+    }
+    return memcmp(a->extent, b->extent, (size_t)a->rank * sizeof *a->extent) == 0 &&
+           memcmp(a->words, b->words, (size_t)a->word_count * sizeof *a->words) == 0 &&
+           memcmp(a->instructions, b->instructions,
+                  (size_t)a->instruction_count * sizeof *a->instructions) == 0;
+}
+
+static size_t sorting_bytes(struct sorting sorting) {
+    return sorting.keys ? sorting.keys->bytes + sorting.updates->bytes : 0;
+}
+
+static size_t findings_bytes(const struct findings *findings) {
+    return (findings->winners ? findings->winners->bytes : 0) + sorting_bytes(findings->whole) +
+           sorting_bytes(findings->in_sections);
+}
+
+static void free_sorting(struct sorting sorting) {
+    buffer_free(sorting.keys);
+    buffer_free(sorting.updates);
+}
+
+static void drop(struct plans *plans, struct plan *plan) {
+    for (int i = 0; i < plan->keys.access_count; i++)
+        plan->keys.accesses[i].buffer->plan_count--;
+    plans->bytes -= findings_bytes(&plan->findings);
+    plans->count--;
+    DL_DELETE(plans->list, plan);
+    buffer_free(plan->findings.winners);
+    free_sorting(plan->findings.whole);
+    free_sorting(plan->findings.in_sections);
+    free(plan);
+}
+
+struct plan *plans_find(struct plans *plans, const struct account *account,
+                        const struct scatter *scatter) {
+    struct plan *plan;
+    DL_FOREACH (plans->list, plan) {
+        if (plan->account == account && plan->update_count == scatter->update_count &&
+            plan->key_count == scatter->key_count && programs_equal(&plan->keys, &scatter->keys)) {
+            DL_DELETE(plans->list, plan);
+            DL_PREPEND(plans->list, plan);
+            return plan;
+        }
+    }
+    return NULL;
+}
+
+static bool reads_only_residents(const struct program *program) {
+    for (int i = 0; i < program->access_count; i++) {
+        if (!program->accesses[i].buffer->resident)
+            return false;
+    }
+    return program->access_count > 0;
+}
+
+struct plan *plans_add(struct plans *plans, const struct account *account,
+                       const struct scatter *scatter) {
+    const struct program *keys = &scatter->keys;
+    struct plan *plan =
+        reads_only_residents(keys) ? malloc(sizeof *plan + program_bytes(keys)) : NULL;
+    if (!plan)
+        return NULL;
+    *plan = (struct plan){.account = account,
+                          .keys = *keys,
+                          .update_count = scatter->update_count,
+                          .key_count = scatter->key_count};
+    program_move(&plan->keys, plan->storage);
+    for (int i = 0; i < keys->access_count; i++)
+        keys->accesses[i].buffer->plan_count++;
+    DL_PREPEND(plans->list, plan);
+    plans->count++;
+    return plan;
+}
+
+void plans_record(struct plans *plans, struct plan *plan, const struct findings *findings,
+                  size_t most_bytes) {
+    plans->bytes += findings_bytes(findings) - findings_bytes(&plan->findings);
+    plan->findings = *findings;
+    struct plan *oldest = plans->list->prev;
+    for (int left = plans->count;
+         left > 0 && (plans->count > MAX_PLANS || plans->bytes > most_bytes); left--) {
+        struct plan *newer = oldest->prev;
+        if (oldest != plan && oldest->users == 0)
+            drop(plans, oldest);
+        oldest = newer;
+    }
+}
+
+static bool rests_on(const struct plan *plan, const struct buffer *source) {
+    for (int i = 0; i < plan->keys.access_count; i++) {
+        if (plan->keys.accesses[i].buffer == source)
+            return true;
+    }
+    return false;
+}
+
+void plans_forget(struct plans *plans, const struct buffer *source) {
+    struct plan *plan, *next;
+    if (source->plan_count == 0)
+        return;
+    DL_FOREACH_SAFE (plans->list, plan, next) {
+        if (rests_on(plan, source))
+            drop(plans, plan);
+    }
+}
+
+bool plans_clear(struct plans *plans, const struct account *account) {
+    int before = plans->count;
+    struct plan *plan, *next;
+    DL_FOREACH_SAFE (plans->list, plan, next) {
+        if (plan->users == 0 && (!account || plan->account == account))
+            drop(plans, plan);
+    }
+    return plans->count < before;
+}

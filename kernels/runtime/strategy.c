@@ -1,0 +1,252 @@
+/* Picks a scatter's strategy: a pure function of op, dtype, sizes, device and what is known of the
+ * indices. docs/scatter.md gives the reasons in prose. */
+#include "kernels/runtime/strategy.h"
+
+#include "proto/integers.h"
+
+const char *const strategy_names[STRATEGY_COUNT] = {
+    "auto",  "atomic",      "table",         "grouped", "owned",
+    "claim", "claim-table", "claim-grouped", "sorted",  "batch",
+};
+
+enum {
+    /* So few updates of single elements are quick even if all meet in one. */
+    FEW_UPDATES = 8192,
+    FEW_SINGLE_SUMMANDS = 32768, /* these meet in the warp, and a table costs them more */
+    /* On the CPU, so few do not repay a copy of the target for each thread. */
+    FEW_FOR_COPIES = 4096,
+    /* Below this many elements, a round trip to the device costs more than one poor choice. */
+    SAMPLED_ELEMENTS = 1 << 23,
+    /* Atomics on one address run about this many times slower than spread ones. */
+    SAME_ADDRESS_PENALTY = 200,
+    /* A warp makes one claim for a run of one key, and so few claims need no table. */
+    LONG_RUN_UPDATES = 256,
+    /* Updates crowded on fewer elements than this many tables hold still gain from a table. */
+    TABLES_OF_CROWDING = 2,
+    /* A pass over the whole target is repaid up to this many elements for each update. */
+    SPARSEST_SWEEP = 8,
+    /* The same for a wide copy of a target in half precision, which is 32 bytes an update. */
+    SPARSEST_WIDENING = 4,
+    FREE_WIDENED_ELEMENTS = 1 << 16,
+    /* With a plan, a sweep of so many takes no longer than the shortest fold. */
+    SWEEP_OF_A_FOLD = 1 << 18,
+    /* The launches of the shortest sort take as long as a sweep of this many pairs of elements. */
+    SWEEP_OF_A_SORT = 3 << 20,
+    /* Rows this long are fetched efficiently wherever they lie. */
+    EFFICIENT_ROW_BYTES = 64,
+    /* One key stands for so many bytes that sorting costs less than atomics, in a large scatter. */
+    SORTED_ROW_BYTES = 128,
+    SORTED_ROWS_BYTES = 128 << 20,
+    /* Sooner where a plan keeps the order, and later where a table can join runs of one key. */
+    SORTED_PLANNED_BYTES = 64 << 20,
+    SORTED_RUNS_BYTES = 512 << 20,
+    SECTION_BITS = 20, /* so many values stay in the cache */
+    /* From here to a section, blocks have too few updates to repay the emptying of their tables. */
+    TOO_FEW_TO_FOLD = 1 << 18,
+    UPDATES_OF_A_SUBTOTAL = 4, /* or more, on average, to repay it */
+};
+
+/* The array that concurrent updates meet in: the target, or a set's winners. */
+struct meeting_place {
+    int64_t row_length, elements, element_bytes;
+};
+
+static struct meeting_place meeting_place_of(const struct scatter *scatter) {
+    if (scatter->op == SCATTER_SET)
+        return (struct meeting_place){1, scatter->key_count, sizeof(uint32_t)};
+    return (struct meeting_place){
+        scatter->row_length, scatter->key_count * scatter->row_length,
+        (int64_t)dtype_size(dtype_computed(scatter->target.access.dtype))};
+}
+
+bool strategy_exists(enum strategy strategy, const struct device_traits *traits) {
+    switch (strategy) {
+    case STRATEGY_TABLE:
+    case STRATEGY_CLAIM:
+    case STRATEGY_SORTED:
+    case STRATEGY_BATCH:
+        return true;
+    case STRATEGY_OWNED:
+        return traits->owns_ranges;
+    default:
+        return strategy != STRATEGY_AUTO && !traits->owns_ranges;
+    }
+}
+
+static bool has_atomics(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    return facts->traits->atomic_dtypes[scatter->op] >> access_dtype(&scatter->target.access) & 1;
+}
+
+static bool is_valid(enum strategy strategy, const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    const struct device_traits *traits = facts->traits;
+    if (!strategy_exists(strategy, traits))
+        return false;
+    switch (strategy) {
+    case STRATEGY_ATOMIC:
+    case STRATEGY_TABLE:
+    case STRATEGY_GROUPED:
+        if (facts->reproducible || scatter->op == SCATTER_SET)
+            return false;
+        return traits->owns_ranges ? meeting_place_of(scatter).elements <= traits->table_elements
+                                   : has_atomics(facts);
+    case STRATEGY_CLAIM:
+    case STRATEGY_CLAIM_TABLE:
+    case STRATEGY_CLAIM_GROUPED:
+        return scatter->op == SCATTER_SET && scatter->update_count < UINT32_MAX;
+    default:
+        return strategy != STRATEGY_BATCH;
+    }
+}
+
+/* Claiming visits every key, whether or not an update has it. A plan makes sorting free. */
+static bool claiming_pays(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    int64_t free_keys = facts->repeated ? SWEEP_OF_A_FOLD / scatter->row_length
+                                        : SWEEP_OF_A_SORT / divide_up(scatter->row_length, 2);
+    return is_valid(STRATEGY_CLAIM, facts) &&
+           scatter->key_count <= SPARSEST_SWEEP * scatter->update_count + free_keys;
+}
+
+bool is_too_sparse_to_widen(const struct scatter *scatter) {
+    return scatter_rounds_once(scatter) &&
+           scatter->key_count > SPARSEST_WIDENING * scatter->update_count +
+                                    FREE_WIDENED_ELEMENTS / scatter->row_length;
+}
+
+static bool comes_in_runs(const struct scatter_facts *facts) {
+    return facts->findings.statistics.run_share > 0.5;
+}
+
+bool claims_come_in_long_runs(const struct scatter_facts *facts) {
+    return facts->scatter->op == SCATTER_SET &&
+           facts->findings.statistics.run_share > 1 - 1.0 / LONG_RUN_UPDATES;
+}
+
+static bool has_busy_key(const struct key_statistics *statistics, struct meeting_place place) {
+    return statistics->busiest_share * SAME_ADDRESS_PENALTY > (double)place.row_length;
+}
+
+static bool sorting_rows_pays(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    struct meeting_place place = meeting_place_of(scatter);
+    int64_t row_bytes = place.row_length * place.element_bytes;
+    int64_t least_bytes = facts->repeated        ? SORTED_PLANNED_BYTES
+                          : comes_in_runs(facts) ? SORTED_RUNS_BYTES
+                                                 : SORTED_ROWS_BYTES;
+    if (!facts->repeated && !comes_in_runs(facts) &&
+        has_busy_key(&facts->findings.statistics, place))
+        return false; /* a table joins most of the updates */
+    return scatter->row_is_fastest && row_bytes >= SORTED_ROW_BYTES &&
+           scatter->update_count * row_bytes >= least_bytes &&
+           place.elements > facts->traits->table_elements;
+}
+
+/* A row's elements meet side by side, so a long row costs little more than a short one. */
+static bool has_few_updates(const struct scatter *scatter) {
+    if (scatter->op != SCATTER_SET && scatter->row_length == 1)
+        return scatter->update_count <= FEW_SINGLE_SUMMANDS;
+    return scatter->update_count * bit_length(meeting_place_of(scatter).row_length) <= FEW_UPDATES;
+}
+
+static bool is_crowded(const struct key_statistics *statistics, struct meeting_place place,
+                       const struct device_traits *traits) {
+    int64_t crowding = TABLES_OF_CROWDING * traits->table_elements / place.row_length;
+    return has_busy_key(statistics, place) ||
+           (statistics->crowded_keys > 0 && statistics->crowded_keys <= crowding);
+}
+
+static bool misses_cache(const struct scatter_facts *facts, struct meeting_place place) {
+    const struct scatter *scatter = facts->scatter;
+    int64_t run_bytes = place.element_bytes * (scatter->row_is_fastest ? place.row_length : 1);
+    /* Where the row is the slow axis, one of its planes is updated at a time. */
+    int64_t live_bytes = scatter->key_count * run_bytes;
+    return facts->findings.statistics.local_share < 0.5 && run_bytes < EFFICIENT_ROW_BYTES &&
+           live_bytes > (int64_t)facts->traits->cache_bytes &&
+           scatter->key_count <= SPARSEST_SWEEP * scatter->update_count;
+}
+
+static enum route pick_route(const struct scatter_facts *facts) {
+    struct meeting_place place = meeting_place_of(facts->scatter);
+    const struct key_statistics *statistics = &facts->findings.statistics;
+    if (has_few_updates(facts->scatter) || claims_come_in_long_runs(facts))
+        return ROUTE_ATOMIC;
+    /* A table costs little where it does not help, so it is the choice for unseen indices. */
+    if (!statistics->known || is_crowded(statistics, place, facts->traits))
+        return ROUTE_TABLE;
+    /* A warp joins runs of single elements, but in a run of rows the lanes that meet are apart. */
+    if (place.row_length > 1 && facts->scatter->row_is_fastest && comes_in_runs(facts))
+        return ROUTE_TABLE;
+    return misses_cache(facts, place) ? ROUTE_GROUPED : ROUTE_ATOMIC;
+}
+
+bool planned_fold_beats_table(const struct scatter_facts *facts) {
+    int64_t elements = facts->scatter->update_count * facts->scatter->row_length;
+    return facts->repeated && facts->findings.statistics.known && elements > TOO_FEW_TO_FOLD &&
+           elements <= 1 << SECTION_BITS && pick_route(facts) == ROUTE_TABLE;
+}
+
+static enum strategy pick_for_atomics(const struct scatter_facts *facts) {
+    static const enum strategy accumulating[] = {STRATEGY_ATOMIC, STRATEGY_TABLE, STRATEGY_GROUPED};
+    static const enum strategy claiming[] = {STRATEGY_CLAIM, STRATEGY_CLAIM_TABLE,
+                                             STRATEGY_CLAIM_GROUPED};
+    if (claiming_pays(facts))
+        return claiming[pick_route(facts)];
+    return is_valid(STRATEGY_ATOMIC, facts) && !sorting_rows_pays(facts) &&
+                   !planned_fold_beats_table(facts)
+               ? accumulating[pick_route(facts)]
+               : STRATEGY_SORTED;
+}
+
+static enum strategy pick_for_owned_ranges(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    bool many_duplicates = scatter->key_count <= scatter->update_count / SPARSEST_SWEEP;
+    if (is_valid(STRATEGY_CLAIM, facts) &&
+        (many_duplicates || (facts->repeated && scatter->key_count <= scatter->update_count)))
+        return STRATEGY_CLAIM;
+    return is_valid(STRATEGY_TABLE, facts) && many_duplicates &&
+                   scatter->update_count > FEW_FOR_COPIES
+               ? STRATEGY_TABLE
+               : STRATEGY_OWNED;
+}
+
+enum strategy strategy_pick(const struct scatter_facts *facts) {
+    if (is_valid(facts->forced, facts))
+        return facts->forced;
+    if (is_too_sparse_to_widen(facts->scatter))
+        return STRATEGY_SORTED;
+    return facts->traits->owns_ranges ? pick_for_owned_ranges(facts) : pick_for_atomics(facts);
+}
+
+enum strategy strategy_pick_lean(const struct scatter_facts *facts) {
+    if (facts->traits->owns_ranges)
+        return STRATEGY_OWNED;
+    return is_valid(STRATEGY_TABLE, facts) ? STRATEGY_TABLE : STRATEGY_SORTED;
+}
+
+bool strategy_wants_sample(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    struct meeting_place place = meeting_place_of(scatter);
+    if (facts->traits->owns_ranges || facts->findings.statistics.known ||
+        is_valid(facts->forced, facts) || is_too_sparse_to_widen(scatter) ||
+        has_few_updates(scatter) || place.elements <= facts->traits->table_elements)
+        return false;
+    int64_t elements = scatter->update_count * place.row_length;
+    if (claiming_pays(facts))
+        return elements >= SAMPLED_ELEMENTS && !facts->findings.winners;
+    if (!is_valid(STRATEGY_ATOMIC, facts))
+        return false;
+    /* The plan keeps the sample, so indices that come again repay it at any size. */
+    return facts->repeated ? !sorting_rows_pays(facts) : elements >= SAMPLED_ELEMENTS;
+}
+
+/* A fold reads single values in no order, and so wastes most of each line that it fetches, unless
+ * the cache holds all those of their section. But each section needs a copy of the target. */
+int section_bits_for(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    bool gains = scatter->op != SCATTER_SET && scatter->row_length == 1 &&
+                 scatter->update_count > 2 << SECTION_BITS &&
+                 scatter->key_count <= (1 << SECTION_BITS) / UPDATES_OF_A_SUBTOTAL;
+    return gains && !facts->traits->owns_ranges && !scatter_rounds_once(scatter) ? SECTION_BITS : 0;
+}

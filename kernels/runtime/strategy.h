@@ -1,0 +1,50 @@
+/* The ways to run a scatter, and the choice among them. */
+#pragma once
+
+#include "kernels/runtime/backend.h"
+#include "kernels/runtime/plan.h"
+
+enum strategy {
+    STRATEGY_AUTO,
+    STRATEGY_ATOMIC,
+    STRATEGY_TABLE,
+    STRATEGY_GROUPED,
+    STRATEGY_OWNED,
+    STRATEGY_CLAIM,
+    STRATEGY_CLAIM_TABLE,
+    STRATEGY_CLAIM_GROUPED,
+    STRATEGY_SORTED,
+    STRATEGY_BATCH, /* not picked here: see kernels/batch */
+    STRATEGY_COUNT,
+};
+
+extern const char *const strategy_names[STRATEGY_COUNT];
+
+/* Whether the device runs the strategy for any scatter at all. */
+bool strategy_exists(enum strategy strategy, const struct device_traits *traits);
+
+/* Whether a target in half precision is too large, for its updates, to be copied in single. */
+bool is_too_sparse_to_widen(const struct scatter *scatter);
+
+/* All that the choice depends on. */
+struct scatter_facts {
+    const struct scatter *scatter;
+    const struct device_traits *traits;
+    struct findings findings;
+    enum strategy forced;
+    bool reproducible;
+    bool repeated; /* these indices were used before */
+};
+
+/* Whether a sample of the keys could change the choice, and is worth its round trip. */
+bool strategy_wants_sample(const struct scatter_facts *facts);
+enum strategy strategy_pick(const struct scatter_facts *facts);
+/* The one that needs least scratch, given that STRATEGY_SORTED can work in slices. */
+enum strategy strategy_pick_lean(const struct scatter_facts *facts);
+/* Whether the sample of a `set` shows hardly any change of index between neighbours. */
+bool claims_come_in_long_runs(const struct scatter_facts *facts);
+/* Whether indices that need a table have come before, and are neither few nor many. */
+bool planned_fold_beats_table(const struct scatter_facts *facts);
+
+/* For the scatter's `section_bits`, whatever the strategy. It depends on op and shapes alone. */
+int section_bits_for(const struct scatter_facts *facts);

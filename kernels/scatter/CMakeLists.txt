@@ -1,1 +1,0 @@
-target_sources(kernels PRIVATE plan.c planner.c statistics.c strategy.c)
