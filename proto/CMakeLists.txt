@@ -1,3 +1,3 @@
-add_library(proto STATIC address.c arena.c description.c descriptors.c dtype.c error.c frame.c names.c
-                         options.c shape.c wire.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(proto STATIC ${sources})
 target_link_libraries(proto PUBLIC ${MSGPACK_LIBRARY})

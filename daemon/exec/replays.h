@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "kernels/compiler/syntax/syntax.h"
+#include "proto/syntax/syntax.h"
 
 struct scope;
 

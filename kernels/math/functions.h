@@ -102,3 +102,8 @@ struct function_facts {
 };
 
 extern const struct function_facts function_facts[FUNCTION_COUNT];
+
+/* FUNCTION_COUNT if none has the name. */
+enum function function_named(const char *name);
+/* How a function is written as an operator, or NULL for one that is called by name. */
+const char *operator_symbol(enum function function);

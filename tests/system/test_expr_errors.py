@@ -104,6 +104,9 @@ def test_bad_expressions(client, a, text, message):
         ("a[i][0] = 1", "index arrays must be in a target's last subscript"),
         ("a[i].real = 1", "as in a.real[i]"),
         ("a[a.real > 1] = 0", "nonzero"),
+        ("del a[0]", "column 6: del takes whole arrays"),
+        ("add.at(a, 1)", "column 1: a scatter takes (a[i], values) or (a, i, values)"),
+        ("np.add.at(a + 1, i, 1)", "column 13: expected an array, or a view of one"),
         ("a.real = a", "cannot cast complex128 to float64 under same_kind"),
         ("a[i] = ones(2)", "cannot broadcast shape (2,) to the target's shape (2, 3)"),
     ],
@@ -113,6 +116,11 @@ def test_bad_statements(client, a, text, message):
     assert error.kind == "invalid"
     assert message in error.message
     assert np.array_equal(client.fetch("a"), a)
+
+
+def test_no_word_is_reserved(client):
+    client.eval("del = arange(3); add = del + 1; del[0] = 5; add += del")
+    assert client.fetch("add").tolist() == [6, 3, 5]
 
 
 def test_other_kinds_of_error(client, a):

@@ -1,6 +1,5 @@
 /* Elementwise nodes, with NumPy's promotion of dtypes and broadcasting of shapes. */
 #include "kernels/compiler/ir/nodes.h"
-#include "kernels/compiler/syntax/operators.h"
 
 static bool casts_safely(enum dtype from, enum dtype to) {
     if (dtype_kind(from) > dtype_kind(to))

@@ -36,7 +36,7 @@ const struct value *apply_function(struct context *context, enum function functi
 /* A scalar argument that happens to be 2 is not, since its value must not choose the kernel. */
 static bool is_square(const struct syntax *syntax) {
     const struct syntax *exponent = syntax->last_child;
-    return syntax->operation->function == FUNCTION_POWER && exponent->kind == SYNTAX_NUMBER &&
+    return syntax->operation->precedence == PRECEDENCE_POWER && exponent->kind == SYNTAX_NUMBER &&
            exponent->number.kind != KIND_COMPLEX && scalar_real(exponent->number) == 2;
 }
 
@@ -69,23 +69,24 @@ const struct value *apply_operator(struct context *context, const struct syntax 
     const struct operation *operation = syntax->operation;
     if (!operation)
         return positive(context, operands[0]);
+    enum function function = function_named(operation->function);
     const struct value *first = operands[0], *last = operands[syntax->child_count - 1];
     const struct value *x = operation->swaps ? last : first, *y = operation->swaps ? first : last;
     if (x->kind == VALUE_SCALAR && y->kind == VALUE_SCALAR) {
         struct scalar result;
-        if (!numbers_operate(operation->function, x->scalar, y->scalar, &result, context->error))
+        if (!numbers_operate(function, x->scalar, y->scalar, &result, context->error))
             return NULL;
         return value_of_scalar(context, result);
     }
-    if (operation->function == FUNCTION_ADD && x->kind == VALUE_TUPLE && y->kind == VALUE_TUPLE)
+    if (function == FUNCTION_ADD && x->kind == VALUE_TUPLE && y->kind == VALUE_TUPLE)
         return tuples_join(context, x, y);
-    if (operation->function == FUNCTION_MULTIPLY && x->kind == VALUE_TUPLE && value_is_integer(y))
+    if (function == FUNCTION_MULTIPLY && x->kind == VALUE_TUPLE && value_is_integer(y))
         return tuple_repeat(context, x, y->scalar.integer);
-    if (operation->function == FUNCTION_MULTIPLY && y->kind == VALUE_TUPLE && value_is_integer(x))
+    if (function == FUNCTION_MULTIPLY && y->kind == VALUE_TUPLE && value_is_integer(x))
         return tuple_repeat(context, y, x->scalar.integer);
     if (is_square(syntax))
         return square(context, operands);
-    return apply_function(context, operation->function, (const struct value *[]){x, y});
+    return apply_function(context, function, (const struct value *[]){x, y});
 }
 
 const struct value *apply_part(struct context *context, enum function function,

@@ -173,7 +173,8 @@ static const struct value *augment(struct context *context, const struct syntax 
     if (selection->keys) {
         error_set(context->error, ERROR_INVALID,
                   "'%s=' through an index array would silently drop duplicates: use %s",
-                  statement->operation->symbol, scatter_advice(statement->operation->function));
+                  statement->operation->symbol,
+                  scatter_advice(function_named(statement->operation->function)));
         return NULL;
     }
     const struct value *operands[] = {value_of_node(context, selection->source), value};
@@ -221,6 +222,8 @@ bool type_statement(struct typing *typing, const struct syntax *statement,
                     struct assignment *assignment, struct error *error) {
     struct context context = {typing, typing->arena, error};
     const struct syntax *target = statement->children;
+    if (statement->kind != SYNTAX_ASSIGNMENT)
+        return FAIL_AT(error, statement->location, ERROR_INVALID, "expected an assignment");
     bool is_counted = statement_needs_count(statement);
     const struct value *value = is_counted
                                     ? nonzero_places(&context, statement->last_child, typing->count)

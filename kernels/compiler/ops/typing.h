@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/compiler/ir/node.h"
-#include "kernels/compiler/syntax/syntax.h"
 #include "proto/options.h"
+#include "proto/syntax/syntax.h"
 
 struct binding {
     const struct array *array; /* NULL for a scalar */

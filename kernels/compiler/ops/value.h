@@ -4,7 +4,7 @@
 
 #include "kernels/compiler/ir/nodes.h"
 #include "kernels/compiler/ops/typing.h"
-#include "kernels/compiler/syntax/tree.h"
+#include "proto/syntax/tree.h"
 
 enum value_kind {
     VALUE_ARRAY,

@@ -20,7 +20,7 @@ struct scalar {
  * Words that are dtype names are, since an array may hide one. */
 struct mention {
     struct text name;
-    bool written; /* the array at the root of a statement's or a scatter's target */
+    bool written; /* the array at the root of a statement's or a scatter's target, or one deleted */
     struct mention *next;
 };
 

@@ -1,7 +1,7 @@
 /* Splits text into tokens, one at a time. */
 #pragma once
 
-#include "kernels/compiler/syntax/syntax.h"
+#include "proto/syntax/syntax.h"
 
 /* Both count from 1, but `line` is 0 in a text of one line. */
 struct location {

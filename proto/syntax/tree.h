@@ -1,8 +1,9 @@
 /* The syntax tree, which the parser makes and typing reads. */
 #pragma once
 
-#include "kernels/compiler/syntax/lexer.h"
-#include "kernels/compiler/syntax/operators.h"
+#include "proto/options.h"
+#include "proto/syntax/lexer.h"
+#include "proto/syntax/operators.h"
 
 /* The comments list the children. */
 enum syntax_kind {
@@ -19,6 +20,8 @@ enum syntax_kind {
     SYNTAX_CALL,       /* the arguments */
     SYNTAX_METHOD,     /* the object, then the arguments */
     SYNTAX_ASSIGNMENT, /* the target and the value */
+    SYNTAX_SCATTER,    /* the target, which is a subscript, and the values */
+    SYNTAX_DELETE,     /* the names */
 };
 
 struct syntax {
@@ -29,6 +32,7 @@ struct syntax {
     struct scalar number;
     const struct operation *operation; /* NULL for a unary + and a plain = */
     struct mention *mention;           /* of a name */
+    enum scatter_op op;                /* of a scatter */
     int child_count;
     struct syntax *children, *last_child, *next;
 };

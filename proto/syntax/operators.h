@@ -1,7 +1,7 @@
 /* The operators: how they are spelt, how tightly they bind, and which function each one is. */
 #pragma once
 
-#include "kernels/math/functions.h"
+#include "proto/names.h"
 
 /* Python's, from the loosest. */
 enum precedence {
@@ -19,11 +19,11 @@ enum precedence {
 struct operation {
     const char *symbol;
     enum precedence precedence;
-    enum function function;
-    bool swaps; /* a > b is less(b, a) */
+    const char *function; /* NumPy's name for it */
+    bool swaps;           /* a > b is less(b, a) */
 };
 
 /* NULL if the symbol is no such operator. A unary + is none, since it computes nothing. */
 const struct operation *operator_find(struct text symbol, int arity);
 /* How a function is written as an operator, or NULL for one that is called by name. */
-const char *operator_symbol(enum function function);
+const char *operator_spelling(const char *function);

@@ -1,11 +1,11 @@
 /* Python's tokens, as far as expressions need them. */
-#include "kernels/compiler/syntax/lexer.h"
+#include "proto/syntax/lexer.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "kernels/compiler/syntax/operators.h"
+#include "proto/syntax/operators.h"
 
 void error_locate(struct error *error, struct location location) {
     error_set(error, error->kind, "column %d: %s", location.column, error->message);
