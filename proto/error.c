@@ -6,7 +6,7 @@
 
 const char *const error_kind_names[ERROR_KIND_COUNT] = {
     "none",      "invalid", "not_found",   "exists",      "denied", "bounds",
-    "no_memory", "limit",   "unsupported", "interrupted", "device",
+    "no_memory", "limit",   "unsupported", "interrupted", "device", "aborted",
 };
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...) {

@@ -15,6 +15,7 @@ enum error_kind {
     ERROR_UNSUPPORTED,
     ERROR_INTERRUPTED,
     ERROR_DEVICE,
+    ERROR_ABORTED,
     ERROR_KIND_COUNT,
 };
 

@@ -30,6 +30,7 @@ typedef enum cx_status {
     CX_UNSUPPORTED = 8,
     CX_INTERRUPTED = 9,
     CX_DEVICE = 10,
+    CX_ABORTED = 11,
     /* No daemon was reached, or it was lost. Every request fails so until cx_reconnect. */
     CX_DISCONNECTED = 100,
     /* From cx_close and cx_reconnect: it is not known whether some writes took effect. */

@@ -126,7 +126,7 @@ const char *cx_error(const cx_connection *connection) {
 }
 
 const char *cx_status_name(cx_status status) {
-    if (status >= CX_INVALID && status <= CX_DEVICE)
+    if (status >= CX_INVALID && status <= CX_ABORTED)
         return error_kind_names[status];
     if (status == CX_DISCONNECTED)
         return "disconnected";

@@ -232,7 +232,7 @@ static cx_status report_late_failures(cx_connection *connection, bool done) {
     return (cx_status)error->kind;
 }
 
-_Static_assert((int)CX_INVALID == ERROR_INVALID && (int)CX_DEVICE == ERROR_DEVICE,
+_Static_assert((int)CX_INVALID == ERROR_INVALID && (int)CX_ABORTED == ERROR_ABORTED,
                "a kind of error is its own status");
 
 cx_status connection_conclude(cx_connection *connection, bool done) {

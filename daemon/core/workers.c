@@ -7,7 +7,7 @@
 
 #define SIZE_VARIABLE "UV_THREADPOOL_SIZE"
 
-enum { COMMON_WORKERS = 12, WORKERS_PER_DEVICE = 6 };
+enum { COMMON_WORKERS = 14, WORKERS_PER_DEVICE = 6 };
 
 static void do_nothing(uv_work_t *work) {
     (void)work;

@@ -87,17 +87,32 @@ static bool hand_over(struct request *request, struct error *error) {
     return true;
 }
 
+static bool keep_lease(struct request *request, struct error *error) {
+    const struct exporting *exporting = request->state;
+    return lease_keep(exporting->lease, exporting->array.buffer, error);
+}
+
+/* A process that inherits the array must know that it can change unseen. */
+static bool await_kept_lease(struct request *request, struct error *error) {
+    const struct exporting *exporting = request->state;
+    if (exporting->copies || exporting->entry->cell == NO_CELL ||
+        buffer_placement(exporting->array.buffer).slab == 0)
+        return hand_over(request, error);
+    return request_await_work_item(request, &request->session->shared->store.lease_work_queue,
+                                   keep_lease, hand_over);
+}
+
 /* The slab may have held something else before. */
 static bool clear_tail(struct request *request, struct error *error) {
     struct exporting *exporting = request->state;
     struct buffer *buffer = exporting->array.buffer;
     const struct mapping *mapping = buffer_own_mapping(buffer);
     if (!mapping || buffer->exposed || mapping->bytes == buffer->bytes)
-        return durability_await_marks(request, STALE_ELEMENTS, hand_over, error);
+        return durability_await_marks(request, STALE_ELEMENTS, await_kept_lease, error);
     struct step zero = {.kind = STEP_ZERO,
                         .copy = {buffer, buffer->bytes, mapping->bytes - buffer->bytes}};
     return task_add(request_new_task(request, exporting->entry->device), zero, error) &&
-           request_await_task(request, hand_over);
+           request_await_task(request, await_kept_lease);
 }
 
 static bool on_filled(struct request *request, struct error *error) {
@@ -195,7 +210,7 @@ bool handle_export(struct request *request, struct error *error) {
     *request->descriptor = -1;
     exporting->socket = socket;
     exporting->lease =
-        lease_new(session->shared->directory.work_queue.loop, session->user, socket, error);
+        lease_new(session->user, socket, error);
     if (!exporting->lease)
         return false;
     exporting->copies = field_flag(&request->fields, FIELD_COPY, false);

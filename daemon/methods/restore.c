@@ -5,7 +5,7 @@
 #include "daemon/exec/session.h"
 #include "daemon/methods/listing.h"
 #include "daemon/methods/methods.h"
-#include "daemon/store/recall.h"
+#include "daemon/store/records.h"
 
 void restoring_release(struct request *request, const struct error *error) {
     (void)error;
@@ -82,7 +82,7 @@ static bool commit_at_start(struct request *request, struct error *error) {
     struct entry *entry = restoring->entry;
     const struct array_header *header = &restoring->file.header;
     enum staleness staleness = array_header_staleness(header);
-    if (staleness < STALE_GRANTS && !recall_grants(entry, &header->body.record, error)) {
+    if (staleness < STALE_GRANTS && !entry_load_grants(entry, &header->body.record, error)) {
         grants_clear(&entry->grants);
         return false;
     }

@@ -25,7 +25,7 @@ static bool allocate_cells(int descriptor, size_t first, size_t count) {
                                         (off_t)(count * sizeof(struct cell)))) == 0;
 }
 
-static void take_in_cells(struct catalog *catalog, size_t count) {
+static void scan_new_cells(struct catalog *catalog, size_t count) {
     for (size_t index = count - 1; index >= catalog->count; index--) {
         uint64_t sequence = catalog->cells[index].sequence;
         if (sequence == 0)
@@ -54,7 +54,7 @@ static bool map_cells(struct catalog *catalog, struct error *error) {
     if (cells == MAP_FAILED)
         return fail_with_errno(error);
     catalog->cells = cells;
-    take_in_cells(catalog, count);
+    scan_new_cells(catalog, count);
     return true;
 }
 
@@ -100,7 +100,7 @@ static bool grow(struct catalog *catalog, struct error *error) {
     if (cells == MAP_FAILED)
         return fail_with_errno(error);
     catalog->cells = cells;
-    take_in_cells(catalog, count + more);
+    scan_new_cells(catalog, count + more);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "daemon/persist/fd_store.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,22 +14,24 @@
 #define CATALOG_NAME "catalog"
 #define SLAB_PREFIX "m"
 #define SLAB_NAME SLAB_PREFIX "%" PRIx64
+#define LEASE_PREFIX "l"
+#define LEASE_NAME LEASE_PREFIX "%" PRIx64 "-%x-%" PRIx64 /* slab, holder, serial */
 
 /* A daemon-reload can keep the manager busy for many seconds. */
 enum { BARRIER_MICROSECONDS = 60 * 1000 * 1000 };
 
 /* Each message is followed by a barrier, so it has been acted on when this returns. */
-static int tell_manager(const char *message, const int *descriptor) {
+static int notify_manager(const char *message, const int *descriptor) {
     int status = sd_pid_notify_with_fds(0, 0, message, descriptor, descriptor != NULL);
     return status < 0 ? status : sd_notify_barrier(0, BARRIER_MICROSECONDS);
 }
 
-static void drop_named(struct fd_store *store, const char *name) {
+void fd_store_drop(struct fd_store *store, const char *name) {
     if (store->is_sealed)
         return;
-    char message[64];
+    char message[96];
     snprintf(message, sizeof message, "FDSTOREREMOVE=1\nFDNAME=%s", name);
-    tell_manager(message, NULL);
+    notify_manager(message, NULL);
     store->count--;
 }
 
@@ -43,22 +46,18 @@ static bool keep_named(struct fd_store *store, const char *name, int descriptor,
                     "arrays",
                     store->capacity);
     }
-    char message[64];
+    char message[96];
     snprintf(message, sizeof message, "FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
-    int status = tell_manager(message, &descriptor);
+    int status = notify_manager(message, &descriptor);
     if (status >= 0)
         return true;
-    drop_named(store, name);
+    fd_store_drop(store, name);
     return FAIL(error, ERROR_NO_MEMORY, "the service manager did not take the memory: %s",
                 strerror(-status));
 }
 
-struct slab_name {
-    char string[20];
-};
-
-static struct slab_name slab_name(uint64_t id) {
-    struct slab_name name;
+static struct fd_name slab_name(uint64_t id) {
+    struct fd_name name;
     snprintf(name.string, sizeof name.string, SLAB_NAME, id);
     return name;
 }
@@ -70,7 +69,7 @@ static uint64_t keep_slab(struct fd_holder *fd_holder, int descriptor, struct er
 }
 
 static void drop_slab(struct fd_holder *fd_holder, uint64_t id) {
-    drop_named((struct fd_store *)fd_holder, slab_name(id).string);
+    fd_store_drop((struct fd_store *)fd_holder, slab_name(id).string);
 }
 
 static bool is_full(const struct fd_holder *fd_holder) {
@@ -78,10 +77,23 @@ static bool is_full(const struct fd_holder *fd_holder) {
     return store->count >= store->capacity;
 }
 
-static int compare_heirlooms(const void *first, const void *second) {
-    uint64_t a = ((const struct heirloom *)first)->id;
-    uint64_t b = ((const struct heirloom *)second)->id;
+static int compare_inherited(const void *first, const void *second) {
+    uint64_t a = ((const struct inherited *)first)->id;
+    uint64_t b = ((const struct inherited *)second)->id;
     return (a > b) - (a < b);
+}
+
+static bool take_lease(struct fd_store *store, int socket, const char *name) {
+    struct inherited_lease *lease = &store->leases[store->lease_count];
+    if (fnmatch(LEASE_PREFIX "+([0-9a-f])-+([0-9a-f])-+([0-9a-f])", name, FNM_EXTMATCH) != 0)
+        return false;
+    char *rest;
+    lease->slab = strtoull(name + strlen(LEASE_PREFIX), &rest, 16);
+    lease->holder = (uid_t)strtoul(rest + 1, NULL, 16);
+    lease->socket = socket;
+    snprintf(lease->name.string, sizeof lease->name.string, "%s", name);
+    store->lease_count++;
+    return true;
 }
 
 static void take_passed(struct fd_store *store, int descriptor, const char *name) {
@@ -93,8 +105,8 @@ static void take_passed(struct fd_store *store, int descriptor, const char *name
     if (store->catalog < 0 && strcmp(name, CATALOG_NAME) == 0) {
         store->catalog = descriptor;
     } else if (strcmp(name, slab_name(id).string) == 0) {
-        store->heirlooms[store->heirloom_count++] = (struct heirloom){id, descriptor, false};
-    } else {
+        store->inherited[store->inherited_count++] = (struct inherited){id, descriptor, false};
+    } else if (!take_lease(store, descriptor, name)) {
         close(descriptor);
         return;
     }
@@ -114,18 +126,19 @@ bool fd_store_open(struct fd_store *store, int capacity, struct error *error) {
     if (count < 0)
         return FAIL(error, ERROR_INVALID, "cannot take the descriptors that were passed: %s",
                     strerror(-count));
-    store->heirlooms = calloc((size_t)count + 1, sizeof *store->heirlooms);
+    store->inherited = calloc((size_t)count + 1, sizeof *store->inherited);
+    store->leases = calloc((size_t)count + 1, sizeof *store->leases);
     for (int i = 0; i < count; i++) {
-        if (store->heirlooms)
+        if (store->inherited && store->leases)
             take_passed(store, SD_LISTEN_FDS_START + i, names[i]);
         free(names[i]);
     }
     free(names);
-    if (!store->heirlooms) {
+    if (!store->inherited || !store->leases) {
         error_set_no_host_memory(error);
         return false;
     }
-    qsort(store->heirlooms, store->heirloom_count, sizeof *store->heirlooms, compare_heirlooms);
+    qsort(store->inherited, store->inherited_count, sizeof *store->inherited, compare_inherited);
     return true;
 }
 
@@ -133,27 +146,45 @@ bool fd_store_keep_catalog(struct fd_store *store, int descriptor, struct error 
     return keep_named(store, CATALOG_NAME, descriptor, error);
 }
 
-struct heirloom *fd_store_find(const struct fd_store *store, uint64_t id) {
-    return bsearch(&(struct heirloom){.id = id}, store->heirlooms, store->heirloom_count,
-                   sizeof *store->heirlooms, compare_heirlooms);
+bool fd_store_keep_lease(struct fd_store *store, uint64_t slab, uid_t holder, int socket,
+                         struct fd_name *name, struct error *error) {
+    struct fd_name made;
+    snprintf(made.string, sizeof made.string, LEASE_NAME, slab, holder, ++store->last_id);
+    if (!keep_named(store, made.string, socket, error))
+        return false;
+    *name = made;
+    return true;
 }
 
-void fd_store_settle(struct fd_store *store) {
+struct inherited *fd_store_find(const struct fd_store *store, uint64_t id) {
+    return bsearch(&(struct inherited){.id = id}, store->inherited, store->inherited_count,
+                   sizeof *store->inherited, compare_inherited);
+}
+
+void fd_store_close_unused(struct fd_store *store) {
     if (store->catalog >= 0) {
         close(store->catalog);
         store->catalog = -1;
-        drop_named(store, CATALOG_NAME);
+        fd_store_drop(store, CATALOG_NAME);
     }
-    for (size_t i = 0; i < store->heirloom_count; i++) {
-        const struct heirloom *heirloom = &store->heirlooms[i];
-        if (heirloom->descriptor >= 0)
-            close(heirloom->descriptor);
-        if (!heirloom->is_wanted)
-            drop_slab(&store->fd_holder, heirloom->id);
+    for (size_t i = 0; i < store->inherited_count; i++) {
+        const struct inherited *inherited = &store->inherited[i];
+        if (inherited->descriptor >= 0)
+            close(inherited->descriptor);
+        if (!inherited->is_wanted)
+            drop_slab(&store->fd_holder, inherited->id);
     }
-    free(store->heirlooms);
-    store->heirlooms = NULL;
-    store->heirloom_count = 0;
+    for (size_t i = 0; i < store->lease_count; i++) {
+        if (store->leases[i].socket < 0)
+            continue;
+        close(store->leases[i].socket);
+        fd_store_drop(store, store->leases[i].name.string);
+    }
+    free(store->inherited);
+    free(store->leases);
+    store->inherited = NULL;
+    store->leases = NULL;
+    store->inherited_count = store->lease_count = 0;
 }
 
 void fd_store_seal(struct fd_store *store) {

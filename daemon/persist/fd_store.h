@@ -2,14 +2,28 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "kernels/runtime/pool.h"
 
 /* One slab's descriptor, as an earlier process left it. */
-struct heirloom {
+struct inherited {
     uint64_t id;
     int descriptor; /* -1 once it is taken */
     bool is_wanted; /* by an array, even if that cannot be served now */
+};
+
+/* What a descriptor is stored under. */
+struct fd_name {
+    char string[48];
+};
+
+/* The daemon's end of an export's lease, as an earlier process left it. */
+struct inherited_lease {
+    struct fd_name name;
+    uint64_t slab;
+    uid_t holder;
+    int socket; /* -1 once it is taken */
 };
 
 struct fd_store {
@@ -21,15 +35,21 @@ struct fd_store {
 
     /* What was passed to this process; -1 for none. */
     int socket, catalog;
-    struct heirloom *heirlooms; /* by id */
-    size_t heirloom_count;
+    struct inherited *inherited; /* by id */
+    size_t inherited_count;
+    struct inherited_lease *leases;
+    size_t lease_count;
 };
 
 /* Takes the descriptors that were passed. The store must not move afterwards. */
 bool fd_store_open(struct fd_store *store, int capacity, struct error *error);
 bool fd_store_keep_catalog(struct fd_store *store, int descriptor, struct error *error);
-struct heirloom *fd_store_find(const struct fd_store *store, uint64_t id);
+/* These two block, and any thread may call them. */
+bool fd_store_keep_lease(struct fd_store *store, uint64_t slab, uid_t holder, int socket,
+                         struct fd_name *name, struct error *error);
+void fd_store_drop(struct fd_store *store, const char *name);
+struct inherited *fd_store_find(const struct fd_store *store, uint64_t id);
 /* Closes what was not taken, the socket aside, and drops it unless it is wanted. */
-void fd_store_settle(struct fd_store *store);
+void fd_store_close_unused(struct fd_store *store);
 /* From now on, what the daemon releases stays in the store. */
 void fd_store_seal(struct fd_store *store);

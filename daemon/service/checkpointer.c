@@ -6,7 +6,7 @@
 #include "daemon/core/log.h"
 #include "daemon/exec/durability.h"
 #include "daemon/methods/methods.h"
-#include "daemon/store/recall.h"
+#include "daemon/store/records.h"
 
 /* Returns false, having called back, if there is nothing to do or no way to do it. */
 static bool begin(struct checkpointer *checkpointer, void (*on_idle)(struct session *session),
@@ -137,7 +137,7 @@ static bool find_next_file(struct checkpointer *checkpointer) {
 static bool lock_name(struct request *request, struct error *error) {
     struct checkpointer *checkpointer = (struct checkpointer *)request->session;
     struct store *store = &checkpointer->shared->store;
-    struct entry *entry = recall_entry(store, &checkpointer->found.header.body.record, error);
+    struct entry *entry = entry_from_record(store, &checkpointer->found.header.body.record, error);
     if (!entry)
         return false;
     request->on_end = restoring_release;

@@ -12,6 +12,7 @@
 #include "daemon/service/manager.h"
 #include "daemon/service/signals.h"
 #include "daemon/store/recovery.h"
+#include "daemon/store/shutdown.h"
 #include "daemon/transport/server.h"
 
 enum { EXIT_USAGE = 2 };
@@ -143,7 +144,7 @@ static void fill_standard_streams(void) {
 static void init_shared(struct shared_state *shared) {
     shared->store.devices = &service.devices;
     service.checkpointer.shared = shared;
-    shared->directory.work_queue.loop = &service.loop;
+    shared->store.lease_work_queue.loop = shared->directory.work_queue.loop = &service.loop;
     pinning_init(&shared->pinning, &service.loop, &service.devices);
     shared->start = uv_hrtime();
     shared->on_loss = on_device_loss;
@@ -188,11 +189,11 @@ static bool recover(struct error *error) {
             state_folder_close(&shared->store.folder);
             return false;
         }
-    } else if (shared->fd_store.heirloom_count > 0) {
+    } else if (shared->fd_store.inherited_count > 0) {
         shared->store.lost_arrays++;
         log_event(LOG_ERR, "array-lost", "arrays are lost: the settings have turned fd_store off");
     }
-    fd_store_settle(&shared->fd_store);
+    fd_store_close_unused(&shared->fd_store);
     return true;
 }
 
@@ -254,7 +255,7 @@ static int serve(void) {
     uv_run(&service.loop, UV_RUN_DEFAULT);
     uv_loop_close(&service.loop);
     fd_store_seal(&service.shared.fd_store);
-    fd_store_settle(&service.shared.fd_store);
+    fd_store_close_unused(&service.shared.fd_store);
     command_release(&service.command);
     if (service.command.status != 0)
         return service.command.status;

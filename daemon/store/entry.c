@@ -1,4 +1,6 @@
 /* A name's array, with the catalog kept in step. */
+#include "daemon/store/entry.h"
+
 #include "daemon/core/log.h"
 #include "daemon/store/leases.h"
 
@@ -25,7 +27,7 @@ bool fail_to_read(const struct entry *entry, struct text spelling, struct error 
     if (!entry || !entry->is_interrupted)
         return fail_no_array(spelling, error);
     return FAIL(error, ERROR_INTERRUPTED,
-                "a crash may have cut off or lost writes to %s: accept it as it is%s, free it, or "
+                "writes to %s may have been cut off or lost: accept it as it is%s, free it, or "
                 "replace all of it",
                 quote(spelling).string, entry->is_durable ? " or restore its checkpoint" : "");
 }
@@ -59,26 +61,26 @@ static struct catalog *catalog_of(const struct entry *entry) {
     return entry->cell != NO_CELL && catalog->cells ? catalog : NULL;
 }
 
-static uint64_t doubts(const struct entry *entry) {
+static uint64_t count_unfinished_writes(const struct entry *entry) {
     return (uint64_t)entry->unfinished_writes + entry->is_interrupted;
 }
 
 /* Every batched request comes here twice, and only our own death can intervene: so no fence. */
-static void record_doubts(const struct entry *entry) {
+static void record_unfinished_writes(const struct entry *entry) {
     const struct catalog *catalog = catalog_of(entry);
     if (catalog)
-        atomic_store_explicit(&catalog->cells[entry->cell].unfinished_writes, doubts(entry),
+        atomic_store_explicit(&catalog->cells[entry->cell].unfinished_writes, count_unfinished_writes(entry),
                               memory_order_release);
 }
 
 void entry_begin_write(struct entry *entry) {
     entry->unfinished_writes++;
-    record_doubts(entry);
+    record_unfinished_writes(entry);
 }
 
 void entry_finish_write(struct entry *entry) {
     entry->unfinished_writes--;
-    record_doubts(entry);
+    record_unfinished_writes(entry);
 }
 
 static void count_interruption(struct entry *entry, bool interrupted) {
@@ -88,7 +90,7 @@ static void count_interruption(struct entry *entry, bool interrupted) {
 
 void entry_set_interrupted(struct entry *entry, bool interrupted) {
     count_interruption(entry, interrupted);
-    record_doubts(entry);
+    record_unfinished_writes(entry);
     if (interrupted)
         log_event(LOG_WARNING, "array-interrupted", "the array '%s' of uid %u is interrupted",
                   entry->name, entry->names->owner->principal.id);
@@ -123,7 +125,7 @@ void entry_publish(struct entry *entry) {
         return;
     struct record record = entry_record(entry);
     catalog_publish(catalog, &entry->cell, &record, buffer_placement(entry->array.buffer),
-                    doubts(entry));
+                    count_unfinished_writes(entry));
     entry_set_saved(entry, entry->saved_as);
 }
 
@@ -163,9 +165,10 @@ static void release_storage(struct entry *entry) {
     renew_generation(entry);
     store->lost_arrays -= entry->is_waiting;
     entry->is_waiting = false;
+    bool is_leased = leases_orphan(entry);
     if (!entry->array.buffer)
         return;
-    if (!leases_orphan(entry))
+    if (!is_leased)
         store_free_buffer(store, entry->device, entry->array.buffer);
     entry->array.buffer = NULL;
     store->array_count--;
@@ -213,4 +216,15 @@ void entry_drop_if_unused(struct entry *entry) {
         return;
     HASH_DELETE(hh, entry->names->entries, entry);
     free(entry);
+}
+
+void names_release(struct names *names) {
+    struct entry *entry = names->entries;
+    HASH_CLEAR(hh, names->entries);
+    while (entry) {
+        struct entry *next = entry->hh.next;
+        entry_clear(entry);
+        free(entry);
+        entry = next;
+    }
 }

@@ -13,27 +13,34 @@ struct lease {
     struct entry *entry;   /* NULL for an orphan */
     struct buffer *buffer; /* NULL until it has begun */
     int device;
+    struct fd_name stored_as; /* empty unless it is in the fd store */
+    struct work_item removal;
     struct lease *prev, *next;
 };
 
-static bool watch_lease(uv_loop_t *loop, struct lease *lease, struct error *error) {
-    int status = uv_poll_init(loop, &lease->poll, lease->socket);
+static bool watch_lease(struct lease *lease, struct error *error) {
+    int status = uv_poll_init(lease->store->lease_work_queue.loop, &lease->poll, lease->socket);
     return status == 0 || FAIL(error, ERROR_NO_MEMORY, "%s", uv_strerror(status));
 }
 
-struct lease *lease_new(uv_loop_t *loop, struct user *holder, int socket, struct error *error) {
+struct lease *lease_new(struct user *holder, int socket, struct error *error) {
     struct lease *lease = malloc(sizeof *lease);
     if (!lease) {
         error_set_no_host_memory(error);
     } else if (quota_take_one(&holder->exports, MAX_EXPORTS, "exports", error)) {
         *lease = (struct lease){.socket = socket, .store = holder->names.store, .holder = holder};
-        if (watch_lease(loop, lease, error))
+        if (watch_lease(lease, error))
             return lease;
         holder->exports--;
     }
     free(lease);
     close(socket);
     return NULL;
+}
+
+bool lease_keep(struct lease *lease, const struct buffer *buffer, struct error *error) {
+    return fd_store_keep_lease(lease->store->fd_store, buffer_placement(buffer).slab,
+                               lease->holder->principal.id, lease->socket, &lease->stored_as, error);
 }
 
 static void on_lease_over(uv_poll_t *poll, int status, int events) {
@@ -46,13 +53,24 @@ void lease_begin(struct lease *lease, struct entry *entry, struct buffer *buffer
     lease->entry = entry;
     lease->buffer = buffer;
     lease->device = device;
-    if (entry) {
+    if (entry)
         DL_APPEND(entry->leases, lease);
-        entry_begin_write(entry);
-    } else {
+    else
         DL_APPEND(lease->store->orphans, lease);
-    }
     uv_poll_start(&lease->poll, UV_READABLE, on_lease_over);
+}
+
+bool lease_recover(struct inherited_lease *inherited, struct entry *entry, struct error *error) {
+    struct user *holder = store_user(entry->names->store, inherited->holder, error);
+    if (!holder)
+        return false;
+    struct lease *lease = lease_new(holder, inherited->socket, error);
+    inherited->socket = -1;
+    if (!lease)
+        return false;
+    lease->stored_as = inherited->name;
+    lease_begin(lease, entry, entry->array.buffer, entry->device);
+    return true;
 }
 
 /* The orphans of one buffer are neighbours in the list. */
@@ -64,19 +82,35 @@ static void end_orphan(struct lease *lease) {
     store_free_buffer(lease->store, lease->device, lease->buffer);
 }
 
-static void free_lease(uv_handle_t *poll) {
-    free(poll);
+static struct lease *lease_of(struct work_item *removal) {
+    return (struct lease *)((char *)removal - offsetof(struct lease, removal));
+}
+
+static void remove_from_fd_store(struct work_item *removal) {
+    const struct lease *lease = lease_of(removal);
+    fd_store_drop(lease->store->fd_store, lease->stored_as.string);
+}
+
+static void on_removed(struct work_item *removal) {
+    free(lease_of(removal));
+}
+
+static void on_closed(uv_handle_t *poll) {
+    struct lease *lease = (struct lease *)poll;
+    lease->removal = (struct work_item){.run = remove_from_fd_store, .then = on_removed};
+    if (lease->stored_as.string[0])
+        work_queue_submit(&lease->store->lease_work_queue, &lease->removal);
+    else
+        free(lease);
 }
 
 void lease_end(struct lease *lease) {
-    if (lease->entry) {
+    if (lease->entry)
         DL_DELETE(lease->entry->leases, lease);
-        entry_finish_write(lease->entry);
-    } else if (lease->buffer) {
+    else if (lease->buffer)
         end_orphan(lease);
-    }
     lease->holder->exports--;
-    uv_close((uv_handle_t *)&lease->poll, free_lease);
+    uv_close((uv_handle_t *)&lease->poll, on_closed);
     close(lease->socket);
 }
 
@@ -89,14 +123,13 @@ bool leases_review(struct entry *entry) {
     return entry->leases != NULL;
 }
 
-/* The catalog is left alone: it must show the write until the name's cell has gone. */
 bool leases_orphan(struct entry *entry) {
+    while (entry->leases && !entry->array.buffer) /* it waits for its device */
+        lease_end(entry->leases);
     if (!entry->leases)
         return false;
-    for (struct lease *lease = entry->leases; lease; lease = lease->next) {
+    for (struct lease *lease = entry->leases; lease; lease = lease->next)
         lease->entry = NULL;
-        entry->unfinished_writes--;
-    }
     DL_CONCAT(entry->names->store->orphans, entry->leases);
     entry->leases = NULL;
     return true;

@@ -3,7 +3,7 @@
  * loop, so the oldest request is first in each of its queues, and there can be no deadlock. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/store/entry.h"
 
 struct lock {
     struct entry *entry;

@@ -2,7 +2,8 @@
 #include "daemon/store/recovery.h"
 
 #include "daemon/core/log.h"
-#include "daemon/store/recall.h"
+#include "daemon/store/leases.h"
+#include "daemon/store/records.h"
 
 struct recovery {
     struct store *store;
@@ -60,20 +61,20 @@ static void list_newest_cells(struct recovery *recovery) {
 }
 
 /* It is tried once, since its gaps would be given away with any array that was left out. */
-static bool adopt_slab(struct recovery *recovery, struct heirloom *heirloom,
+static bool adopt_slab(struct recovery *recovery, struct inherited *inherited,
                        const struct placement *place, struct user *owner, int device) {
-    if (recovery->slab_id != heirloom->id) {
-        recovery->slab_id = heirloom->id;
+    if (recovery->slab_id != inherited->id) {
+        recovery->slab_id = inherited->id;
         recovery->slab = slab_adopt(&owner->pools[device],
                                     queue_engine(recovery->store->devices->queues[device])->device,
-                                    place, heirloom->descriptor, &recovery->slab_error);
+                                    place, inherited->descriptor, &recovery->slab_error);
     }
     if (recovery->slab)
-        heirloom->descriptor = -1;
+        inherited->descriptor = -1;
     return recovery->slab != NULL;
 }
 
-static bool give_up_on(struct store *store, size_t index, const struct error *why) {
+static bool discard_cell(struct store *store, size_t index, const struct error *why) {
     store_report_loss(store, &store->catalog.cells[index].record, "is lost", why);
     catalog_remove(&store->catalog, index);
     return true;
@@ -88,6 +89,16 @@ static bool returns_from_file(const struct store *store, const struct record *re
            queue_engine(store->devices->queues[device])->device->lacks_descriptors;
 }
 
+static bool recover_leases(struct fd_store *fd_store, struct entry *entry,
+                           const struct placement *place, struct error *error) {
+    for (size_t i = 0; place->use == SLAB_EXPOSED && i < fd_store->lease_count; i++) {
+        struct inherited_lease *lease = &fd_store->leases[i];
+        if (lease->slab == place->slab && !lease_recover(lease, entry, error))
+            return false;
+    }
+    return true;
+}
+
 /* Returns false if the daemon cannot go on. An array that cannot be served for now, such as one on
  * a GPU whose module did not load, keeps its cell and its memory for the next start. */
 static bool recover(struct recovery *recovery, size_t index, struct error *error) {
@@ -98,36 +109,37 @@ static bool recover(struct recovery *recovery, size_t index, struct error *error
     struct array array = {0};
     int device = 0;
     if (!record_read(record, &array.description, error))
-        return give_up_on(store, index, error);
+        return discard_cell(store, index, error);
     size_t bytes = description_bytes(&array.description);
-    struct heirloom *heirloom =
+    struct inherited *inherited =
         bytes ? fd_store_find(recovery->fd_store, cell->placement.slab) : NULL;
-    if (bytes && !heirloom && returns_from_file(store, record)) {
+    if (bytes && !inherited && returns_from_file(store, record)) {
         catalog_remove(&store->catalog, index);
         return true;
     }
-    if (bytes && !heirloom)
-        return give_up_on(store, index, &not_kept);
-    if (heirloom)
-        heirloom->is_wanted = true;
-    struct entry *entry = recall_entry(store, record, error);
+    if (bytes && !inherited)
+        return discard_cell(store, index, &not_kept);
+    if (inherited)
+        inherited->is_wanted = true;
+    struct entry *entry = entry_from_record(store, record, error);
     if (!entry)
         return false;
     struct user *owner = entry->names->owner;
     if (!devices_find(store->devices, text_of(record->device), &device, error)) {
         store_report_loss(store, record, "waits for its device", error);
-    } else if (heirloom && !adopt_slab(recovery, heirloom, &cell->placement, owner, device)) {
+    } else if (inherited && !adopt_slab(recovery, inherited, &cell->placement, owner, device)) {
         store_report_loss(store, record, "waits for another start", &recovery->slab_error);
     } else {
-        array.buffer = buffer_adopt(&owner->pools[device], heirloom ? recovery->slab : NULL,
+        array.buffer = buffer_adopt(&owner->pools[device], inherited ? recovery->slab : NULL,
                                     cell->placement.offset, bytes, error);
         if (!array.buffer) {
             entry_drop_if_unused(entry);
-            return error->kind != ERROR_NO_MEMORY && give_up_on(store, index, error);
+            return error->kind != ERROR_NO_MEMORY && discard_cell(store, index, error);
         }
     }
     entry_recover(entry, &array, device, index);
-    return recall_grants(entry, record, error);
+    return entry_load_grants(entry, record, error) &&
+           recover_leases(recovery->fd_store, entry, &cell->placement, error);
 }
 
 static bool recover_all(struct store *store, struct fd_store *fd_store, struct error *error) {
@@ -150,12 +162,12 @@ static bool recover_all(struct store *store, struct fd_store *fd_store, struct e
 
 bool recover_arrays(struct store *store, struct fd_store *fd_store, struct error *error) {
     struct catalog *catalog = &store->catalog;
-    store->fd_holder = &fd_store->fd_holder;
+    store->fd_store = fd_store;
     int descriptor = fd_store->catalog;
     fd_store->catalog = -1;
     if (descriptor >= 0)
         return catalog_open(catalog, descriptor, error) && recover_all(store, fd_store, error);
-    if (fd_store->heirloom_count > 0) {
+    if (fd_store->inherited_count > 0) {
         store->lost_arrays++;
         log_event(LOG_ERR, "array-lost",
                   "arrays are lost: the service manager kept their memory, but not their catalog");

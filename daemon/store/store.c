@@ -2,7 +2,6 @@
 #include "daemon/store/store.h"
 
 #include "daemon/core/log.h"
-#include "daemon/store/leases.h"
 
 void store_set_quotas(struct store *store, struct quotas quotas) {
     store->quotas = quotas;
@@ -32,7 +31,8 @@ static struct user *add_user(struct store *store, uid_t id) {
     for (int i = 0; i < store->devices->count; i++) {
         struct engine *engine = queue_engine(store->devices->queues[i]);
         pool_open(&user->pools[i], &engine->memory, &user->account);
-        user->pools[i].fd_holder = device_exports(engine->device) ? store->fd_holder : NULL;
+        if (store->fd_store && device_exports(engine->device))
+            user->pools[i].fd_holder = &store->fd_store->fd_holder;
     }
     return user;
 }
@@ -75,27 +75,6 @@ void store_free_buffer(const struct store *store, int device, struct buffer *buf
     queue_tidy(queue);
 }
 
-void store_release(struct store *store) {
-    for (struct user *user = store->users; user; user = user->hh.next) {
-        for (struct entry *entry = user->names.entries; entry; entry = entry->hh.next)
-            leases_review(entry); /* those that go on leave their arrays interrupted */
-    }
-    catalog_close(&store->catalog);
-    state_folder_close(&store->folder);
-    for (struct user *user = store->users; user; user = user->hh.next)
-        names_release(&user->names);
-    leases_end_orphans(store);
-    struct user *user = store->users;
-    HASH_CLEAR(hh, store->users);
-    while (user) {
-        struct user *next = user->hh.next;
-        for (int i = 0; i < store->devices->count; i++)
-            pool_close(&user->pools[i]);
-        free(user);
-        user = next;
-    }
-}
-
 struct entry *names_find(const struct names *names, struct text name) {
     struct entry *entry;
     HASH_FIND(hh, names->entries, name.start, name.length, entry);
@@ -117,15 +96,4 @@ struct entry *names_enter(struct names *names, struct text name, struct error *e
     free(entry);
     error_set_no_host_memory(error);
     return NULL;
-}
-
-void names_release(struct names *names) {
-    struct entry *entry = names->entries;
-    HASH_CLEAR(hh, names->entries);
-    while (entry) {
-        struct entry *next = entry->hh.next;
-        entry_clear(entry);
-        free(entry);
-        entry = next;
-    }
 }

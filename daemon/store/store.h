@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "daemon/persist/catalog.h"
+#include "daemon/persist/fd_store.h"
 #include "daemon/persist/state_folder.h"
 #include "daemon/sched/devices.h"
 
@@ -59,17 +60,18 @@ struct quotas {
     int arrays, connections;
 };
 
-/* Set `devices`, and zero the rest. */
+/* Set `devices` and `lease_work_queue.loop`, and zero the rest. */
 struct store {
     struct devices *devices;
     struct user *users;
     struct quotas quotas;
     struct catalog catalog;
-    struct fd_holder *fd_holder; /* NULL if arrays go with the process */
+    struct fd_store *fd_store; /* NULL if arrays go with the process */
+    struct work_queue lease_work_queue;
     struct state_folder folder;
     int64_t array_count, interrupted_arrays, lost_arrays;
     uint64_t generation;
-    struct lease *orphans;  /* holds on memory that no name has */
+    struct lease *orphans;  /* leases on memory that no name has */
     struct lock_set *woken; /* granted, but not yet told */
     bool waking;
 };
@@ -90,53 +92,7 @@ void store_report_loss(struct store *store, const struct record *record, const c
                        const struct error *why);
 /* Gives a buffer that no task holds back to its device. */
 void store_free_buffer(const struct store *store, int device, struct buffer *buffer);
-/* Leaves the catalog and the state folder as they are. */
-void store_release(struct store *store);
 
 struct entry *names_find(const struct names *names, struct text name);
 /* Finds the entry or adds it. Follow it with a lock, or with `entry_drop_if_unused`. */
 struct entry *names_enter(struct names *names, struct text name, struct error *error);
-/* Frees every array. No lock may be left. */
-void names_release(struct names *names);
-
-/* Whether it has an array, even one that cannot be read. */
-bool entry_is_taken(const struct entry *entry);
-/* The draft, the stand-in, or else the array unless that is interrupted; NULL if none. */
-const struct array *entry_array(const struct entry *entry);
-/* Sets ERROR_NOT_FOUND, and returns false. */
-bool fail_no_array(struct text name, struct error *error);
-/* Says why `entry_array` gave NULL, or there is no entry, and returns false. */
-bool fail_to_read(const struct entry *entry, struct text spelling, struct error *error);
-/* How the name would store a new value: in the order, pad and layout that it has, if any. */
-struct description entry_storage_for(const struct entry *entry, enum dtype dtype,
-                                     const struct shape *shape);
-
-bool entry_allows(const struct entry *entry, const struct credentials *client,
-                  enum access_level access);
-/* For an entry that has an array. */
-bool entry_grant(struct entry *entry, const struct principal *to, enum access_level access,
-                 struct error *error);
-
-/* Counts the name among its owner's arrays, before storage is made for it. */
-bool entry_reserve(struct entry *entry, struct error *error);
-/* Ends a lock's draft, and its reservation if no array came of it. */
-void entry_settle(struct entry *entry);
-/* Takes the array's buffer, and releases the one before it. */
-void entry_set(struct entry *entry, const struct array *array, int device);
-/* Takes the buffer that a cell describes, in an entry that has nothing. With none, it waits. */
-void entry_recover(struct entry *entry, const struct array *array, int device, size_t cell);
-/* Frees the array, and its grants. */
-void entry_clear(struct entry *entry);
-void entry_drop_if_unused(struct entry *entry);
-
-/* Of an entry that has an array. */
-struct record entry_record(const struct entry *entry);
-/* Brings the catalog up to date, after a change to `is_durable` or `grants`. */
-void entry_publish(struct entry *entry);
-/* If the daemon dies between these two, the array is interrupted. */
-void entry_begin_write(struct entry *entry);
-void entry_finish_write(struct entry *entry);
-void entry_set_interrupted(struct entry *entry, bool interrupted);
-void entry_set_saved(struct entry *entry, uint64_t checksum);
-/* Before its file is replaced: the next write must mark that, whichever file it then is. */
-void entry_expect_new_file(struct entry *entry);

@@ -318,22 +318,36 @@ def test_the_limit_on_exports(client):
 
 
 @pytest.mark.parametrize("ending", ["kill", "stop"])
-def test_a_hold_is_an_unfinished_write(supervisor, ending):
+def test_a_lease_outlasts_the_daemon(supervisor, ending):
     client = supervisor.start(*ON_CPU)
     for name in ("held", "released", "freed"):
-        client.put(name, np.arange(4))
-    with exported(client, "released"):
-        pass
+        client.put(name, np.arange(4), durable=True)
     with exported(client, "held") as (_, memory), exported(client, "freed"):
         client.call("free", name="freed")
         client.put("freed", 1)
-        getattr(supervisor, ending)()
+        with exported(client, "released"):
+            getattr(supervisor, ending)()
+        for memory[0] in (1, 2):
+            client = supervisor.start(*ON_CPU)
+            assert client.call("status")["interrupted_arrays"] == 0
+            assert [client.call("checkpoint", name="held")["written"] for _ in "12"] == [1, 1]
+            with refused("invalid", "exported"):
+                client.put("held", np.arange(5))
+            getattr(supervisor, ending)()
         client = supervisor.start(*ON_CPU)
-    listing = client.call("list")
-    assert [entry["name"] for entry in listing if entry["interrupted"]] == ["held"]
-    with refused("interrupted"), exported(client, "held"):
-        pass
-    client.call("accept", name="held")
+        client.put("released", np.arange(5))
+        memory[0] = 3
+    assert [client.call("checkpoint", name="held")["written"] for _ in "12"] == [1, 0]
+    await_value(lambda: [name for name in list(supervisor.store) if name[0] == "l"], [])
+    assert supervisor.cut_power(*ON_CPU).fetch("held").tolist() == [3, 1, 2, 3]
+
+
+def test_memory_that_was_exported_is_not_trusted_after_a_restart(supervisor):
+    client = supervisor.start(*ON_CPU)
+    client.put("held", np.arange(4))
+    with exported(client, "held") as (_, memory):
+        supervisor.kill()
+    client = supervisor.start(*ON_CPU)
     client.put("a", np.zeros(4))
     for _ in range(2):
         assert not client.call("scatter", op="set", target="a[held]", values="1")["planned"]

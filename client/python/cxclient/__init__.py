@@ -9,6 +9,7 @@ with cxclient.connect() as cx:
 from cxclient._array import Array, Updates, View
 from cxclient._client import Client, connect
 from cxclient._errors import (
+    AbortedError,
     BoundsError,
     DeniedError,
     DeviceError,
@@ -26,6 +27,7 @@ from cxclient._errors import (
 from cxclient._private import private
 
 __all__ = [
+    "AbortedError",
     "Array",
     "BoundsError",
     "Client",

@@ -57,6 +57,12 @@ class DeviceError(Error, RuntimeError):
     kind = "device"
 
 
+class AbortedError(Error):
+    """The request was cancelled, or was queued behind one that was."""
+
+    kind = "aborted"
+
+
 class DisconnectedError(Error, ConnectionError):
     kind = "disconnected"
 

@@ -2,9 +2,9 @@
  * These ask the name service, and so block: they are for the time before clients are served. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/store/entry.h"
 
 /* As `names_enter`. */
-struct entry *recall_entry(struct store *store, const struct record *record, struct error *error);
+struct entry *entry_from_record(struct store *store, const struct record *record, struct error *error);
 /* For an entry that has no grants. They are recorded with its next change. */
-bool recall_grants(struct entry *entry, const struct record *record, struct error *error);
+bool entry_load_grants(struct entry *entry, const struct record *record, struct error *error);

@@ -1,5 +1,5 @@
 /* Finds the names of the ids in a record. */
-#include "daemon/store/recall.h"
+#include "daemon/store/records.h"
 
 /* Many arrays name the same few. */
 static struct principal named_principal(bool is_group, id_t id) {
@@ -12,7 +12,7 @@ static struct principal named_principal(bool is_group, id_t id) {
     return *principal;
 }
 
-struct entry *recall_entry(struct store *store, const struct record *record, struct error *error) {
+struct entry *entry_from_record(struct store *store, const struct record *record, struct error *error) {
     struct user *owner = store_user(store, record->owner, error);
     if (!owner)
         return NULL;
@@ -21,7 +21,7 @@ struct entry *recall_entry(struct store *store, const struct record *record, str
     return names_enter(&owner->names, text_of(record->name), error);
 }
 
-bool recall_grants(struct entry *entry, const struct record *record, struct error *error) {
+bool entry_load_grants(struct entry *entry, const struct record *record, struct error *error) {
     for (uint64_t i = 0; i < record->grant_count; i++) {
         const struct recorded_grant *grant = &record->grants[i];
         struct principal to = named_principal(grant->is_group, grant->id);
