@@ -3,20 +3,23 @@
 
 #include "proto/names.h"
 
-/* In the order in which NumPy searches a function's loops. */
-enum dtype {
-    DTYPE_BOOL,
-    DTYPE_INT32,
-    DTYPE_INT64,
-    DTYPE_FLOAT32,
-    DTYPE_FLOAT64,
-    DTYPE_COMPLEX64,
-    DTYPE_COMPLEX128,
-    /* Half precision, in which arrays are stored but nothing is computed. */
-    DTYPE_COMPLEX32,
-    DTYPE_BCOMPLEX32,
-    DTYPE_COUNT,
-};
+/* Each one's name, bytes, kind and the dtype of `.real`, in the order in which NumPy searches a
+ * function's loops. Arrays are stored in the last two, but nothing is computed in them. */
+#define COMPUTED_DTYPES(X)                            \
+    X(bool, BOOL, 1, KIND_BOOL, BOOL)                 \
+    X(int32, INT32, 4, KIND_INTEGER, INT32)           \
+    X(int64, INT64, 8, KIND_INTEGER, INT64)           \
+    X(float32, FLOAT32, 4, KIND_REAL, FLOAT32)        \
+    X(float64, FLOAT64, 8, KIND_REAL, FLOAT64)        \
+    X(complex64, COMPLEX64, 8, KIND_COMPLEX, FLOAT32) \
+    X(complex128, COMPLEX128, 16, KIND_COMPLEX, FLOAT64)
+#define DTYPES(X)                                     \
+    COMPUTED_DTYPES(X)                                \
+    X(complex32, COMPLEX32, 4, KIND_COMPLEX, FLOAT32) \
+    X(bcomplex32, BCOMPLEX32, 4, KIND_COMPLEX, FLOAT32)
+
+#define DTYPE_ID(name, ID, ...) DTYPE_##ID,
+enum dtype { DTYPES(DTYPE_ID) DTYPE_COUNT };
 
 /* A `same_kind` cast never goes to an earlier kind. */
 enum dtype_kind { KIND_BOOL, KIND_INTEGER, KIND_REAL, KIND_COMPLEX };

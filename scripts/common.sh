@@ -32,6 +32,7 @@ mpi_needs=('libopenmpi-dev: command -v mpicc' 'openmpi-bin: command -v mpirun')
 test_needs=(
     'bart: command -v bart'
     'g++: command -v g++'
+    'gfortran: command -v gfortran'
     'git: command -v git'
     'iproute2: command -v ip'
     "${mpi_needs[@]}"

@@ -215,49 +215,54 @@ CX_API const char *cx_node_text(const cx_node *node);
 /* A boolean reads as 0 or 1. */
 CX_API int64_t cx_node_integer(const cx_node *node);
 
-/* Fields. CX_FIELDS(cx_integer("n", 3), cx_data("i", indices)) is a list, to pass to a call. */
+/* Fields. CX_FIELDS(cx_integer("n", 3), cx_data("i", indices)) is a list, to pass to a call.
+ * The library exports the constructors too, for other languages. */
 
-static inline cx_field cx_end(void) {
+#ifndef CX_INLINE
+#define CX_INLINE static inline
+#endif
+
+CX_INLINE cx_field cx_end(void) {
     cx_field field = {NULL, CX_FIELD_BOOL, {0}};
     return field;
 }
 
-static inline cx_field cx_bool(const char *name, bool value) {
+CX_INLINE cx_field cx_bool(const char *name, bool value) {
     cx_field field = {name, CX_FIELD_BOOL, {value}};
     return field;
 }
 
-static inline cx_field cx_integer(const char *name, int64_t value) {
+CX_INLINE cx_field cx_integer(const char *name, int64_t value) {
     cx_field field = {name, CX_FIELD_INTEGER, {value}};
     return field;
 }
 
-static inline cx_field cx_real(const char *name, double value) {
+CX_INLINE cx_field cx_real(const char *name, double value) {
     cx_field field = {name, CX_FIELD_REAL, {0}};
     field.value.parts[0] = value;
     return field;
 }
 
-static inline cx_field cx_complex(const char *name, double re, double im) {
+CX_INLINE cx_field cx_complex(const char *name, double re, double im) {
     cx_field field = {name, CX_FIELD_COMPLEX, {0}};
     field.value.parts[0] = re;
     field.value.parts[1] = im;
     return field;
 }
 
-static inline cx_field cx_text(const char *name, const char *value) {
+CX_INLINE cx_field cx_text(const char *name, const char *value) {
     cx_field field = {name, CX_FIELD_TEXT, {0}};
     field.value.text = value;
     return field;
 }
 
-static inline cx_field cx_data(const char *name, cx_array value) {
+CX_INLINE cx_field cx_data(const char *name, cx_array value) {
     cx_field field = {name, CX_FIELD_ARRAY, {0}};
     field.value.array = value;
     return field;
 }
 
-static inline cx_field cx_tensor(const char *name, const void *tensor) {
+CX_INLINE cx_field cx_tensor(const char *name, const void *tensor) {
     cx_field field = {name, CX_FIELD_TENSOR, {0}};
     field.value.tensor = tensor;
     return field;

@@ -6,7 +6,7 @@ add_library(cxclient_objects OBJECT buffers.c connection.c copy.c cuda.c exchang
 target_include_directories(cxclient_objects SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(cxclient_objects PUBLIC proto Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(cxclient SHARED)
+add_library(cxclient SHARED fields.c)
 target_include_directories(cxclient INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>)
 target_link_libraries(cxclient PRIVATE cxclient_objects)
 target_link_options(cxclient PRIVATE

@@ -101,6 +101,10 @@ MATH_FUNCTION T OF(log10)(T z) {
     return OF(make)(LIBM(fma)(z.re, high, z.re * low), LIBM(fma)(z.im, high, z.im * low));
 }
 
+MATH_FUNCTION T OF(log2)(T z) {
+    return OF(scale)(OF(log)(z), (PART)1.44269504088896340736);
+}
+
 MATH_CALLED_FUNCTION T OF(log1p)(T z) {
     T sum = {1 + z.re, z.im};
     if (!OF(is_near_circle)(sum))

@@ -7,6 +7,7 @@
 /* A domain calls X(dtype, DTYPE, …) for each dtype that has a body. */
 #define DOMAIN_BOOL(X, ...) X(bool, BOOL, __VA_ARGS__)
 #define DOMAIN_INTEGER(X, ...) X(int32, INT32, __VA_ARGS__) X(int64, INT64, __VA_ARGS__)
+#define DOMAIN_INT64(X, ...) X(int64, INT64, __VA_ARGS__)
 #define DOMAIN_REAL(X, ...) X(float32, FLOAT32, __VA_ARGS__) X(float64, FLOAT64, __VA_ARGS__)
 #define DOMAIN_COMPLEX(X, ...) \
     X(complex64, COMPLEX64, __VA_ARGS__) X(complex128, COMPLEX128, __VA_ARGS__)
@@ -26,12 +27,17 @@
     X(ROUND_TO_ODD, round_to_odd, 1, DOMAIN_DOUBLE, RESULT_SAME, BOOL_USUAL)           \
     X(AS_COMPLEX32, as_complex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL)   \
     X(AS_BCOMPLEX32, as_bcomplex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL) \
+    X(COUNT_ONES, count_ones, 1, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
+    X(MULTIPLY_HIGH, multiply_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)          \
+    X(PHILOX_LOW, philox_low, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
+    X(PHILOX_HIGH, philox_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)              \
     X(ADD, add, 2, DOMAIN_ALL, RESULT_SAME, BOOL_USUAL)                                \
     X(SUBTRACT, subtract, 2, DOMAIN_NUMBER, RESULT_SAME, BOOL_REFUSED)                 \
     X(MULTIPLY, multiply, 2, DOMAIN_ALL, RESULT_SAME, BOOL_USUAL)                      \
     X(DIVIDE, divide, 2, DOMAIN_INEXACT, RESULT_SAME, BOOL_AS_FLOAT64)                 \
     X(FLOOR_DIVIDE, floor_divide, 2, DOMAIN_REAL_NUMBER, RESULT_SAME, BOOL_USUAL)      \
     X(REMAINDER, remainder, 2, DOMAIN_REAL_NUMBER, RESULT_SAME, BOOL_USUAL)            \
+    X(FMOD, fmod, 2, DOMAIN_REAL_NUMBER, RESULT_SAME, BOOL_USUAL)                      \
     X(POWER, power, 2, DOMAIN_NUMBER, RESULT_SAME, BOOL_USUAL)                         \
     X(NEGATIVE, negative, 1, DOMAIN_NUMBER, RESULT_SAME, BOOL_REFUSED)                 \
     X(BITWISE_AND, bitwise_and, 2, DOMAIN_BITS, RESULT_SAME, BOOL_USUAL)               \
@@ -52,6 +58,9 @@
     X(ABS, abs, 1, DOMAIN_ALL, RESULT_PART, BOOL_USUAL)                                \
     X(FLOOR, floor, 1, DOMAIN_NOT_COMPLEX, RESULT_SAME, BOOL_USUAL)                    \
     X(CEIL, ceil, 1, DOMAIN_NOT_COMPLEX, RESULT_SAME, BOOL_USUAL)                      \
+    X(TRUNC, trunc, 1, DOMAIN_NOT_COMPLEX, RESULT_SAME, BOOL_USUAL)                    \
+    X(COPYSIGN, copysign, 2, DOMAIN_REAL, RESULT_SAME, BOOL_USUAL)                     \
+    X(NEXTAFTER, nextafter, 2, DOMAIN_REAL, RESULT_SAME, BOOL_USUAL)                   \
     X(RINT, rint, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                          \
     X(SIGN, sign, 1, DOMAIN_NUMBER, RESULT_SAME, BOOL_REFUSED)                         \
     X(ANGLE, angle, 1, DOMAIN_INEXACT, RESULT_PART, BOOL_AS_FLOAT64)                   \
@@ -64,6 +73,9 @@
     X(LOG, log, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                            \
     X(LOG1P, log1p, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                        \
     X(LOG10, log10, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                        \
+    X(LOG2, log2, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                          \
+    X(LOGADDEXP, logaddexp, 2, DOMAIN_REAL, RESULT_SAME, BOOL_USUAL)                   \
+    X(CBRT, cbrt, 1, DOMAIN_REAL, RESULT_SAME, BOOL_USUAL)                             \
     X(SIN, sin, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                            \
     X(COS, cos, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                            \
     X(TAN, tan, 1, DOMAIN_INEXACT, RESULT_SAME, BOOL_USUAL)                            \
@@ -80,7 +92,7 @@
     X(HYPOT, hypot, 2, DOMAIN_REAL, RESULT_SAME, BOOL_USUAL)                           \
     X(I0, i0, 1, DOMAIN_REAL, RESULT_SAME, BOOL_AS_FLOAT64)
 
-/* Those before it serve casts, and a text cannot call them. */
+/* Those before it serve casts and definitions, and a text cannot call them. */
 #define FIRST_CALLABLE_FUNCTION FUNCTION_ADD
 
 enum function {

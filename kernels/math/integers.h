@@ -24,10 +24,12 @@ MATH_FUNCTION T OF(floor_divide)(T a, T b) {
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+MATH_FUNCTION T OF(fmod)(T a, T b) {
+    return b == 0 || b == -1 ? 0 : a % b;
+}
+
 MATH_FUNCTION T OF(remainder)(T a, T b) {
-    if (b == 0 || b == -1)
-        return 0;
-    T rest = a % b;
+    T rest = OF(fmod)(a, b);
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 

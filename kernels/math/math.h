@@ -6,6 +6,7 @@
  * complexes.h. */
 #pragma once
 
+#include "kernels/math/bits.h"
 #include "kernels/math/booleans.h"
 #include "kernels/math/casts.h"
 #include "kernels/math/halves.h"

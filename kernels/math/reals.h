@@ -21,11 +21,26 @@ MATH_FUNCTION T OF(negative)(T a) {
     return -a;
 }
 
+/* Whether the quotient's whole part is exact, or at worst rounded up by one. */
+MATH_FUNCTION cx_bool OF(has_plain_fmod)(T a, T b) {
+    return (LIBM(fabs)(a / b) < (T)(sizeof(T) == 4 ? 0x1p23 : 0x1p52)) & (isfinite(b) != 0);
+}
+
+/* Exact. The C library's takes a step for each bit of the quotient. */
+MATH_FUNCTION T OF(plain_fmod)(T a, T b) {
+    T size = LIBM(fabs)(b), rest = LIBM(fma)(-LIBM(trunc)(LIBM(fabs)(a / b)), size, LIBM(fabs)(a));
+    return LIBM(copysign)(rest < 0 ? rest + size : rest, a);
+}
+
+MATH_FUNCTION T OF(fmod)(T a, T b) {
+    return !MATH_ON_DEVICE && OF(has_plain_fmod)(a, b) ? OF(plain_fmod)(a, b) : LIBM(fmod)(a, b);
+}
+
 /* Not floor(a / b), which the division's rounding can carry past an integer. */
 MATH_FUNCTION T OF(floor_divide)(T a, T b) {
     if (b == 0)
         return a / b;
-    T rest = LIBM(fmod)(a, b);
+    T rest = OF(fmod)(a, b);
     T quotient = (a - rest) / b;
     if (rest != 0 && (rest < 0) != (b < 0))
         quotient -= 1;
@@ -35,11 +50,25 @@ MATH_FUNCTION T OF(floor_divide)(T a, T b) {
     return quotient - whole > (T)0.5 ? whole + 1 : whole;
 }
 
+MATH_FUNCTION T OF(remainder_from_fmod)(T rest, T b) {
+    return rest == 0 ? LIBM(copysign)((T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 MATH_FUNCTION T OF(remainder)(T a, T b) {
-    T rest = LIBM(fmod)(a, b);
-    if (rest == 0)
-        return LIBM(copysign)((T)0, b);
-    return (rest < 0) != (b < 0) ? rest + b : rest;
+    return OF(remainder_from_fmod)(OF(fmod)(a, b), b);
+}
+
+MATH_FUNCTION T OF(copysign)(T a, T b) {
+    return LIBM(copysign)(a, b);
+}
+
+MATH_FUNCTION T OF(nextafter)(T a, T b) {
+    return LIBM(nextafter)(a, b);
+}
+
+/* Equal infinities have no difference. */
+MATH_FUNCTION T OF(logaddexp)(T a, T b) {
+    return (a > b ? a : b) + LIBM(log1p)(LIBM(exp)(a == b ? 0 : -LIBM(fabs)(a - b)));
 }
 
 MATH_FUNCTION T OF(power)(T a, T b) {
@@ -108,6 +137,7 @@ MATH_FUNCTION T OF(hypot)(T a, T b) {
 FROM_LIBM(OF(abs), LIBM(fabs))
 FROM_LIBM(OF(floor), LIBM(floor))
 FROM_LIBM(OF(ceil), LIBM(ceil))
+FROM_LIBM(OF(trunc), LIBM(trunc))
 FROM_LIBM(OF(rint), LIBM(rint))
 FROM_LIBM(OF(sqrt), LIBM(sqrt))
 FROM_LIBM(OF(exp), LIBM(exp))
@@ -115,6 +145,8 @@ FROM_LIBM(OF(expm1), LIBM(expm1))
 FROM_LIBM(OF(log), LIBM(log))
 FROM_LIBM(OF(log1p), LIBM(log1p))
 FROM_LIBM(OF(log10), LIBM(log10))
+FROM_LIBM(OF(log2), LIBM(log2))
+FROM_LIBM(OF(cbrt), LIBM(cbrt))
 FROM_LIBM(OF(sin), LIBM(sin))
 FROM_LIBM(OF(cos), LIBM(cos))
 FROM_LIBM(OF(tan), LIBM(tan))

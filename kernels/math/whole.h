@@ -9,6 +9,10 @@ MATH_FUNCTION T OF(ceil)(T a) {
     return a;
 }
 
+MATH_FUNCTION T OF(trunc)(T a) {
+    return a;
+}
+
 MATH_FUNCTION cx_bool OF(isnan)(T a) {
     (void)a;
     return 0;

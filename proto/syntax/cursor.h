@@ -10,6 +10,7 @@ struct parser {
     struct lexer lexer;
     struct token token; /* the next one */
     int nesting, operations;
+    bool in_definition;
     struct mention **last_mention;
 };
 
@@ -38,8 +39,6 @@ static inline const char *advice(const struct parser *parser) {
         return ": use &, | and ~, with comparisons in parentheses";
     if (at_word(parser, "if"))
         return ": use where(condition, x, y)";
-    if (at_symbol(parser, "["))
-        return ": there are no lists, so write a shape as a tuple and send data as an argument";
     return "";
 }
 

@@ -5,6 +5,7 @@ static const struct operation operations[] = {
     {"+", PRECEDENCE_SUM, "add", false},
     {"-", PRECEDENCE_SUM, "subtract", false},
     {"*", PRECEDENCE_PRODUCT, "multiply", false},
+    {"@", PRECEDENCE_PRODUCT, "matmul", false},
     {"/", PRECEDENCE_PRODUCT, "divide", false},
     {"//", PRECEDENCE_PRODUCT, "floor_divide", false},
     {"%", PRECEDENCE_PRODUCT, "remainder", false},

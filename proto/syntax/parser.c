@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static rule parse_unary;
+static rule parse_unary, parse_operators;
 
 static struct syntax *nested(struct parser *parser, rule *inner) {
     if (parser->nesting == MAX_NESTING) {
@@ -33,9 +33,19 @@ struct syntax *parse_items(struct parser *parser, struct syntax *list, rule *ite
     return list && advance(parser) ? list : NULL;
 }
 
+/* From after the `for`. */
+static struct syntax *parse_comprehension(struct parser *parser, struct syntax *item) {
+    struct syntax *syntax = adopt(take(parser, SYNTAX_COMPREHENSION), item);
+    if (!syntax || !ACCEPT(parser, "in") || !adopt(syntax, parse_operators(parser)))
+        return NULL;
+    return ACCEPT(parser, "if") ? adopt(syntax, parse_operators(parser)) : syntax;
+}
+
 /* One item, or with a comma a tuple; then the closing bracket. */
 static struct syntax *parse_group(struct parser *parser, rule *item, const char *closing) {
     struct syntax *first = nested(parser, item);
+    if (first && parser->in_definition && ACCEPT(parser, "for"))
+        first = parse_comprehension(parser, first);
     if (!first)
         return NULL;
     if (at_symbol(parser, ","))
@@ -72,7 +82,7 @@ static bool at_keyword(const struct parser *parser) {
     return next.kind == TOKEN_SYMBOL && text_is(next.text, "=");
 }
 
-static struct syntax *parse_argument(struct parser *parser) {
+struct syntax *parse_argument(struct parser *parser) {
     if (!at_keyword(parser))
         return parse_expression(parser);
     struct syntax *keyword = take(parser, SYNTAX_NAME);
@@ -136,6 +146,8 @@ static struct syntax *parse_atom(struct parser *parser) {
         return take(parser, SYNTAX_STRING);
     if (at_symbol(parser, "..."))
         return take(parser, SYNTAX_ELLIPSIS);
+    if (at_symbol(parser, "["))
+        return parse_items(parser, take(parser, SYNTAX_LIST), parse_expression, "]");
     if (!at_symbol(parser, "("))
         return expected(parser, "an operand");
     if (!advance(parser))
@@ -206,6 +218,15 @@ static struct syntax *parse_binary(struct parser *parser, enum precedence looses
     return left;
 }
 
-struct syntax *parse_expression(struct parser *parser) {
+static struct syntax *parse_operators(struct parser *parser) {
     return parse_binary(parser, PRECEDENCE_COMPARISON);
+}
+
+struct syntax *parse_expression(struct parser *parser) {
+    struct syntax *first = parse_operators(parser);
+    if (!first || !parser->in_definition || !at_word(parser, "if"))
+        return first;
+    struct syntax *syntax = adopt(take(parser, SYNTAX_CONDITIONAL), first);
+    syntax = syntax ? adopt(syntax, parse_operators(parser)) : NULL;
+    return syntax && ACCEPT(parser, "else") ? adopt(syntax, parse_expression(parser)) : NULL;
 }

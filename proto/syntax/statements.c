@@ -145,6 +145,23 @@ static bool parse_statements(struct parser *parser, struct syntax *list) {
     return list->child_count > 0 || expected(parser, "a statement");
 }
 
+static struct syntax *parse_marker(struct parser *parser) {
+    struct syntax *marker = take(parser, SYNTAX_STRING);
+    if (!marker || parser->token.kind != TOKEN_NAME)
+        return marker;
+    marker->keyword = parser->token.text;
+    return advance(parser) ? marker : NULL;
+}
+
+static bool parse_definition(struct parser *parser, struct syntax *list) {
+    do {
+        bool is_marker = at_symbol(parser, "/") || at_symbol(parser, "*");
+        if (!adopt(list, is_marker ? parse_marker(parser) : parse_argument(parser)))
+            return false;
+    } while (ACCEPT(parser, ",") || ACCEPT(parser, ";"));
+    return parser->token.kind == TOKEN_END || expected(parser, "the end of the definition");
+}
+
 static bool parse_whole(struct parser *parser, struct syntax *list, rule *item) {
     return adopt(list, item(parser)) && (parser->token.kind == TOKEN_END ||
                                          expected(parser, "an operator or the end of the text"));
@@ -159,10 +176,12 @@ bool parse(struct arena *arena, struct text text, enum grammar grammar, struct p
     struct parser parser = {.arena = arena,
                             .error = error,
                             .lexer = lexer_start(arena, text, grammar == GRAMMAR_STATEMENTS),
+                            .in_definition = grammar == GRAMMAR_DEFINITION,
                             .last_mention = &parsed->mentions};
     struct syntax list = {.kind = SYNTAX_TUPLE};
     rule *item = grammar == GRAMMAR_TARGET ? parse_target : parse_expression;
     if (!advance(&parser) || !(grammar == GRAMMAR_STATEMENTS ? parse_statements(&parser, &list)
+                               : parser.in_definition        ? parse_definition(&parser, &list)
                                                              : parse_whole(&parser, &list, item)))
         return false;
 

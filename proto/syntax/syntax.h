@@ -30,7 +30,14 @@ struct parsed {
     struct mention *mentions;
 };
 
-enum grammar { GRAMMAR_EXPRESSION, GRAMMAR_TARGET, GRAMMAR_STATEMENTS };
+enum grammar {
+    GRAMMAR_EXPRESSION,
+    GRAMMAR_TARGET,
+    GRAMMAR_STATEMENTS,
+    /* For the table of operations. Expressions between commas or semicolons, each with or without
+     * `keyword =` before it. Python's `/` and `*` are strings, and `*name` one with a keyword. */
+    GRAMMAR_DEFINITION,
+};
 
 /* The result points into `text`. Errors give the column, and the line where there are several. */
 bool parse(struct arena *arena, struct text text, enum grammar grammar, struct parsed *parsed,

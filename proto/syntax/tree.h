@@ -13,6 +13,7 @@ enum syntax_kind {
     SYNTAX_NONE,
     SYNTAX_ELLIPSIS,
     SYNTAX_TUPLE,      /* the items */
+    SYNTAX_LIST,       /* the same */
     SYNTAX_SLICE,      /* start, stop and step; None where left out */
     SYNTAX_OPERATOR,   /* the operands */
     SYNTAX_SUBSCRIPT,  /* the object and the index */
@@ -22,6 +23,9 @@ enum syntax_kind {
     SYNTAX_ASSIGNMENT, /* the target and the value */
     SYNTAX_SCATTER,    /* the target, which is a subscript, and the values */
     SYNTAX_DELETE,     /* the names */
+    /* In definitions alone. */
+    SYNTAX_CONDITIONAL,   /* `x if condition else y`: those three */
+    SYNTAX_COMPREHENSION, /* `(item for name in tuple if condition)`: the three besides the name */
 };
 
 struct syntax {

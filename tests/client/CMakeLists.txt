@@ -25,3 +25,11 @@ if(CMAKE_CXX_COMPILER)
   set_target_properties(client_from_cpp PROPERTIES COMPILE_OPTIONS "${options};-Wpedantic"
                                                    CXX_STANDARD 11 CXX_EXTENSIONS OFF)
 endif()
+
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_executable(client_from_fortran from_fortran.f90)
+  target_link_libraries(client_from_fortran PRIVATE cxclient)
+  set_target_properties(client_from_fortran PROPERTIES COMPILE_OPTIONS "-std=f2008;-Wall")
+endif()

@@ -30,7 +30,7 @@ def a(client):
         ("a[1:2:3:4]", "column 8: expected ']', found ':'"),
         ("abs(a a)", "column 7: expected ',' or ')', found 'a'"),
         ("a a", "column 3: expected an operator or the end of the text, found 'a'"),
-        ("a @ a", "column 3: expected an operator or the end of the text, found '@'"),
+        ("a $ a", "column 3: expected an operator or the end of the text, found '$'"),
         ("a \0", "column 3: expected an operator or the end of the text, found '?'"),
         ("a × 2", "column 3: expected an operator"),
         ("a = 1", "column 3: expected an operator or the end of the text, found '='"),

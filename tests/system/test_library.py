@@ -44,3 +44,10 @@ def test_from_cpp(daemon):
     if not (PROGRAMS / "client_from_cpp").exists():
         pytest.skip("the build found no C++ compiler")
     assert run_program(PROGRAMS / "client_from_cpp", socket=daemon.socket).stdout == b"1 2\n2 4\n"
+
+
+def test_from_fortran(daemon):
+    if not (PROGRAMS / "client_from_fortran").exists():
+        pytest.skip("the build found no Fortran compiler")
+    done = run_program(PROGRAMS / "client_from_fortran", socket=daemon.socket)
+    assert done.stdout == b"1 0 1 2 0 2 4\n"

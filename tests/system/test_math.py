@@ -72,6 +72,29 @@ def test_operators_match_numpy_at_the_edges(client, symbol, function, dtype):
     assert_same(client.fetch(f"a {symbol} b", a=a, b=b), function(a, b))
 
 
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("text", ["a % b", "a // b", "fmod(a, b)"])
+def test_remainders_are_exact_for_quotients_of_any_size(client, text, dtype):
+    rng = np.random.default_rng(0)
+    a, b = (rng.normal(size=(2, 30_000)) * 2.0 ** rng.integers(-40, 40, (2, 30_000))).astype(dtype)
+    a[::3] = np.nextafter(np.rint(a / b) * b, 0)[::3]  # where the quotient is rounded up
+    a[1::3] = (np.rint(a / b) * b)[1::3]
+    assert_same(client.fetch(text, a=a, b=b), eval(text, {"a": a, "b": b, "fmod": np.fmod}))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS + REALS)
+@pytest.mark.parametrize("name", ["fmod", "copysign", "nextafter", "logaddexp", "trunc", "cbrt"])
+def test_real_functions_at_the_edges(client, name, dtype):
+    a, b = edge_pairs(dtype)
+    function = getattr(np, name)
+    got = client.fetch(f"{name}({'a, b' if function.nin == 2 else 'a'})", a=a, b=b)
+    expected = function(*(a, b)[: function.nin])
+    if name in ("logaddexp", "cbrt"):
+        assert_allclose(got, expected, rtol=8 * np.finfo(expected.dtype).eps, strict=True)
+    else:
+        assert_same(got, expected)
+
+
 @pytest.mark.parametrize("dtype", REALS + COMPLEXES)
 @pytest.mark.parametrize(("op", "function"), [("min", np.minimum), ("max", np.maximum)])
 def test_nan_propagates_through_extremes(client, op, function, dtype):

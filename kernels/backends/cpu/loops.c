@@ -27,23 +27,13 @@ FUNCTIONS(LOOPS)
 
 loop_function *const function_loops[FUNCTION_COUNT][DTYPE_COUNT] = {FUNCTIONS(ROW)};
 
-/* A macro cannot expand within itself, so one of the two lists of dtypes is spelt out. */
-#define CAST_SOURCES(X)     \
-    X(bool, BOOL)           \
-    X(int32, INT32)         \
-    X(int64, INT64)         \
-    X(float32, FLOAT32)     \
-    X(float64, FLOAT64)     \
-    X(complex64, COMPLEX64) \
-    X(complex128, COMPLEX128)
-
 #define CAST_LOOP(to, TO, prefix, From) LOOP(loop_##prefix##to, From, prefix##to(a[i]))
-#define CAST_LOOPS(from, FROM) DOMAIN_ALL(CAST_LOOP, cast_##from##_to_, cx_##from)
-#define CAST_ROW(from, FROM) [DTYPE_##FROM] = {DOMAIN_ALL(ENTRY, cast_##from##_to_)},
+#define CAST_LOOPS(from, FROM, ...) DOMAIN_ALL(CAST_LOOP, cast_##from##_to_, cx_##from)
+#define CAST_ROW(from, FROM, ...) [DTYPE_##FROM] = {DOMAIN_ALL(ENTRY, cast_##from##_to_)},
 
-CAST_SOURCES(CAST_LOOPS)
+COMPUTED_DTYPES(CAST_LOOPS)
 
-loop_function *const cast_loops[DTYPE_COUNT][DTYPE_COUNT] = {CAST_SOURCES(CAST_ROW)};
+loop_function *const cast_loops[DTYPE_COUNT][DTYPE_COUNT] = {COMPUTED_DTYPES(CAST_ROW)};
 
 #define COPYING_LOOPS(dtype, DTYPE, unused)                                                      \
     static void loop_select_##dtype(void *restrict result, const void *const *operands,          \

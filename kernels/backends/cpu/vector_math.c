@@ -104,6 +104,17 @@ UNARY_FUNCTIONS(REAL_LOOPS)
 COMPLEX_LOOPS(complex64, float32)
 COMPLEX_LOOPS(complex128, float64)
 
+#define REMAINDER_LOOP(real)                                                          \
+    __attribute__((target("avx2,fma"))) static void loop_remainder_##real(            \
+        void *restrict result, const void *const *operands, int count) {              \
+        const cx_##real *a = operands[0], *b = operands[1];                           \
+        FINISH(real, remainder_from_fmod_##real(plain_fmod_##real(a[i], b[i]), b[i]), \
+               has_plain_fmod_##real(a[i], b[i]), remainder_##real(a[i], b[i]))       \
+    }
+
+REMAINDER_LOOP(float32)
+REMAINDER_LOOP(float64)
+
 #define ENTRIES(ID, name)                                   \
     [FUNCTION_##ID][DTYPE_FLOAT32] = loop_##name##_float32, \
     [FUNCTION_##ID][DTYPE_FLOAT64] = loop_##name##_float64,
@@ -114,8 +125,9 @@ loop_function *vector_math_loop(enum function function, enum dtype dtype) {
         [FUNCTION_DIVIDE][DTYPE_COMPLEX128] = loop_divide_complex128,
         [FUNCTION_EXP][DTYPE_COMPLEX64] = loop_exp_complex64,
         [FUNCTION_EXP][DTYPE_COMPLEX128] = loop_exp_complex128,
-        UNARY_FUNCTIONS(ENTRIES)};
-    return __builtin_cpu_supports("avx2") ? loops[function][dtype] : NULL;
+        ENTRIES(REMAINDER, remainder) UNARY_FUNCTIONS(ENTRIES)};
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? loops[function][dtype]
+                                                                           : NULL;
 }
 
 #else

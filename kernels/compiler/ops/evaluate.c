@@ -53,6 +53,9 @@ apply(struct context *context, const struct syntax *syntax, const struct value *
         return value_new(context, (struct value){.kind = VALUE_NONE});
     case SYNTAX_ELLIPSIS:
         return value_new(context, (struct value){.kind = VALUE_ELLIPSIS});
+    case SYNTAX_LIST:
+        error_set(context->error, ERROR_INVALID, "there are no lists");
+        return NULL;
     case SYNTAX_TUPLE:
         return value_of_items(context, VALUE_TUPLE, children, syntax->child_count);
     case SYNTAX_SLICE:

@@ -1,6 +1,7 @@
 /* Chooses the dtype in which an operation works, and brings its operands to it. */
 #include "kernels/compiler/ops/operations.h"
 
+#include "kernels/compiler/ops/calls.h"
 #include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/ops/tuples.h"
 
@@ -70,6 +71,13 @@ const struct value *apply_operator(struct context *context, const struct syntax 
     if (!operation)
         return positive(context, operands[0]);
     enum function function = function_named(operation->function);
+    if (function == FUNCTION_COUNT)
+        return apply_call(context,
+                          &(struct syntax){.kind = SYNTAX_CALL,
+                                           .text = text_of(operation->function),
+                                           .child_count = 2,
+                                           .children = syntax->children},
+                          operands);
     const struct value *first = operands[0], *last = operands[syntax->child_count - 1];
     const struct value *x = operation->swaps ? last : first, *y = operation->swaps ? first : last;
     if (x->kind == VALUE_SCALAR && y->kind == VALUE_SCALAR) {

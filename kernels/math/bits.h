@@ -1,0 +1,42 @@
+/* Functions of 64 bits that definitions build on. A text cannot call them. */
+#pragma once
+
+#include "kernels/math/numbers.h"
+
+MATH_FUNCTION cx_int64 count_ones_int64(cx_int64 a) {
+    unsigned long long x = (unsigned long long)a;
+    x -= x >> 1 & 0x5555555555555555ULL;
+    x = (x & 0x3333333333333333ULL) + (x >> 2 & 0x3333333333333333ULL);
+    return (cx_int64)(((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56);
+}
+
+/* The upper half of the product of two unsigned numbers. */
+MATH_FUNCTION cx_int64 multiply_high_int64(cx_int64 a, cx_int64 b) {
+    unsigned long long a0 = (unsigned)a, a1 = (unsigned long long)a >> 32;
+    unsigned long long b0 = (unsigned)b, b1 = (unsigned long long)b >> 32;
+    unsigned long long middle = a1 * b0 + (a0 * b0 >> 32), other = a0 * b1 + (unsigned)middle;
+    return (cx_int64)(a1 * b1 + (middle >> 32) + (other >> 32));
+}
+
+/* Half of the block of Philox4x32-10 (Salmon et al., 2011) for a counter whose upper half is 0. */
+MATH_FUNCTION cx_int64 philox(cx_int64 counter, cx_int64 key, int high) {
+    unsigned x0 = (unsigned)counter, x1 = (unsigned)(counter >> 32), x2 = 0, x3 = 0;
+    unsigned k0 = (unsigned)key, k1 = (unsigned)(key >> 32);
+    MATH_UNROLLED
+    for (int round = 0; round < 10; round++, k0 += 0x9E3779B9U, k1 += 0xBB67AE85U) {
+        unsigned long long p = 0xD2511F53ULL * x0, q = 0xCD9E8D57ULL * x2;
+        x0 = (unsigned)(q >> 32) ^ x1 ^ k0;
+        x1 = (unsigned)q;
+        x2 = (unsigned)(p >> 32) ^ x3 ^ k1;
+        x3 = (unsigned)p;
+    }
+    return (cx_int64)((unsigned long long)(high ? x3 : x1) << 32 | (high ? x2 : x0));
+}
+
+MATH_FUNCTION cx_int64 philox_low_int64(cx_int64 counter, cx_int64 key) {
+    return philox(counter, key, 0);
+}
+
+MATH_FUNCTION cx_int64 philox_high_int64(cx_int64 counter, cx_int64 key) {
+    return philox(counter, key, 1);
+}
