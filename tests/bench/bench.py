@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import arrays
+import jobs
 import pages
 import picker
 import report
@@ -44,8 +45,10 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     parser = argparse.ArgumentParser(
         prog="./run bench", description=__doc__, epilog="A LIST is names split by commas."
     )
+    groups = [*GROUPS, "picker", *arrays.GROUPS, "jobs", *service.GROUPS]
     for flag, choices, default in (
-        ("groups", [*GROUPS, "picker", *arrays.GROUPS, *service.GROUPS], ",".join(DEFAULT_GROUPS)),
+        ("groups", groups, ",".join(DEFAULT_GROUPS)),
+        ("jobs", [*jobs.FAMILIES, *jobs.NAMES], "all"),
         ("patterns", [case.pattern.name for case in CASES], "all"),
         ("dtypes", [case.dtype for case in CASES], "all"),
         ("ops", [case.op for case in CASES], "all"),
@@ -85,6 +88,9 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     parser.add_argument(
         "--ft-class", choices=nas_ft.CLASSES, help="of NAS FT (default: B on a GPU, W on the CPU)"
     )
+    parser.add_argument(
+        "--shrink", type=int, choices=(1, 2, 4, 8, 16), default=1, help="divides the jobs' sides"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
     saved = parser.add_mutually_exclusive_group()
     for flag, text in (("markdown", "its tables"), ("chart", "its scatter ratios in SVG")):
@@ -106,7 +112,8 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     ]
     options.service_groups = [name for name in service.GROUPS if name in options.groups]
     options.array_groups = [name for name in arrays.GROUPS if name in options.groups]
-    if not (cases or "picker" in options.groups or options.array_groups or options.service_groups):
+    others = {"picker", "jobs"} & set(options.groups)
+    if not (cases or others or options.array_groups or options.service_groups):
         parser.error("no row matches these groups, patterns, dtypes and ops")
     return options, cases
 
@@ -208,6 +215,8 @@ def run(options: argparse.Namespace, cases: Sequence[Case]) -> bool:
                 options.ft_class,
             )
             right &= arrays.run(choice, pool, record.save)
+    if "jobs" in options.groups:
+        right &= jobs.run(options.jobs, options.device, options.peers, options.shrink, record.save)
     if "picker" in options.groups:
         picker.run(options.device, options.power, record.save)
     if options.service_groups:

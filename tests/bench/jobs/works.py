@@ -1,0 +1,173 @@
+"""Users' whole jobs: each is one step of a loop, as a NumPy-style function and as cxd's text."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from inputs import Array
+
+Arrays = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    make: Callable[[], Arrays]
+    step: Callable[..., tuple[Any, ...]]  # (xp, *arrays) gives the next values of the first arrays
+    text: str
+    numbers: dict[str, int] = field(default_factory=dict)
+    steps: int = 10  # sent in a row, and awaited once
+    least_ratio: float | None = None  # on a GPU; without one, it is held against a copy
+    from_c: tuple[str, ...] = ()  # the words for bench_repeat
+    jittable: bool = True
+
+
+def uniform(shape: tuple[int, ...], dtype: str, seed: int = 0) -> Array:
+    """Each real number lies between -0.5 and 0.5."""
+    array = np.empty(shape, dtype)
+    parts = array.view(array.real.dtype)
+    np.random.default_rng([seed, *shape]).random(dtype=parts.dtype, out=parts)
+    parts -= 0.5
+    return array
+
+
+def sense(n: int, name: str) -> Job:
+    """Conjugate gradients for 20 coils, with a Toeplitz kernel of twice the image's size."""
+
+    def make() -> Arrays:
+        r = uniform((n, n), "complex64")
+        state = {"x": np.zeros_like(r), "r": r, "p": r, "rr": np.asarray((abs(r) ** 2).sum())}
+        kernel = 1 + uniform((2 * n, 2 * n), "float32")
+        return state | {"maps": uniform((20, n, n), "complex64") / 2, "kernel": kernel}
+
+    def step(xp: Any, x: Any, r: Any, p: Any, rr: Any, maps: Any, kernel: Any) -> tuple[Any, ...]:
+        coils = xp.fft.ifft2(kernel * xp.fft.fft2(maps * p, (2 * n, 2 * n)))[:, :n, :n]
+        q = (xp.conj(maps) * coils).sum(0)
+        alpha = rr / xp.vdot(p.reshape(-1), q.reshape(-1)).real
+        r = r - alpha * q
+        new = (xp.abs(r) ** 2).sum()
+        return x + alpha * p, r, r + new / rr * p, new
+
+    text = """q = sum(conj(maps) * ifft2(kernel * fft2(maps * p, (2 * n, 2 * n)))[:, :n, :n], 0)
+        alpha = rr / vdot(p, q).real; x += alpha * p; r -= alpha * q
+        new = sum(abs(r)**2); p = r + new / rr * p; rr = new; del q, alpha, new"""
+    return Job(name, make, step, text, {"n": n}, least_ratio=1.3)
+
+
+def split_step(shape: tuple[int, ...], name: str) -> Job:
+    """Of the Gross-Pitaevskii equation."""
+
+    def make() -> Arrays:
+        phases = [np.exp(6j * uniform((n,), "float64")) for n in shape]
+        k = functools.reduce(np.multiply.outer, phases)
+        return {"psi": uniform(shape, "complex128"), "v": uniform(shape, "float64", 1), "k": k}
+
+    def step(xp: Any, psi: Any, v: Any, k: Any) -> tuple[Any, ...]:
+        return (xp.fft.ifftn(k * xp.fft.fftn(psi * xp.exp(-0.01j * (v + xp.abs(psi) ** 2)))),)
+
+    text = "psi = ifftn(k * fftn(psi * exp(-0.01j * (v + abs(psi)**2))))"
+    return Job(name, make, step, text, least_ratio=1.2)
+
+
+def clean(n: int) -> Job:
+    """A minor iteration of Hogbom's CLEAN."""
+
+    def make() -> Arrays:
+        beam = np.exp(-np.hypot(*np.indices((2 * n, 2 * n)) - n) / 9).astype(np.float32)
+        dirty = np.random.default_rng(0).standard_normal((n, n), np.float32)
+        return {"dirty": dirty, "beam": beam, "ramp": np.arange(n)}
+
+    def step(xp: Any, dirty: Any, beam: Any, ramp: Any) -> tuple[Any, ...]:
+        at = xp.argmax(xp.abs(dirty)).reshape(1)  # PyTorch would wait for an index with no axes
+        shifted = beam[(n - at // n + ramp)[:, None], n - at % n + ramp]
+        return (dirty - 0.1 * dirty.reshape(-1)[at] * shifted,)
+
+    text = """at = argmax(abs(dirty)); peak = dirty.reshape(-1)[at]
+        dirty -= 0.1 * peak * beam[(n - at // n + arange(n))[:, None], n - at % n + arange(n)]
+        del at, peak"""
+    return Job("clean", make, step, text, {"n": n}, steps=50, least_ratio=1)
+
+
+def short_steps() -> list[Job]:
+    """On 1000 × 256, where sending a request costs as much as running it."""
+
+    def make_scale() -> Arrays:
+        return {"a": uniform((1000, 256), "complex128")}
+
+    def scale(xp: Any, a: Any) -> tuple[Any, ...]:
+        a *= 1j
+        return (a,)
+
+    def make_set() -> Arrays:
+        i, j = np.indices((1000, 256)).reshape(2, -1)
+        return make_scale() | {"i": i, "j": j, "v": uniform(i.shape, "complex128")}
+
+    def assign(xp: Any, a: Any, i: Any, j: Any, v: Any) -> tuple[Any, ...]:
+        a[i, j] = v
+        return (a,)
+
+    short = functools.partial(Job, steps=100, least_ratio=0.6)
+    scatter = ("set", "a[i, j]", "v")
+    return [
+        short("scale", make_scale, scale, "a *= 1j", from_c=("a *= z",)),
+        # JAX takes seconds over each of these steps.
+        short("set", make_set, assign, "a[i, j] = v", from_c=scatter, jittable=False),
+    ]
+
+
+def gates(qubits: int) -> list[Job]:
+    """Dense gates, after a pass that reads and writes the state as a copy does."""
+    state = functools.partial(uniform, (1 << qubits,), "complex64")
+
+    def gate(width: int, place: int, name: str, least_ratio: float | None = None) -> Job:
+        d, before = 1 << width, 1 << min(place, qubits - width)
+
+        def make() -> Arrays:
+            return {"psi": state(), "u": np.linalg.qr(uniform((d, d), "complex64"))[0]}
+
+        def step(xp: Any, psi: Any, u: Any) -> tuple[Any, ...]:
+            return (xp.einsum("ij,ajb->aib", u, psi.reshape(before, d, -1)).reshape(-1),)
+
+        text = "psi = einsum('ij,ajb->aib', u, psi.reshape(before, d, -1)).reshape(-1)"
+        return Job(name, make, step, text, {"before": before, "d": d}, least_ratio=least_ratio)
+
+    middle = qubits // 2
+    return [
+        Job("gate-copy", lambda: {"psi": state()}, lambda xp, psi: (-psi,), "psi = -psi"),
+        gate(1, 0, "gate-1-first"),
+        gate(1, middle, "gate-1-middle"),
+        gate(1, qubits, "gate-1-last"),
+        gate(2, middle - 1, "gate-2-middle"),
+        gate(2, qubits, "gate-2-last"),
+        gate(4, middle - 2, "gate-4", 1.5),
+    ]
+
+
+def correlator(antennas: int, spectra: int, channels: int) -> Job:
+    def make() -> Arrays:
+        vis = np.zeros((channels, antennas, antennas), np.complex64)
+        return {"vis": vis, "x": uniform((antennas, spectra, channels), "complex64")}
+
+    def step(xp: Any, vis: Any, x: Any) -> tuple[Any, ...]:
+        f = xp.fft.fft(x)
+        return (vis + xp.einsum("atf,btf->fab", f, xp.conj(f)),)
+
+    text = "f = fft(x); vis += einsum('atf,btf->fab', f, conj(f)); del f"
+    return Job("correlator", make, step, text, least_ratio=1.2)
+
+
+def all_jobs(shrink: int = 1) -> list[Job]:
+    """`shrink` divides the sides. The names stay those of the full sizes."""
+    cubes = ((128, 2), (1024, 2), (256, 3), (360, 3))
+    return [
+        *(sense(n // shrink, f"sense-{n}") for n in (192, 256)),
+        *(split_step((n // shrink,) * rank, f"split-{n}") for n, rank in cubes),
+        clean(1024 // shrink),
+        *short_steps(),
+        *gates(26 - 3 * int(math.log2(shrink))),
+        correlator(64 // shrink, 512 // shrink, 1024 // shrink),
+    ]
