@@ -8,7 +8,7 @@ set_target_properties(cxctl PROPERTIES INSTALL_RPATH $ORIGIN/${programs_to_libra
 
 # cxd looks in ../lib/cxd from its own folder, whatever the folder of libraries is called.
 cmake_path(SET module_dir NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/cxd)
-foreach(module cuda_module cuda_compiler hip_module hip_compiler)
+foreach(module containers cuda_module cuda_compiler hip_module hip_compiler)
   if(TARGET ${module})
     install(TARGETS ${module} DESTINATION ${module_dir})
   endif()

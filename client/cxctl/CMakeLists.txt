@@ -3,3 +3,4 @@ add_executable(cxctl actions.c arguments.c columns.c command.c command_table.c c
                      prometheus.c replace.c report.c save.c screen.c script.c session.c signals.c
                      suggest.c timeline.c top.c trace.c values.c)
 target_link_libraries(cxctl PRIVATE cxclient formats PkgConfig::JANSSON)
+add_dependencies(cxctl containers)

@@ -22,6 +22,7 @@ enum option {
     OPTION_SHAPE,
     OPTION_DECIMAL,
     OPTION_SKIP,
+    OPTION_EMPTY,
     OPTION_VIEW,
     OPTION_USER,
     OPTION_GROUP,
@@ -48,7 +49,7 @@ enum option {
 #define WITH(option) (UINT64_C(1) << OPTION_##option)
 #define COMMON_OPTIONS (WITH(JSON) | WITH(SOCKET) | WITH(HELP) | WITH(VERSION))
 /* With --dtype, these describe the files that a command reads. */
-#define INPUT_OPTIONS (WITH(SHAPE) | WITH(DECIMAL) | WITH(SKIP))
+#define INPUT_OPTIONS (WITH(SHAPE) | WITH(DECIMAL) | WITH(SKIP) | WITH(EMPTY))
 #define EXPLAIN_OPTIONS (WITH(TIME) | WITH(SOURCE) | WITH(ASSEMBLY) | WITH(ARCH))
 
 struct option_facts {

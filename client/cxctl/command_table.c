@@ -8,6 +8,7 @@
 
 static const char *const layouts[] = {"interleaved", "planar", "tiled:32"};
 static const char *const marks[] = {[DECIMAL_POINT] = "point", [DECIMAL_COMMA] = "comma"};
+static const char *const empties[] = {[EMPTY_SKIP] = "skip", [EMPTY_NAN] = "nan"};
 static const char *const views[] = {
     [VIEW_MAGNITUDE] = "magnitude", [VIEW_LOG] = "log", [VIEW_PHASE] = "phase"};
 
@@ -37,12 +38,15 @@ const struct option_facts option_table[OPTION_COUNT] = {
                         .help = "the numbers exactly as stored, as one real vector"},
     [OPTION_FORMAT] =
         {"format", "F",
-         .help = "npy, bart, sigmf, raw, text, csv, tsv or png, whatever FILE's extension"},
+         .help = "whatever FILE's extension: npy, npz, mat, mat73, hdf5, bart, sigmf, tar, raw, "
+                 "cf32, cf64, cs16, cs8, cu8, text, csv, tsv, touchstone or png"},
     [OPTION_SHAPE] = {"shape", "SHAPE",
                       .help = "that of a raw file (default: a vector), or of a text file"},
     [OPTION_DECIMAL] = {"decimal", "M", .help = "a text file's decimal mark: point or comma",
                         AMONG(marks)},
     [OPTION_SKIP] = {"skip", "N", .help = "lines to pass over at the start of a text file"},
+    [OPTION_EMPTY] = {"empty", "E", .help = "what to make of a text file's empty rows: skip or nan",
+                      AMONG(empties)},
     [OPTION_VIEW] = {"view", "V", .help = "what a picture shows: magnitude, log or phase",
                      AMONG(views)},
     [OPTION_USER] = {"user", "U", .help = "a login or a uid"},

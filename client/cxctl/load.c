@@ -18,20 +18,33 @@ struct loading {
     struct input input;
     struct contents contents;
     struct loaded_array *loaded;
+    struct error refusal; /* of the memory for the array, if it has a kind */
 };
 
 /* Whatever keeps an array from getting one will be met again, and reported, when it is sent. */
-static bool find_buffer(const struct loading *loading, size_t bytes) {
-    return bytes >= BUFFERED_BYTES && session_try_to_connect(loading->session) &&
-           cx_buffer_alloc(loading->session->connection, bytes, &loading->loaded->buffer) == CX_OK;
+static cx_status find_buffer(const struct loading *loading, size_t bytes) {
+    if (bytes < BUFFERED_BYTES || !session_try_to_connect(loading->session))
+        return CX_INVALID;
+    return cx_buffer_alloc(loading->session->connection, bytes, &loading->loaded->buffer);
 }
 
-/* A buffer is pinned whole, so a pipe, which may hold less than it promises, gets none yet. */
+/* A buffer is pinned whole, so a pipe, which may hold less than it promises, gets none yet. A small
+ * compressed file may promise any size, so the limits are met before it is unpacked. */
 static void *find_memory(size_t bytes, void *context) {
     struct loading *loading = context;
-    if (bytes_left(loading->input.file) >= 0 && find_buffer(loading, bytes))
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    bool is_regular = bytes_left(loading->input.file) >= 0;
+    cx_status status = is_regular && bytes <= memory ? find_buffer(loading, bytes) : CX_INVALID;
+    if (status == CX_OK)
         return loading->loaded->buffer;
-    loading->input.heap = malloc(bytes ? bytes : 1);
+    if (is_regular && bytes > memory)
+        error_set(&loading->refusal, ERROR_LIMIT,
+                  "its array of %zu bytes is past the limit of this machine's memory", bytes);
+    else if (status == CX_LIMIT && loading->loaded->format->kind == CONTAINER)
+        error_set(&loading->refusal, ERROR_LIMIT, "%s: %s", cx_status_name(status),
+                  cx_error(loading->session->connection));
+    else
+        loading->input.heap = malloc(bytes ? bytes : 1);
     return loading->input.heap;
 }
 
@@ -39,7 +52,7 @@ static void *find_memory(size_t bytes, void *context) {
 static void move_to_buffer(const struct loading *loading) {
     struct loaded_array *loaded = loading->loaded;
     size_t bytes = host_array_bytes(&loaded->array), page = (size_t)sysconf(_SC_PAGESIZE);
-    if (loaded->buffer || !find_buffer(loading, bytes))
+    if (loaded->buffer || find_buffer(loading, bytes) != CX_OK)
         return;
     char *heap = loaded->heap;
     for (size_t done = 0, length = -(uintptr_t)heap % page; done < bytes; length = BUFFERED_BYTES) {
@@ -66,6 +79,26 @@ static bool read_elements(struct loading *loading, struct error *error) {
     bool whole = loaded->format->read(&loading->input, &loading->contents, &loaded->array, error);
     progress_end(&progress);
     loaded->heap = loading->input.heap;
+    if (loading->refusal.kind)
+        *error = loading->refusal;
+    return whole;
+}
+
+static bool select_and_read(struct loading *loading, struct error *error) {
+    struct selection selection = {.wanted = loading->input.name};
+    if (!select_array(loading->loaded->format, &loading->input, &selection, error))
+        return false;
+    if (selection.arrays == 0)
+        return FAIL(error, ERROR_INVALID, "it has no full array of numbers");
+    if (selection.matches == 0)
+        return FAIL(error, ERROR_INVALID, "it has no array %s, only%s",
+                    quote(text_of(selection.wanted)).string, selection.names.message);
+    if (selection.matches > 1)
+        return FAIL(error, ERROR_INVALID, "give FILE:NAME to pick one of its arrays:%s",
+                    selection.names.message);
+    loading->input.name = selection.found;
+    bool whole = read_elements(loading, error);
+    loading->input.name = NULL;
     return whole;
 }
 
@@ -73,6 +106,8 @@ static bool read_elements(struct loading *loading, struct error *error) {
 static bool describe_and_read(struct loading *loading, struct error *error) {
     if (!loading->loaded->format)
         loading->loaded->format = format_of_stream(loading->input.file);
+    if (loading->loaded->format->kind == CONTAINER)
+        return select_and_read(loading, error);
     return describe(loading, error) && read_elements(loading, error);
 }
 
@@ -83,15 +118,17 @@ static enum outcome with_file(struct loading *loading, const char *path,
         return complain(loading->session, REFUSED, "%s: %s", path, strerror(errno));
     loading->name = file == stdin ? "standard input" : path;
     loading->input.file = file;
+    loading->input.path = file == stdin ? "/dev/stdin" : path;
     struct error error;
     bool used = use(loading, &error);
+    const char *name = loading->name;
+    loading->name = loading->input.path = NULL;
     if (file != stdin)
         fclose(file);
     if (!used)
-        return complain(loading->session, REFUSED, "%s: %s", loading->name, error.message);
+        return complain(loading->session, REFUSED, "%s: %s", name, error.message);
     if (loading->input.doubt.kind)
-        complain(loading->session, DONE, "%s: warning: %s", loading->name,
-                 loading->input.doubt.message);
+        complain(loading->session, DONE, "%s: warning: %s", name, loading->input.doubt.message);
     return DONE;
 }
 
@@ -100,7 +137,13 @@ static enum outcome load_pair(struct loading *loading, const char *path) {
     enum outcome outcome = find_pair(loading->session, path, loading->loaded->format, &pair);
     if (outcome == DONE)
         outcome = with_file(loading, pair.header, describe);
-    return outcome == DONE ? with_file(loading, pair.elements, read_elements) : outcome;
+    if (outcome != DONE)
+        return outcome;
+    const char *name = loading->contents.data_name;
+    int folder = (int)(basename(pair.header) - pair.header);
+    if (*name && snprintf(pair.elements, PATH_MAX, "%.*s%s", folder, pair.header, name) >= PATH_MAX)
+        return complain(loading->session, REFUSED, "%s: File name too long", name);
+    return with_file(loading, pair.elements, read_elements);
 }
 
 static bool lacks_extension(const char *path) {
@@ -114,7 +157,7 @@ static enum outcome check_usage(const struct session *session, const char *path,
     struct error error;
     if (format && !format->read)
         return complain(session, WRONG_USAGE, "%s: %s is written but not read", path, format->name);
-    if (format == &raw_format && !format->describe(NULL, hints, &contents, &error))
+    if (format && format->kind == RAW && !format->describe(NULL, hints, &contents, &error))
         return complain(session, WRONG_USAGE, "%s: %s", path, error.message);
     if (is_standard(path) && session->script_is_input)
         return complain(session, WRONG_USAGE, "standard input holds the script, so no array");
@@ -125,17 +168,19 @@ enum outcome load_array(struct session *session, const char *path, const char *f
                         const struct hints *hints, struct loaded_array *loaded) {
     *loaded = (struct loaded_array){0};
     enum outcome outcome = DONE;
-    if (format_name || !lacks_extension(path))
+    if (format_name || !lacks_extension(locate(path, NULL).path))
         outcome = choose_format(session, path, format_name, NULL, &loaded->format);
     if (outcome == DONE)
         outcome = check_usage(session, path, loaded->format, hints);
     if (outcome != DONE)
         return outcome;
-    struct loading loading = {.session = session, .input.hints = *hints, .loaded = loaded};
+    struct location location = locate(path, loaded->format);
+    struct loading loading = {
+        .session = session, .input = {.name = location.name, .hints = *hints}, .loaded = loaded};
     loading.input.allocator = (struct allocator){find_memory, &loading};
     outcome = loaded->format && loaded->format->paired
                   ? load_pair(&loading, path)
-                  : with_file(&loading, path, describe_and_read);
+                  : with_file(&loading, location.name ? location.path : path, describe_and_read);
     if (outcome == DONE)
         move_to_buffer(&loading);
     else

@@ -38,6 +38,7 @@ struct saving {
     const struct destination *destination;
     const struct host_array *array;
     FILE *header;
+    const char *name; /* of the array, in a container */
 };
 
 static bool write_array(FILE *file, void *context) {
@@ -46,7 +47,7 @@ static bool write_array(FILE *file, void *context) {
     const char *name = file == stdout ? "standard output" : destination->path;
     struct progress progress;
     struct error error;
-    struct output output = {file, saving->header, destination->view,
+    struct output output = {file, saving->header, saving->name, destination->view,
                             progress_begin(&progress, name, file)};
     bool written = destination->format->write(&output, saving->array, &error);
     progress_end(&progress);
@@ -73,11 +74,37 @@ static enum outcome save_pair(struct saving *saving, const struct pair *pair) {
     return REFUSED;
 }
 
+/* A container is replaced whole, and whoever names an array in one expects the others to stay. */
+static bool would_lose_others(const struct format *format, const struct location *location) {
+    struct stat status;
+    if (stat(location->path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return false;
+    struct input input = {fopen(location->path, "rbe"), .path = location->path};
+    struct selection selection = {.wanted = location->name};
+    struct error error;
+    bool is_alone =
+        input.file && select_array(format, &input, &selection, &error) && selection.others == 0;
+    if (input.file)
+        fclose(input.file);
+    return !is_alone;
+}
+
 enum outcome save_array(const struct session *session, const struct destination *destination,
                         const struct host_array *array) {
-    struct saving saving = {session, destination, array, NULL};
-    if (!destination->format->paired)
-        return save_file(session, destination->path, write_array, &saving);
+    const struct format *format = destination->format;
+    struct location location = locate(destination->path, format);
+    struct saving saving = {session, destination, array, NULL,
+                            location.name ? location.name : "data"};
+    if (!format->write)
+        return complain(session, WRONG_USAGE, "%s: %s is read but not written", destination->path,
+                        format->name);
+    if (location.name && would_lose_others(format, &location))
+        return complain(session, REFUSED,
+                        "%s holds other data, which would be lost: write another file",
+                        location.path);
+    if (!format->paired)
+        return save_file(session, location.name ? location.path : destination->path, write_array,
+                         &saving);
     struct pair pair;
     enum outcome outcome = find_pair(session, destination->path, destination->format, &pair);
     return outcome == DONE ? save_pair(&saving, &pair) : outcome;

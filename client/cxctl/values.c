@@ -68,7 +68,12 @@ enum outcome load_described(struct session *session, const struct invocation *in
                         quote(text_of(given[OPTION_SKIP])).string);
     int decimal = DECIMAL_UNKNOWN;
     enum outcome outcome = parse_choice(session, invocation, OPTION_DECIMAL, &decimal);
+    int empty = EMPTY_UNKNOWN;
+    if (outcome == DONE)
+        outcome = parse_choice(session, invocation, OPTION_EMPTY, &empty);
     hints.decimal = decimal;
+    hints.empty = empty;
+    hints.has_skip = given[OPTION_SKIP];
     if (outcome == DONE && hints.shape)
         outcome = parse_shape(session, given[OPTION_SHAPE], &shape);
     return outcome == DONE ? load_array(session, path, format_name, &hints, loaded) : outcome;
@@ -78,9 +83,9 @@ enum outcome check_described(const struct session *session, const struct invocat
                              uint64_t options, const struct loaded_array *files, int count) {
     const uint64_t of_raw = WITH(DTYPE) | WITH(SHAPE);
     for (int i = 0; i < count; i++) {
-        if (files[i].format == &raw_format)
+        if (files[i].format->kind == RAW)
             options &= ~of_raw;
-        else if (!files[i].format->describe)
+        else if (files[i].format->kind == TEXT)
             options = 0;
     }
     for (int option = 0; option < OPTION_COUNT; option++) {

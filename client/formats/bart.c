@@ -18,8 +18,8 @@ static bool is_section(const char *line, const char *name) {
 
 /* Trailing axes of length 1 are dropped, down to one axis. */
 static bool parse_extents(const struct lines *lines, struct shape *shape, struct error *error) {
-    const char *at = lines->window + strspn(lines->window, " \t");
-    for (int axis = 0; *at || axis == 0 || !lines->whole; axis++) {
+    const char *at = lines->text + strspn(lines->text, " \t");
+    for (int axis = 0; *at || axis == 0; axis++) {
         char *end;
         int64_t extent = strtoll(at, &end, 10);
         if (!isdigit((unsigned char)*at) || extent == 0)
@@ -36,27 +36,33 @@ static bool parse_extents(const struct lines *lines, struct shape *shape, struct
     return shape_check(shape, error);
 }
 
+static bool find_extents(struct lines *lines, struct shape *shape, struct error *error) {
+    bool extents_follow = false;
+    while (lines_next(lines, "a BART header", error)) {
+        if (extents_follow && !parse_extents(lines, shape, error))
+            return false;
+        if (lines->ended)
+            return shape->rank > 0 ||
+                   FAIL(error, ERROR_INVALID,
+                        "this is not a BART header: it has no line '# Dimensions'");
+        if (is_section(lines->text, "Data"))
+            return FAIL(error, ERROR_UNSUPPORTED,
+                        "line %" PRId64 ": its data is in another file: use `bart copy`",
+                        lines->number);
+        extents_follow = is_section(lines->text, "Dimensions");
+    }
+    return false;
+}
+
 static bool bart_describe(FILE *header, const struct hints *hints, struct contents *contents,
                           struct error *error) {
     (void)hints;
     *contents = (struct contents){.encoding = {'f', sizeof(float), DTYPE_COMPLEX64, false},
                                   .fortran_order = true};
     struct lines lines = {.file = header};
-    bool extents_follow = false;
-    while (lines_next(&lines, "a BART header", error)) {
-        if (extents_follow && !parse_extents(&lines, &contents->shape, error))
-            return false;
-        if (lines.ended)
-            return contents->shape.rank > 0 ||
-                   FAIL(error, ERROR_INVALID,
-                        "this is not a BART header: it has no line '# Dimensions'");
-        if (is_section(lines.window, "Data"))
-            return FAIL(error, ERROR_UNSUPPORTED,
-                        "line %" PRId64 ": its data is in another file: use `bart copy`",
-                        lines.number);
-        extents_follow = is_section(lines.window, "Dimensions");
-    }
-    return false;
+    bool found = find_extents(&lines, &contents->shape, error);
+    lines_release(&lines);
+    return found;
 }
 
 static bool bart_write(const struct output *output, const struct host_array *array,
@@ -74,5 +80,5 @@ static bool bart_write(const struct output *output, const struct host_array *arr
     return elements_write_as(output, array, DTYPE_COMPLEX64, true, error);
 }
 
-const struct format bart_format = {"bart",        {".cfl", ".hdr"}, true,
-                                   bart_describe, elements_read,    bart_write};
+const struct format bart_format = {"bart",        {".cfl", ".hdr"}, true, .describe = bart_describe,
+                                   elements_read, bart_write};

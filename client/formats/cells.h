@@ -1,25 +1,22 @@
-/* Splits a line of a text file into cells. */
+/* Splits a line of a text file into cells, and reads the numbers in them. */
 #pragma once
 
-#include "client/formats/numeral.h"
-
-struct dialect {
-    char separator; /* a space stands for spaces and tabs */
-    bool comma;     /* may be decimal, in a cell that is quoted if commas separate */
-};
+#include "client/formats/input.h"
 
 struct cell {
-    enum cell_kind {
-        CELL_EMPTY,
-        CELL_NUMBER,
-        CELL_SPOILT, /* no number, but it may stand for one, as 1.5x and n/a do */
-        CELL_WORD,
-    } kind;
+    /* A unit is a bare i or j. A spoilt cell may stand for a number, as 1.5x and n/a do. */
+    enum cell_kind { CELL_EMPTY, CELL_NUMBER, CELL_UNIT, CELL_SPOILT, CELL_WORD } kind;
     struct text text;
-    struct numeral numeral;
-    bool is_last;
-    bool before_tab; /* where blanks separate, a tab follows it */
+    enum dtype_kind spelling;
+    int64_t integer;                                     /* of a boolean or an integer */
+    double parts[2];                                     /* of every number */
+    bool is_last, past_int64, past_float64, has_mark[2]; /* by enum decimal_mark */
+    bool like_thousands; /* as 1,234 is, and 0,234 and 1,23 are not */
+    bool like_two;       /* as 1 -2i is, and 1 - 2i and 1-2i are not */
 };
 
-/* Returns where the next cell starts. A comment ends the line. */
-const char *cell_parse(const char *at, struct dialect dialect, struct cell *cell);
+/* Returns where the next cell starts. `comma` allows a decimal comma. A comment ends the line. */
+const char *cell_parse(const char *at, char separator, bool comma, struct cell *cell);
+bool is_comment(const char *at);
+/* Always false: sets the error for a cell that is no number. */
+bool cell_failed(const struct cell *cell, int64_t line, struct error *error);

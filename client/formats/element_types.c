@@ -40,6 +40,15 @@ bool encoding_parse(struct text text, struct encoding *encoding) {
     return false;
 }
 
+int part_named(struct text name) {
+    static const char *const names[] = {"r", "i", "re", "im", "real", "imag", "real", "imaginary"};
+    for (int i = 0; i < (int)(sizeof names / sizeof *names); i++) {
+        if (strlen(names[i]) == name.length && strncasecmp(name.start, names[i], name.length) == 0)
+            return i % 2;
+    }
+    return -1;
+}
+
 const char *dtype_code(enum dtype dtype) {
     const struct element_type *type = types;
     while (type->dtype != dtype)

@@ -8,6 +8,12 @@ bool encoding_parse(struct text text, struct encoding *encoding);
 /* NumPy's code, with no byte order. */
 const char *dtype_code(enum dtype dtype);
 
+/* 0 for a field named as a real part, 1 for an imaginary one, or -1. */
+int part_named(struct text name);
+
+/* As elements_read, from a stream of `present` bytes, or -1 if that is not known. */
+bool elements_read_sized(struct input *input, int64_t present, const struct contents *contents,
+                         struct host_array *array, struct error *error);
 bool elements_read(struct input *input, const struct contents *contents, struct host_array *array,
                    struct error *error);
 

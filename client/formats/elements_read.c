@@ -79,7 +79,7 @@ static bool place(struct transfer *transfer, const uint8_t *chunk, size_t length
 }
 
 /* Stops at `wanted` bytes, or at the file's end. */
-static bool pump(struct input *input, struct transfer *transfer, size_t wanted,
+static bool pump(struct input *input, struct transfer *transfer, size_t wanted, size_t total,
                  struct error *error) {
     uint8_t chunk[CHUNK_BYTES];
     bool direct = keeps_bits(transfer) && transfer->walk.shape.rank == 0;
@@ -101,7 +101,19 @@ static bool pump(struct input *input, struct transfer *transfer, size_t wanted,
             reverse_parts(landing, length, transfer->encoding.part_size);
         if (!direct && !place(transfer, chunk, length, elements, error))
             return false;
-        observe(input->observer, transfer->done, wanted == SIZE_MAX ? 0 : wanted);
+        observe(input->observer, transfer->done, total);
+    }
+    return true;
+}
+
+static bool skip(struct input *input, struct transfer *transfer, int64_t bytes,
+                 struct error *error) {
+    for (uint8_t chunk[BUFSIZ]; bytes > 0; bytes -= BUFSIZ) {
+        size_t length = bytes < BUFSIZ ? (size_t)bytes : BUFSIZ;
+        if (fread(chunk, length, 1, input->file) != 1)
+            return read_failed(input->file, "data", error);
+        if (transfer->hash)
+            SHA512Update(transfer->hash, chunk, length);
     }
     return true;
 }
@@ -142,25 +154,56 @@ static bool read_known(struct input *input, const struct contents *contents,
         input->allocator.allocate(bytes, input->allocator.context);
     if (!transfer->elements)
         return FAIL(error, ERROR_NO_MEMORY, "no memory for its %zu bytes", bytes);
-    if (!pump(input, transfer, wanted, error))
+    for (const struct gap *gap = contents->gaps; gap < contents->gaps + contents->gap_count;
+         gap++) {
+        size_t before =
+            (size_t)(gap->row * shape_span(&array->shape, 1, array->shape.rank)) * transfer->size;
+        if (!pump(input, transfer, before, wanted, error) ||
+            !skip(input, transfer, gap->bytes, error))
+            return false;
+    }
+    if (!pump(input, transfer, wanted, wanted, error) ||
+        !skip(input, transfer, contents->trailing_bytes, error))
         return false;
     if (transfer->done < wanted)
         return read_failed(input->file, "data", error);
-    return contents->may_go_on || getc(input->file) == EOF ||
-           FAIL(error, ERROR_INVALID, "the file is too long: shape %s needs only %zu bytes of data",
+    if (contents->may_go_on)
+        return true;
+    if (getc(input->file) == EOF)
+        return !ferror(input->file) || read_failed(input->file, "data", error);
+    return FAIL(error, ERROR_INVALID, "the file is too long: shape %s needs only %zu bytes of data",
                 shape_format(&array->shape).string, wanted);
 }
 
 static bool read_to_end(struct input *input, const struct contents *contents,
                         struct transfer *transfer, struct host_array *array, struct error *error) {
-    bool done = pump(input, transfer, SIZE_MAX, error);
+    bool done = pump(input, transfer, SIZE_MAX, 0, error);
     array->elements = input->heap;
     return done &&
            check_length(contents, transfer->size, (int64_t)transfer->done, &array->shape, error);
 }
 
+/* Leaves in `present` the bytes of the elements alone. */
+static bool deduct_gaps(const struct contents *contents, int64_t *present, struct error *error) {
+    for (int i = 0; i <= contents->gap_count; i++) {
+        int64_t bytes =
+            i < contents->gap_count ? contents->gaps[i].bytes : contents->trailing_bytes;
+        if (bytes > 0 && bytes > *present)
+            return FAIL(error, ERROR_INVALID, "%s its header and trailing bytes",
+                        *present < 0 ? "only a regular file can have"
+                                     : "the file is cut short: it lacks");
+        *present -= bytes;
+    }
+    return true;
+}
+
 bool elements_read(struct input *input, const struct contents *contents, struct host_array *array,
                    struct error *error) {
+    return elements_read_sized(input, bytes_left(input->file), contents, array, error);
+}
+
+bool elements_read_sized(struct input *input, int64_t present, const struct contents *contents,
+                         struct host_array *array, struct error *error) {
     enum dtype dtype = contents->encoding.dtype;
     *array = (struct host_array){dtype, contents->shape, NULL};
     SHA2_CTX hash;
@@ -173,7 +216,8 @@ bool elements_read(struct input *input, const struct contents *contents, struct 
         .hash = contents->sha512[0] ? &hash : NULL,
     };
     /* So that a cut file is named as such before memory is asked for all that it promises. */
-    int64_t present = bytes_left(input->file);
+    if (!deduct_gaps(contents, &present, error))
+        return false;
     if (present >= 0 && !check_length(contents, transfer.size, present, &array->shape, error))
         return false;
     if (!(contents->open_ended && present < 0 ? read_to_end : read_known)(input, contents,

@@ -1,11 +1,22 @@
 /* The table of formats. */
 #include "client/formats/format.h"
 
+#include <dlfcn.h>
+#include <libgen.h>
 #include <strings.h>
+#include <unistd.h>
 
-static const struct format *const formats[] = {&npy_format, &bart_format, &sigmf_format,
-                                               &raw_format, &text_format, &csv_format,
-                                               &tsv_format, &png_format};
+static const struct format npz = {"npz", {".npz"}, .kind = CONTAINER},
+                           mat = {"mat", {".mat"}, .kind = CONTAINER},
+                           mat73 = {"mat73", .kind = CONTAINER},
+                           hdf5 = {"hdf5", {".h5", ".hdf5", ".hdf", ".he5"}, .kind = CONTAINER},
+                           sigmf_archive = {"tar", {".sigmf"}, .kind = CONTAINER};
+
+static const struct format *const formats[] = {
+    &npy_format,   &npz,           &mat,         &mat73,       &hdf5,        &bart_format,
+    &sigmf_format, &sigmf_archive, &raw_format,  &cf32_format, &cf64_format, &cs16_format,
+    &cs8_format,   &cu8_format,    &text_format, &csv_format,  &tsv_format,  &touchstone_format,
+    &png_format};
 enum { FORMAT_COUNT = sizeof formats / sizeof(const struct format *) };
 
 const struct format *format_at(int index) {
@@ -24,7 +35,7 @@ static bool find_extension(const char *letters, const struct format **format) {
 }
 
 bool format_named(const char *name, const struct format **format, struct error *error) {
-    if (find_extension(name, format))
+    if (strcasecmp(name, "sigmf") != 0 && find_extension(name, format))
         return true;
     const char *names[FORMAT_COUNT];
     for (int i = 0; i < FORMAT_COUNT; i++)
@@ -40,14 +51,28 @@ bool format_of_path(const char *path, const struct format **format, struct error
     const char *dot = strrchr(path, '.');
     if (dot && find_extension(dot + 1, format))
         return true;
-    if (dot && (strcasecmp(dot, ".npz") == 0 || strcasecmp(dot, ".sigmf") == 0))
-        return FAIL(error, ERROR_UNSUPPORTED,
-                    "archives are not read or written: unzip a .npz, and untar a .sigmf");
     error_set(error, ERROR_INVALID, "the format is not known: give --format, or end the name with");
-    for (int i = 0; i < FORMAT_COUNT; i++)
-        error_set(error, ERROR_INVALID, "%s %s%s", error->message,
-                  i + 1 == FORMAT_COUNT ? "or " : "", formats[i]->extensions[0]);
+    for (int i = 0; i < FORMAT_COUNT; i++) {
+        if (formats[i]->extensions[0])
+            error_set(error, ERROR_INVALID, "%s %s%s", error->message,
+                      i + 1 == FORMAT_COUNT ? "or " : "", formats[i]->extensions[0]);
+    }
     return false;
+}
+
+/* Loading those libraries takes longer than all the rest of a command. */
+bool format_load(const struct format **format, struct error *error) {
+    if (!*format || (*format)->kind != CONTAINER)
+        return true;
+    char symbol[32], program[PATH_MAX] = "", path[PATH_MAX + 32];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "the module for this format cannot be found without /proc");
+    snprintf(path, sizeof path, "%s/../lib/cxd/containers.so", dirname(program));
+    snprintf(symbol, sizeof symbol, "%s_format", (*format)->name);
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    *format = module ? dlsym(module, symbol) : NULL;
+    return *format || FAIL(error, ERROR_UNSUPPORTED, "%s", dlerror());
 }
 
 const struct format *format_of_stream(FILE *file) {

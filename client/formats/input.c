@@ -13,16 +13,19 @@ int64_t bytes_left(FILE *file) {
 }
 
 /* realloc moves large blocks by remapping them, and room that is not yet used costs no memory. */
-bool input_reserve(struct input *input, size_t bytes, struct error *error) {
-    if (input->heap && bytes <= input->capacity)
+bool reserve(void **block, size_t *capacity, size_t bytes, struct error *error) {
+    if (*block && bytes <= *capacity)
         return true;
-    size_t capacity = bytes + bytes / 4 + 1;
-    void *heap = realloc(input->heap, capacity);
-    if (!heap)
+    void *larger = realloc(*block, bytes + bytes / 4 + 1);
+    if (!larger)
         return FAIL(error, ERROR_NO_MEMORY, "no memory for its first %zu bytes", bytes);
-    input->heap = heap;
-    input->capacity = capacity;
+    *block = larger;
+    *capacity = bytes + bytes / 4 + 1;
     return true;
+}
+
+bool input_reserve(struct input *input, size_t bytes, struct error *error) {
+    return reserve(&input->heap, &input->capacity, bytes, error);
 }
 
 bool read_failed(FILE *file, const char *part, struct error *error) {
@@ -36,11 +39,13 @@ bool check_not_foreign(struct text start, const char *expected, struct error *er
         const char *signature, *kind, *advice;
     } kinds[] = {
         {"\x93NUMPY", "a .npy file", "give it that extension"},
-        {"PK\3\4", "a zip archive (.npz, .xlsx)", "unzip it, or save the sheet as CSV"},
+        {"PK\3\4", "a zip archive (.npz, .xlsx)", "give --format npz, or save the sheet as CSV"},
         {"\xd0\xcf\x11\xe0", "an Office file (.xls)", "save the sheet as CSV"},
         {"\x1f\x8b", "compressed with gzip", "pipe it through zcat"},
         {"\x89PNG", "a PNG picture", "pictures are written but not read"},
-        {"\x89HDF", "an HDF5 file", "save the array as .npy"},
+        {"\x89HDF", "an HDF5 file", "give --format hdf5"},
+        {"MATLAB 5.0 MAT", "a .mat file", "give --format mat"},
+        {"MATLAB 7.3 MAT", "a .mat file", "give --format mat"},
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         size_t length = strlen(kinds[i].signature);

@@ -60,10 +60,30 @@ static const char *contents_of(char kind) {
     }
 }
 
-static bool parse_descr(struct parser *parser, struct contents *contents) {
-    if (accept(parser, "["))
+static bool parse_field(struct parser *parser, int part, struct encoding *encoding) {
+    struct text name, descr;
+    bool parsed = accept(parser, "(") && parse_string(parser, &name) && accept(parser, ",") &&
+                  parse_string(parser, &descr) && accept(parser, ")");
+    accept(parser, ",");
+    return parsed && part_named(name) == part && encoding_parse(descr, encoding) &&
+           dtype_kind(encoding->dtype) == KIND_REAL;
+}
+
+/* Two floats named as real and imaginary part, as they come from HDF5, are a complex number. */
+static bool parse_fields(struct parser *parser, struct encoding *real) {
+    struct encoding imaginary;
+    if (!parse_field(parser, 0, real) || !parse_field(parser, 1, &imaginary) ||
+        !accept(parser, "]") || real->part_size != imaginary.part_size ||
+        real->big_endian != imaginary.big_endian)
         return FAIL(parser->error, ERROR_UNSUPPORTED,
                     "it holds a structured array: save each field as an array of its own");
+    real->dtype = real->dtype == DTYPE_FLOAT32 ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+    return true;
+}
+
+static bool parse_descr(struct parser *parser, struct contents *contents) {
+    if (accept(parser, "["))
+        return parse_fields(parser, &contents->encoding);
     struct text descr;
     if (!parse_string(parser, &descr))
         return false;
@@ -186,4 +206,5 @@ static bool npy_write(const struct output *output, const struct host_array *arra
     return true;
 }
 
-const struct format npy_format = {"npy", {".npy"}, false, npy_describe, elements_read, npy_write};
+const struct format npy_format = {
+    "npy", {".npy"}, .describe = npy_describe, elements_read, npy_write};

@@ -154,4 +154,4 @@ static bool picture_write(const struct output *output, const struct host_array *
     return done;
 }
 
-const struct format png_format = {"png", {".png"}, false, NULL, NULL, picture_write};
+const struct format png_format = {"png", {".png"}, .write = picture_write};

@@ -1,23 +1,28 @@
-/* Finds a table's first row and its dialect, past any titles and headers. */
+/* Reads what comes before a table's first row: comments, titles and the names of columns. */
 #pragma once
 
 #include "client/formats/cells.h"
 #include "client/formats/lines.h"
 
-/* So that a cell which starts in the window also ends there. */
-enum { LONGEST_CELL = 2 << 10 };
-
-struct preamble {
-    struct dialect dialect;
-    bool separator_is_sure; /* the file or the user has said that a comma is one */
-    int64_t header_line;    /* the last line of words, or 0 */
-    bool has_row_numbers;   /* in a first column with no name, as pandas and R write them */
+/* A line under one separator. Its cells from `begin` up to `end` are those that are not empty. */
+struct census {
+    char separator;
+    int64_t line, cells, begin, end, kinds[CELL_WORD + 1];
+    struct cell flaw; /* the first that is no number; or else the last */
+    bool is_indented, starts_with_number, counts; /* 0, 1, 2, as pandas names columns */
 };
 
+struct preamble {
+    struct census row, header;      /* the first row, and the last line of words above it, if any */
+    int64_t empty_line, empty_rows; /* between the two */
+    char separator[2];              /* from Excel's sep= line */
+    struct quotation variable;      /* in one of Octave's files */
+    bool has_type;
+};
+
+/* Goes to the next line that is blank or has cells. Fails at a comment that changes their meaning.
+ */
+bool next_line(struct lines *lines, struct preamble *preamble, struct error *error);
 /* Leaves `lines` at the first row, or ended. Fails rather than pass what may be a spoilt row. */
-bool preamble_read(struct lines *lines, const struct hints *hints, struct preamble *preamble,
+bool preamble_read(struct lines *lines, struct input *input, struct preamble *preamble,
                    struct error *error);
-/* Whether the line has nothing but blanks and a comment. */
-bool is_blank_line(const char *line);
-/* Always false: sets the error for a cell that is no number. */
-bool cell_failed(const struct cell *cell, int64_t line, struct error *error);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "client/formats/elements.h"
-#include "client/formats/input.h"
+#include "client/formats/lines.h"
 
 /* Such as cf32_le, ri16_be or cu8. Integers become float32, as in SigMF's own Python package. */
 static bool parse_datatype(const char *name, struct encoding *encoding) {
@@ -42,16 +42,21 @@ static bool read_count(const json_t *object, const char *key, int64_t *count, st
     return true;
 }
 
-static bool not_conforming(const char *key, struct error *error) {
-    return FAIL(error, ERROR_UNSUPPORTED,
-                "it has %s, so its samples lie in a file of another format (a non-conforming "
-                "dataset)",
-                key);
+static bool add_gap(struct contents *contents, struct gap gap, struct error *error) {
+    int count = contents->gap_count;
+    if (count == MAX_GAPS)
+        return FAIL(error, ERROR_LIMIT,
+                    "it is past the limit of %d captures with core:header_bytes", MAX_GAPS);
+    if (count > 0 && gap.row < contents->gaps[count - 1].row)
+        return FAIL(error, ERROR_INVALID, "its captures are not in the order of core:sample_start");
+    contents->gaps[contents->gap_count++] = gap;
+    return true;
 }
 
-/* Raises `samples` to the furthest that a capture or an annotation reaches. */
-static bool read_segments(const json_t *segments, int64_t offset, int64_t *samples,
+/* Raises the first extent to the furthest that a capture or an annotation reaches. */
+static bool read_segments(const json_t *segments, int64_t offset, struct contents *contents,
                           struct error *error) {
+    int64_t *samples = &contents->shape.extent[0];
     for (size_t i = 0; i < json_array_size(segments); i++) {
         const json_t *segment = json_array_get(segments, i);
         int64_t start = 0, count = 0, header_bytes = 0;
@@ -59,35 +64,37 @@ static bool read_segments(const json_t *segments, int64_t offset, int64_t *sampl
             !read_count(segment, "core:sample_count", &count, error) ||
             !read_count(segment, "core:header_bytes", &header_bytes, error))
             return false;
-        if (header_bytes > 0)
-            return not_conforming("core:header_bytes", error);
+        if (header_bytes > 0 &&
+            !add_gap(contents, (struct gap){start > offset ? start - offset : 0, header_bytes},
+                     error))
+            return false;
         if (start + count - offset > *samples)
             *samples = start + count - offset;
     }
     return true;
 }
 
-static bool read_shape(const json_t *root, struct shape *shape, struct error *error) {
+static bool read_layout(const json_t *root, struct contents *contents, struct error *error) {
     const json_t *global = json_object_get(root, "global");
-    int64_t channels = 1, offset = 0, trailing_bytes = 0, samples = 0;
+    int64_t channels = 1, offset = 0;
     if (!read_count(global, "core:num_channels", &channels, error) ||
         !read_count(global, "core:offset", &offset, error) ||
-        !read_count(global, "core:trailing_bytes", &trailing_bytes, error) ||
-        !read_segments(json_object_get(root, "captures"), offset, &samples, error) ||
-        !read_segments(json_object_get(root, "annotations"), offset, &samples, error))
+        !read_count(global, "core:trailing_bytes", &contents->trailing_bytes, error) ||
+        !read_segments(json_object_get(root, "captures"), offset, contents, error) ||
+        !read_segments(json_object_get(root, "annotations"), offset, contents, error))
         return false;
-    if (trailing_bytes > 0)
-        return not_conforming("core:trailing_bytes", error);
     if (channels == 0)
         return FAIL(error, ERROR_INVALID, "its core:num_channels is 0");
-    *shape = (struct shape){channels > 1 ? 2 : 1, {samples, channels}};
-    return shape_check(shape, error);
+    contents->shape = (struct shape){channels > 1 ? 2 : 1, {contents->shape.extent[0], channels}};
+    return shape_check(&contents->shape, error);
 }
 
 static bool read_metadata(const json_t *root, struct contents *contents, struct error *error) {
-    const json_t *global = json_object_get(root, "global");
+    const json_t *global = json_object_get(root, "global"),
+                 *dataset = json_object_get(global, "core:dataset");
     const char *datatype = json_string_value(json_object_get(global, "core:datatype"));
     const char *sha512 = json_string_value(json_object_get(global, "core:sha512"));
+    const char *name = json_is_string(dataset) ? json_string_value(dataset) : "";
     *contents = (struct contents){.open_ended = true};
     if (!datatype)
         return FAIL(error, ERROR_INVALID, "this is not SigMF metadata: it has no core:datatype");
@@ -97,33 +104,46 @@ static bool read_metadata(const json_t *root, struct contents *contents, struct 
                     quote(text_of(datatype)).string);
     if (json_is_true(json_object_get(global, "core:metadata_only")))
         return FAIL(error, ERROR_INVALID, "it is core:metadata_only, so it has no samples");
-    if (json_object_get(global, "core:dataset"))
-        return not_conforming("core:dataset", error);
+    if (dataset && (!*name || strchr(name, '/') || strlen(name) > NAME_MAX))
+        return FAIL(error, ERROR_INVALID,
+                    "its core:dataset is not the name of a file in the same folder");
+    snprintf(contents->data_name, sizeof contents->data_name, "%s", name);
     snprintf(contents->sha512, sizeof contents->sha512, "%s", sha512 ? sha512 : "");
-    return read_shape(root, &contents->shape, error);
+    return read_layout(root, contents, error);
 }
 
-static void skip_byte_order_mark(FILE *file) {
-    const char *mark = "\xef\xbb\xbf";
-    while (*mark && ungetc(getc(file), file) == (uint8_t)*mark++)
-        getc(file);
+static bool parse_json(const char *text, size_t length, struct contents *contents,
+                       struct error *error) {
+    json_error_t failure;
+    /* Fields that are not ours may pass the range of int64. */
+    json_t *root = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, &failure);
+    if (!root && json_error_code(&failure) == json_error_premature_end_of_input)
+        return FAIL(error, ERROR_INVALID, "the file is cut short: it ends within its JSON");
+    if (!root)
+        return FAIL_AT((int64_t)failure.line, "this is not JSON in UTF-8: %s",
+                       quote(text_of(failure.text)).string);
+    bool done = read_metadata(root, contents, error);
+    json_decref(root);
+    return done;
 }
 
 static bool sigmf_describe(FILE *header, const struct hints *hints, struct contents *contents,
                            struct error *error) {
     (void)hints;
-    skip_byte_order_mark(header);
-    json_error_t failure;
-    /* Fields that are not ours may pass the range of int64. */
-    json_t *root = json_loadf(header, JSON_DECODE_INT_AS_REAL, &failure);
-    if (!root && (ferror(header) || feof(header)))
-        return read_failed(header, "JSON", error);
-    if (!root)
-        return FAIL(error, ERROR_INVALID, "line %d: this is not JSON: %s", failure.line,
-                    quote(text_of(failure.text)).string);
-    bool done = read_metadata(root, contents, error);
-    json_decref(root);
-    return done;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *joined = open_memstream(&text, &length);
+    if (!joined)
+        return FAIL(error, ERROR_NO_MEMORY, "no memory for the metadata");
+    struct lines lines = {.file = header};
+    bool good;
+    while ((good = lines_next(&lines, "SigMF metadata", error)) && !lines.ended)
+        fprintf(joined, "%s%s", lines.number > 1 ? "\n" : "", lines.text);
+    lines_release(&lines);
+    fclose(joined);
+    good = good && parse_json(text, length, contents, error);
+    free(text);
+    return good;
 }
 
 /* Integers go as floats, since readers take SigMF's integers for fractions. */
@@ -152,5 +172,6 @@ static bool sigmf_write(const struct output *output, const struct host_array *ar
     return elements_write_as(output, array, dtype, false, error);
 }
 
-const struct format sigmf_format = {
-    "sigmf", {".sigmf-data", ".sigmf-meta"}, true, sigmf_describe, elements_read, sigmf_write};
+const struct format sigmf_format = {"sigmf",       {".sigmf-data", ".sigmf-meta"},
+                                    true,          .describe = sigmf_describe,
+                                    elements_read, sigmf_write};

@@ -1,184 +1,252 @@
-/* Reads rows in one pass, and checks that they make a rectangle. */
+/* Reads rows in one pass, and refuses a table that can be read in two ways. */
 #include "client/formats/table.h"
 
-#include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
-#include "client/formats/gathering.h"
-#include "client/formats/input.h"
-#include "client/formats/marks.h"
+#include "client/formats/elements.h"
+#include "client/formats/preamble.h"
 
 struct table {
     struct input *input;
     struct lines lines;
-    struct preamble preamble;
-    struct marks marks;
-    struct gathering gathering;
-    int64_t rows, columns, indent; /* an indent is the empty cells that start every row */
-    int64_t first_line, first_row_number;
-    int64_t empty_line; /* the first with only empty cells; in one column, that is a blank line */
+    struct preamble top;
+    enum dtype dtype; /* the user's; or else the first that holds the numbers so far */
+    int64_t count, rows, begin, end; /* cells outside the last two are empty, or number the rows */
+    bool is_named, has_row_numbers;
+    int64_t mark[2], sure_mark[2], huge;   /* the first line that shows each, or 0 */
+    bool sure_pair, inexact, miscounts[2]; /* the last: column 0 does not count from 0, or from 1 */
+    /* A bit for each column that has such a number. The first two leave out the first row. */
+    uint64_t integers, others, whole, padded;
 };
 
-#define FAIL_AT_LINE(table, error, format, ...) \
-    FAIL(error, ERROR_INVALID, "line %" PRId64 ": " format, (table)->lines.number, __VA_ARGS__)
+static const struct cell missing = {.text = {"nan", 3}, KIND_REAL, .parts = {NAN}};
+
+/* False if the number does not fit. numpy.savetxt writes integers as 1.0e+00. */
+static bool store(void *element, enum dtype dtype, const struct cell *cell) {
+    const double *parts = cell->parts;
+    bool real = cell->spelling == KIND_REAL, single = dtype_part(dtype) == DTYPE_FLOAT32;
+    if (cell->past_float64 || (cell->spelling == KIND_COMPLEX && dtype_kind(dtype) != KIND_COMPLEX))
+        return false;
+    if (dtype_kind(dtype) >= KIND_REAL) {
+        float narrow[2] = {(float)parts[0], (float)parts[1]};
+        memcpy(element, single ? (const void *)narrow : parts, dtype_size(dtype));
+        return !single ||
+               (!isinf(narrow[0]) == !isinf(parts[0]) && !isinf(narrow[1]) == !isinf(parts[1]));
+    }
+    if (real && !(fabs(parts[0]) < 0x1p53 && parts[0] == floor(parts[0])))
+        return false;
+    int64_t integer = real ? (int64_t)parts[0] : cell->integer;
+    memcpy(element, &integer, dtype_size(dtype));
+    return dtype == DTYPE_INT64 ||
+           integer == (dtype == DTYPE_BOOL ? integer & 1 : (int32_t)integer);
+}
 
 static bool append(struct table *table, const struct cell *cell, struct error *error) {
-    int64_t line = table->lines.number;
-    return marks_see_number(&table->marks, cell, line, table->input->hints.decimal, error) &&
-           gathering_add(&table->gathering, cell, line, error);
-}
-
-static bool check_row_number(struct table *table, const struct cell *cell, struct error *error) {
-    const struct numeral *numeral = &cell->numeral;
-    if (table->rows == 0)
-        table->first_row_number = numeral->integer == 1;
-    return (numeral->kind == KIND_INTEGER &&
-            numeral->integer == table->first_row_number + table->rows) ||
-           FAIL_AT_LINE(table, error,
-                        "the first column has no name, and %s is not the row's number: if it is "
-                        "data, give --skip %" PRId64,
-                        quote(cell->text).string, table->preamble.header_line);
-}
-
-struct row {
-    int64_t cells, indent, numbers;
-    bool has_tab, has_space; /* between its numbers */
-    bool after_tab;
-};
-
-static bool take_cell(struct table *table, struct row *row, struct cell *cell,
-                      struct error *error) {
-    int64_t column = row->cells++;
-    if (cell->kind == CELL_EMPTY) {
-        row->indent += row->numbers == 0;
-        return true;
+    static const enum dtype dtypes[] = {DTYPE_BOOL, DTYPE_INT64, DTYPE_FLOAT64, DTYPE_COMPLEX128};
+    struct input *input = table->input;
+    enum dtype old = table->dtype;
+    if (!input->hints.dtype && cell->spelling > dtype_kind(old))
+        table->dtype = dtypes[cell->spelling];
+    size_t size = dtype_size(table->dtype), count = (size_t)table->count++;
+    if (!input_reserve(input, (count + 1) * size, error))
+        return false;
+    /* From the end, so that no element is overwritten before it has moved. */
+    for (size_t i = count; old != table->dtype && i-- > 0;) {
+        struct cell moved = {.spelling = KIND_REAL};
+        element_at(&(struct host_array){old, .elements = input->heap}, i, moved.parts);
+        store((char *)input->heap + i * size, table->dtype, &moved);
     }
-    if (cell->kind != CELL_NUMBER)
-        return cell_failed(cell, table->lines.number, error);
-    if (column > row->indent + row->numbers)
-        return cell_failed(&(struct cell){.kind = CELL_EMPTY}, table->lines.number, error);
-    bool blanks = table->preamble.dialect.separator == ' ';
-    if (cell->numeral.like_two && (blanks || (column == 0 && cell->is_last)))
-        return FAIL_AT_LINE(table, error,
-                            "%s may be one number or two: remove the space, or use commas",
-                            quote(cell->text).string);
-    if (blanks && row->numbers > 0)
-        *(row->after_tab ? &row->has_tab : &row->has_space) = true;
-    if (row->has_tab && row->has_space)
-        return FAIL_AT_LINE(table, error,
-                            "both tabs and spaces split it, so %s may be part of a number",
-                            quote(cell->text).string);
-    row->after_tab = cell->before_tab;
-    row->numbers++;
-    return column == 0 && table->preamble.has_row_numbers ? check_row_number(table, cell, error)
-                                                          : append(table, cell, error);
+    return store((char *)input->heap + count * size, table->dtype, cell) ||
+           FAIL_AT(table->lines.number, "%s does not fit %s", quote(cell->text).string,
+                   dtype_names[table->dtype]);
 }
 
-static bool read_cells(struct table *table, struct row *row, struct error *error) {
-    struct lines *lines = &table->lines;
+static void weigh(struct table *table, const struct cell *cell, int64_t column) {
+    bool integer = cell->spelling == KIND_INTEGER;
+    uint64_t bit = UINT64_C(1) << column % 64;
+    int64_t line = table->lines.number;
+    for (int mark = DECIMAL_POINT; mark <= DECIMAL_COMMA; mark++) {
+        table->mark[mark] += cell->has_mark[mark] && !table->mark[mark] ? line : 0;
+        table->sure_mark[mark] |= cell->has_mark[mark] && !cell->like_thousands;
+    }
+    bool huge = cell->past_int64 && cell->spelling == KIND_REAL;
+    table->huge += huge && !table->huge ? line : 0;
+    table->inexact |= cell->spelling >= KIND_REAL && !huge;
+    *(integer ? &table->integers : &table->others) |= table->rows > 0 ? bit : 0;
+    table->whole |= integer ? bit : 0;
+    table->padded |=
+        cell->like_thousands && cell->text.start[cell->text.length - 1] == '0' ? bit : 0;
+}
+
+static bool take_cell(struct table *table, const struct cell *cell, int64_t column,
+                      struct error *error) {
+    int64_t line = table->lines.number;
+    for (int from = 0; column == 0 && from < 2; from++)
+        table->miscounts[from] |=
+            cell->spelling != KIND_INTEGER || cell->integer != from + table->rows;
+    if (column == 0 && table->has_row_numbers && table->miscounts[0] && table->miscounts[1])
+        return FAIL_AT(line,
+                       "the first column has no name, and does not number the rows: if it is data, "
+                       "give --skip %" PRId64,
+                       table->top.row.begin ? 0 : table->top.header.line);
+    if (cell->kind > CELL_UNIT)
+        return cell_failed(cell, line, error);
+    if (column < table->begin || column >= table->end)
+        return true;
+    if (cell->kind == CELL_EMPTY && !table->is_named && table->input->hints.empty != EMPTY_NAN)
+        return FAIL_AT(line, "a cell is empty: if a number is missing, give --empty nan");
+    if (cell->like_two && (table->top.row.separator == ' ' || table->top.row.cells == 1))
+        return FAIL_AT(line, "%s may be one number or two: remove the space, or use commas",
+                       quote(cell->text).string);
+    weigh(table, cell->kind ? cell : &missing, column);
+    return append(table, cell->kind ? cell : &missing, error);
+}
+
+/* Spreadsheets leave empty rows as spacing, and pandas writes them for rows of NaN. */
+static bool settle_empty_rows(struct table *table, struct error *error) {
+    enum empty_rows choice = table->input->hints.empty;
+    bool good =
+        table->top.empty_rows == 0 || choice != EMPTY_UNKNOWN ||
+        FAIL_AT(table->top.empty_line, "the row is empty: give --empty skip or --empty nan");
+    table->rows += choice == EMPTY_NAN ? table->top.empty_rows : 0;
+    table->top.empty_rows = 0;
+    while (good && table->count < table->rows * (table->end - table->begin))
+        good = append(table, &missing, error);
+    return good;
+}
+
+static bool read_row(struct table *table, struct error *error) {
+    struct preamble *top = &table->top;
+    char separator = top->row.separator;
+    const char *text = strcmp(table->lines.text, "\"\"") ? table->lines.text : "nan";
+    if (!text[strspn(text, " \t\",;|")]) {
+        const char *blanks = separator == '\t'                     ? " "
+                             : separator == ' ' && table->is_named ? ""
+                                                                   : " \t";
+        bool has_cells = text[strspn(text, blanks)];
+        if ((has_cells || top->row.cells == 1) && top->empty_rows++ == 0)
+            top->empty_line = table->lines.number;
+        return !has_cells || settle_empty_rows(table, error);
+    }
+    if (!settle_empty_rows(table, error))
+        return false;
     struct cell cell = {0};
-    for (const char *at = lines->window; !cell.is_last;) {
-        if (!lines->whole && lines->window + lines->length - at < LONGEST_CELL) {
-            if (!lines_slide(lines, at, error))
-                return false;
-            at = lines->window;
-        }
-        at = cell_parse(at, table->preamble.dialect, &cell);
-        if (cell.is_last && !*at && !lines->whole)
-            return FAIL_AT_LINE(table, error, "a cell is past the limit of %d characters",
-                                LONGEST_CELL);
-        if (!take_cell(table, row, &cell, error))
+    int64_t cells = 0;
+    bool strays = false;
+    for (const char *at = text; !cell.is_last; cells++) {
+        at = cell_parse(at, separator, table->input->hints.decimal != DECIMAL_POINT, &cell);
+        strays |=
+            cell.kind && (cells >= table->end || cells < table->begin - table->has_row_numbers);
+        if (!take_cell(table, &cell, cells, error))
             return false;
+    }
+    const char *advice = cells == top->row.cells ? ": for empty ones, give --empty nan" : "";
+    advice = separator == ',' && cells + table->end == 3 ? ": see --decimal comma" : advice;
+    if (strays || cells < table->end)
+        return FAIL_AT(table->lines.number, "its cells do not line up with line %" PRId64 "%s",
+                       top->row.line, advice);
+    if (!table->sure_pair)
+        cell_parse(text, ';', true, &cell);
+    table->sure_pair |= cell.kind != CELL_NUMBER || !cell.has_mark[DECIMAL_COMMA] || *text == '"';
+    table->rows++;
+    return true;
+}
+
+static bool read_rows(struct table *table, struct error *error) {
+    const struct census *row = &table->top.row, *header = &table->top.header;
+    int64_t total = bytes_left(table->input->file);
+    if (!preamble_read(&table->lines, table->input, &table->top, error))
+        return false;
+    int64_t names =
+        header->kinds[CELL_WORD] + header->kinds[CELL_UNIT] + header->kinds[CELL_NUMBER];
+    bool covers = header->end >= row->end && header->end <= row->cells &&
+                  names == header->end - header->begin;
+    table->has_row_numbers = header->begin == 1 && ((covers && row->begin == 0) || header->counts);
+    table->is_named = covers && (header->begin <= row->begin || table->has_row_numbers);
+    bool all = table->input->hints.empty == EMPTY_NAN && !table->is_named;
+    table->begin = table->is_named || table->has_row_numbers ? header->begin : all ? 0 : row->begin;
+    table->end = table->is_named ? header->end : all ? row->cells : row->end;
+    while (!table->lines.ended) {
+        if (!read_row(table, error) || !next_line(&table->lines, &table->top, error))
+            return false;
+        observe(table->input->observer, table->lines.bytes_read, total > 0 ? (size_t)total : 0);
     }
     return true;
 }
 
-static bool check_width(struct table *table, const struct row *row, struct error *error) {
-    if (table->rows++ == 0) {
-        table->columns = row->numbers;
-        table->indent = row->indent;
-    }
-    if (row->numbers == table->columns)
-        return row->indent == table->indent ||
-               cell_failed(&(struct cell){.kind = CELL_EMPTY},
-                           row->indent > table->indent ? table->lines.number : table->first_line,
-                           error);
-    bool halves = table->preamble.dialect.separator == ',' && row->numbers + table->columns == 3;
-    return FAIL_AT_LINE(
-        table, error, "it has %" PRId64 " number%s, and line %" PRId64 " has %" PRId64 "%s",
-        row->numbers, row->numbers == 1 ? "" : "s", table->first_line, table->columns,
-        halves ? "; if the commas are decimal, give --decimal comma" : "");
+static bool check_marks(const struct table *table, struct error *error) {
+    int64_t point = table->mark[DECIMAL_POINT], comma = table->mark[DECIMAL_COMMA];
+    enum decimal_mark given = table->input->hints.decimal;
+    char separator = table->top.row.separator;
+    if (point && (comma || given == DECIMAL_COMMA))
+        return FAIL_AT(point, "it has a point, and the comma is decimal: use only one mark");
+    if (given != DECIMAL_UNKNOWN)
+        return true;
+    if (comma && !table->sure_mark[DECIMAL_COMMA] && separator != ';')
+        return FAIL_AT(comma, "a comma may group thousands: remove it, or give --decimal comma");
+    if (point && !table->sure_mark[DECIMAL_POINT] &&
+        (separator == ';' || table->whole & table->padded))
+        return FAIL_AT(point, "a point may group thousands: remove it, or give --decimal point");
+    return separator != ',' || table->sure_pair || table->is_named || *table->top.separator ||
+           FAIL_AT(comma ? comma : table->top.row.line,
+                   "it may be two numbers (give --decimal point) or one (--decimal comma)");
 }
 
-static bool read_row(struct table *table, struct error *error) {
-    const char *line = table->lines.window;
-    if (is_blank_line(line)) {
-        if (table->columns == 1 && !line[strspn(line, " \t")] && !table->empty_line)
-            table->empty_line = table->lines.number;
+static bool check_header(const struct table *table, struct error *error) {
+    const struct census *row = &table->top.row, *header = &table->top.header;
+    bool counts_rows = table->rows > 1 && !(table->miscounts[0] && table->miscounts[1]);
+    bool lacks_name = header->end == row->end - 1 ||
+                      (row->separator == ' ' && header->is_indented > row->is_indented);
+    if (header->line && lacks_name && counts_rows)
+        return FAIL_AT(header->line,
+                       "the first column has no name, and may number the rows: give --skip %" PRId64
+                       ", and then take [:, 1:] if it does",
+                       header->line);
+    if (header->kinds[CELL_UNIT] == header->cells && header->line &&
+        dtype_kind(table->dtype) == KIND_COMPLEX)
+        return FAIL_AT(header->line, "i or j may be a name (give --skip) or a number (write 1j)");
+    bool is_doubtful = table->others & ~table->integers;
+    if (!row->counts || header->line || table->input->hints.has_skip || table->rows < 2 ||
+        !(is_doubtful || (row->separator == ',' && row->cells > 1)))
         return true;
-    }
-    struct marks before = table->marks;
-    marks_see_row(&table->marks, &table->lines);
-    struct row row = {0};
-    if (!read_cells(table, &row, error))
-        return false;
-    if (row.numbers == 0) {
-        table->marks = before;
-        table->empty_line = table->empty_line ? table->empty_line : table->lines.number;
-        return true;
-    }
-    /* It may have been a row whose numbers are missing. */
-    if (table->empty_line && !table->input->doubt.kind)
-        error_set(&table->input->doubt, ERROR_INVALID,
-                  "empty rows were skipped, from line %" PRId64 ": write nan for a missing number",
-                  table->empty_line);
-    return check_width(table, &row, error);
+    error_set(is_doubtful ? error : &table->input->doubt, ERROR_INVALID,
+              "line %" PRId64 " may be pandas's names (give --skip %" PRId64
+              ") or a row (--skip 0)",
+              row->line, row->line);
+    return !is_doubtful;
 }
 
 /* As numpy.loadtxt does, it drops axes of length 1. */
 static bool find_shape(const struct table *table, struct shape *shape, struct error *error) {
     const struct shape *given = table->input->hints.shape;
-    if (table->gathering.count == 0 && !given)
-        return FAIL(error, ERROR_INVALID, "it has no numbers");
-    if (given) {
-        *shape = *given;
+    *shape = given ? *given : (struct shape){0};
+    if (given)
         return shape_check(shape, error) &&
-               (shape_size(shape) == (int64_t)table->gathering.count ||
-                FAIL(error, ERROR_INVALID, "it has %zu numbers, and shape %s needs %" PRId64,
-                     table->gathering.count, shape_format(shape).string, shape_size(shape)));
-    }
-    int64_t columns = table->columns - table->preamble.has_row_numbers;
-    *shape = (struct shape){0};
+               (shape_size(shape) == table->count ||
+                FAIL(error, ERROR_INVALID, "it has %" PRId64 " numbers, unlike --shape",
+                     table->count));
     if (table->rows > 1)
         shape->extent[shape->rank++] = table->rows;
-    if (columns > 1)
-        shape->extent[shape->rank++] = columns;
-    return true;
-}
-
-static bool read_rows(struct table *table, struct error *error) {
-    struct input *input = table->input;
-    int64_t total = bytes_left(input->file);
-    if (!preamble_read(&table->lines, &input->hints, &table->preamble, error))
-        return false;
-    table->first_line = table->lines.number;
-    for (size_t shown = 0; !table->lines.ended;) {
-        if (!read_row(table, error) || !lines_next(&table->lines, "text", error))
-            return false;
-        if (table->lines.bytes_read - shown >= WINDOW_BYTES) {
-            shown = table->lines.bytes_read;
-            observe(input->observer, shown, total > 0 ? (size_t)total : 0);
-        }
-    }
-    return true;
+    if (table->count > table->rows)
+        shape->extent[shape->rank++] = table->end - table->begin;
+    return table->count > 0 || FAIL(error, ERROR_INVALID, "it has no numbers");
 }
 
 bool table_read(struct input *input, const struct contents *contents, struct host_array *array,
                 struct error *error) {
     (void)contents;
-    struct table table = {.input = input, .lines.file = input->file};
-    return gathering_begin(&table.gathering, input, error) && read_rows(&table, error) &&
-           marks_conclude(&table.marks, &table.preamble, input->hints.decimal, &input->doubt,
-                          error) &&
-           gathering_end(&table.gathering, array, error) &&
+    const char *given = input->hints.dtype;
+    struct table table = {input, {.file = input->file}, .dtype = DTYPE_BOOL};
+    if (given && !dtype_parse(text_of(given), &table.dtype, error))
+        return false;
+    table.dtype = dtype_is_half(table.dtype) ? DTYPE_COMPLEX128 : table.dtype; /* rounded later */
+    bool whole = input_reserve(input, 0, error) && read_rows(&table, error);
+    lines_release(&table.lines);
+    array->dtype = table.count || given ? table.dtype : DTYPE_FLOAT64;
+    array->elements = input->heap;
+    if (whole && table.huge && !table.inexact && !given)
+        return FAIL_AT(table.huge, "an integer does not fit int64: give --dtype float64");
+    return whole && check_marks(&table, error) && check_header(&table, error) &&
            find_shape(&table, &array->shape, error);
 }

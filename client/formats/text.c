@@ -47,6 +47,8 @@ static bool tsv_write(const struct output *output, const struct host_array *arra
     return write_rows(output, array, '\t');
 }
 
-const struct format text_format = {"text", {".txt"}, false, NULL, table_read, text_write};
-const struct format csv_format = {"csv", {".csv"}, false, NULL, table_read, csv_write};
-const struct format tsv_format = {"tsv", {".tsv"}, false, NULL, table_read, tsv_write};
+const struct format text_format = {"text", {".txt", ".dat"}, .read = table_read, text_write, TEXT};
+const struct format csv_format = {"csv", {".csv"}, .read = table_read, csv_write, TEXT};
+const struct format tsv_format = {"tsv", {".tsv"}, .read = table_read, tsv_write, TEXT};
+const struct format touchstone_format = {
+    "touchstone", {".s1p", ".s2p"}, .read = table_read, .kind = TEXT};

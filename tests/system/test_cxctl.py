@@ -147,7 +147,7 @@ def test_fetch_storage(cxctl, client):
         ("eval a=n n=9223372036854775808", "int64"),
         ("eval a=1 --bounds reflect", "wrap"),
         ("fetch 1 out.gif", ".npy"),
-        ("put a a.npz", "unzip"),
+        ("put a a.xlsx", ".npz"),
         ("fetch 1 --view log", "for a picture"),
         ("fetch 1 a.png --view hue", "phase"),
         ("put a - --format bart", "two files"),

@@ -1,5 +1,6 @@
 """BART, SigMF and raw files, with BART itself, the sigmf package and NumPy as the judges."""
 
+import hashlib
 import json
 import os
 import resource
@@ -132,6 +133,49 @@ def test_sigmf_reads_what_is_written(cxctl, client, tmp_path, code, shape):
     same(recording[:], array)
 
 
+def test_a_recording_with_headers_among_its_samples(cxctl, client, tmp_path):
+    samples = random_complex(9000, 2).astype("c8")
+    data = b"abc" + samples[:5000].tobytes() + b"defgh" + samples[5000:].tobytes() + b"end"
+    fields = {"num_channels": 2, "trailing_bytes": 3, "sha512": hashlib.sha512(data).hexdigest()}
+    captures = [{"core:sample_start": s, "core:header_bytes": b} for s, b in [(0, 3), (5000, 5)]]
+    write_recording(tmp_path, data, fields | {"dataset": "x.iq"}, captures=captures)
+    (tmp_path / "x.sigmf-data").rename(tmp_path / "x.iq")
+    cxctl("put", "a", tmp_path / "x.sigmf-meta")
+    same(client.fetch("a"), samples, strict=True)
+
+
+def test_a_sigmf_archive(cxctl, client, tmp_path):
+    samples = random_complex(90000).astype("c8")
+    sigmf.fromarray(samples).archive(tmp_path / "x.sigmf")
+    cxctl("put", "a", "x.sigmf")
+    same(client.fetch("a"), samples, strict=True)
+    os.truncate(tmp_path / "x.sigmf", 80000)
+    assert "cut short" in cxctl.fails(1, "put", "a", "x.sigmf")
+    assert "not written" in cxctl.fails(2, "fetch", "a", "x.sigmf")
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "zero", "full"),
+    [
+        *((name, "f4", 0, 1) for name in ("x.cfile", "x.CF32", "x.fc32")),
+        ("x.cf64", "f8", 0, 1),
+        ("x.Cs16", "i2", 0, 32768),
+        ("x.cs8", "i1", 0, 128),
+        ("x.cu8", "u1", 128, 128),
+    ],
+)
+def test_radio_extensions(cxctl, client, tmp_path, name, code, zero, full):
+    parts = np.arange(-100, 100).astype(code)
+    parts.tofile(tmp_path / name)
+    cxctl("put", "a", name)
+    expected = ((parts.astype(float) - zero) / full).view(complex)
+    same(client.fetch("a"), expected.astype("c16" if code == "f8" else "c8"), strict=True)
+    assert "--format raw" in cxctl.fails(2, "put", "a", name, "--dtype", "float32")
+    if full == 1:
+        cxctl("fetch", "a.astype(complex128)", name)
+        assert (tmp_path / name).read_bytes() == parts.tobytes()
+
+
 def test_a_recording_cut_between_samples(cxctl, client, tmp_path):
     samples = random_complex(9000).astype("c8")
     sigmf.fromarray(samples).tofile(tmp_path / "x")
@@ -150,9 +194,9 @@ def test_a_recording_cut_between_samples(cxctl, client, tmp_path):
         ({"datatype": "cf32"}, {}, "'cf32' is not"),
         ({"datatype": None}, {}, "not SigMF"),
         ({"metadata_only": True}, {}, "no samples"),
-        ({"dataset": "x.wav"}, {}, "non-conforming"),
-        ({"trailing_bytes": 8}, {}, "non-conforming"),
-        ({}, {"captures": [{"core:header_bytes": 8}]}, "non-conforming"),
+        ({"dataset": "../x.wav"}, {}, "same folder"),
+        ({"trailing_bytes": 32}, {}, "cut short"),
+        ({}, {"captures": [{"core:header_bytes": 8, "core:sample_start": 3}]}, "cut short"),
         ({}, {"annotations": [{"core:sample_start": 2, "core:sample_count": 2}]}, "cut short"),
     ],
 )

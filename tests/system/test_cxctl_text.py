@@ -1,9 +1,14 @@
 """Text and CSV files, as programs print them and as people save them."""
 
 import io
+import itertools
+import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
+
+from harness import BIN_DIR
 
 TABLE = np.array([[1.5, -2.0, 3.0], [4.0, 0.25, -6e-7], [7.0, 8.0, 1234.5]])
 ROWS = [["1.5", "-2", "3"], ["4", "0.25", "-6e-7"], ["7", "8", "1234.5"]]
@@ -18,7 +23,8 @@ def spelt(separator, cell="{}", mark=".", ending="\n"):
 def load(cxctl, client, tmp_path):
     def load_text(text, *options):
         (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        cxctl("put", "a", "a.csv", *options)
+        warning = cxctl.run("put", "a", "a.csv", *options).stderr
+        assert not warning or "was taken for a title" in warning
         return client.fetch("a")
 
     return load_text
@@ -84,11 +90,22 @@ def test_every_dialect_however_it_is_saved(load, dialect):
         ("1,234;5,678", [1.234, 5.678]),
         ("1,234\t5,6", [1.234, 5.6]),
         ('"1,5"\n2', [1.5, 2]),
-        ("Report;;\n;;\nx;y\n[m];[s]\n1;2\n;;\n", [1, 2]),
+        ("Report;;\n;;\nx;y\n[m];[s]\n1;2\n", [1, 2]),
         ("Run 3\n1 2 3", [1, 2, 3]),
         ("Run 3\n2024-01-05\n1.5,2", [1.5, 2]),
-        ("\uff11\uff0e5\n\u22122", [1.5, -2]),
-        ("\ufeff\uff11\uff0e5\n\u22122".encode("utf-16-le"), [1.5, -2]),
+        ("1.5\n\u22122", [1.5, -2]),
+        ("\ufeff1.5\n\u22122".encode("utf-16-le"), [1.5, -2]),
+        ("-i\ni\n3+i", [complex(0, -1), 1j, 3 + 1j]),
+        ("i,2i", [1j, 2j]),
+        ("-1.5+100 .5-300 1.5+100j", [-1.5e100, 0.5e-300, 1.5 + 100j]),
+        ("1.#INF00 -1.#INF00e+000 1.#QNAN0", [np.inf, -np.inf, np.nan]),
+        ("NA\n1", [np.nan, 1]),
+        ("a,b,c\n,1,\n,2,3", [[np.nan, 1, np.nan], [np.nan, 2, 3]]),
+        ("a\tb\n1\t\n2\t3", [[1, np.nan], [2, 3]]),
+        (",a\n0,\n1,2", [np.nan, 2]),
+        ("1 1.200\n2 3.400", [[1, 1.2], [2, 3.4]]),
+        ("0,1\n0.5,2\n1,3".replace(",", " "), [[0, 1], [0.5, 2], [1, 3]]),
+        ("# name: a\n# type: complex matrix\n# rows: 1\n (1,2) (3,0)\n\n\n", [1 + 2j, 3]),
         (",1,2\n,3,4", [[1, 2], [3, 4]]),
         (",0,1\n0,5,6\n1,7,8", [[5, 6], [7, 8]]),
         ('"","x"\n"1",0.5\n"2",1.5', [0.5, 1.5]),
@@ -105,13 +122,13 @@ def test_numbers_and_layouts(load, text, expected):
     [
         ("", "no numbers"),
         ("x,y\n", "no numbers"),
-        ("1 2 3\n4 5", "line 2: it has 2 numbers, and line 1 has 3"),
+        ("1 2 3\n4 5", "line 2: its cells do not line up with line 1"),
         ("1,2,3\r\n\r\n4,,6", "line 3: a cell is empty"),
         ("1\t\t3\n4\t5\t", "line 1: a cell is empty"),
-        ("\t2\t3\n4\t5\t", "line 1: a cell is empty"),
-        (",1,2\n3,4,5", "line 2: it has 3"),
+        ("\t2\t3\n4\t5\t", "line 2: a cell is empty"),
+        (",1,2\n3,4,5", "--empty nan"),
         (",0,1\n3,4,5", "line 2: the first column has no name"),
-        (",0,1\n,4,5", "line 1 may be a row"),
+        (",0,1\n,4,5", "--skip 0"),
         ("1,2,3\nTotal,5,6", "line 2: 'Total' is not"),
         ("x,y\nabout 1.5,2\n3.5,4", "line 2: 'about 1.5' is not"),
         ("1 error error\n2 3 4", "line 1: 'error' is not"),
@@ -124,23 +141,33 @@ def test_numbers_and_layouts(load, text, expected):
         ("#DIV/0!,1\n2.5,3", "line 1: '#DIV/0!' is not"),
         ("1 2\n#N/A 3", "line 2: '#N/A' is not"),
         ("1 2 3\n(4) 5 6", "line 2: '(4)' is not"),
-        ("1.0e+03 *\n1 2 3 4", "line 1: '*' is not"),
+        ("1.0e+03 *\n1 2 3 4", "common factor"),
         ("[[1 2]\n [3 4]]", "savetxt"),
         ("1 -2i\n3 -4i", "line 1: '1 -2i' may be one number or two"),
-        ("1,5\n2,05", "line 2: '2,05' may be two numbers or one"),
-        ("volts\n1,5\n2,5", "line 1 may be a title"),
+        ("1,5\n2,05", "may be two numbers"),
+        ("volts\n1,5\n2,5", "line 2: it may be two numbers"),
         ("1\n2,5", "--decimal comma"),
-        ('"1,234",5', "line 1: the comma in '1,234'"),
-        ("1,5;2\n1.234;3", "line 1: '1,5' has a comma, and line 2 a point"),
+        ('"1,234",5', "line 1: a comma may group thousands"),
+        ("1,5;2\n1.234;3", "line 2: it has a point"),
         ("1;2\n1.234,5;3", "line 2: '1.234,5' is not"),
-        ("1 234\t5", "line 1: both tabs and spaces"),
+        ("1 234\t5", "is not a number"),
         ("1\n1e999", "line 2: '1e999' does not fit float64"),
         ("1\n9223372036854775808", "line 2: an integer does not fit"),
         ("1\n2\n".encode("utf-16-le"), "line 1: a NUL byte"),
-        ("\ufeff1\n22".encode("utf-16-le")[:-1], "line 2:"),
+        ("\ufeff1\n22".encode("utf-16-le")[:-1], "UTF-16 is damaged"),
         (b"\x93NUMPY\1\0", "this is a .npy file"),
         (b"PK\3\4\0", ".xlsx"),
-        ("1\n" + "x" * 20000, "line 2: a cell is past the limit"),
+        ("1\n" + "1" * 20000, "line 2: '111"),
+        (" a b\n0  1.5\n1 2.5 ", "may number the rows"),
+        ("i\n3+4i", "may be a name"),
+        ("0\n1.5\n2.5", "pandas's names"),
+        ("0,1\n5,1.5\n6,2.5", "pandas's names"),
+        ('"re" "im"\n"1" 1.5 2\n"2" 3 4', "may number the rows"),
+        ("n\n2\n1.200", "line 3: a point may group thousands"),
+        ("a,b\n,\n1,2", "line 2: the row is empty"),
+        ("a,b\n1,2\n,", "line 3: the row is empty"),
+        ("# name: a\n# type: matrix\n# ndims: 3\n 1 1 1\n 5", "ndims"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5", "Matrix Market"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -153,9 +180,9 @@ def test_refuses_what_could_be_misread(cxctl, client, tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("text", "printed", "warning"),
     [
-        (b"1,5\n2,25\n", b"1 5\n2 25\n", "--decimal comma"),
-        (b"1;2\n;\n3;4\n", b"1 2\n3 4\n", "skipped, from line 2"),
-        (b"x\n1\n\n3\n\n", b"1\n3\n", "skipped, from line 3"),
+        (b"0,1,2\n3,4,5\n", b"0 1 2\n3 4 5\n", "line 1 may be pandas's names"),
+        (b"Run 3\n1 2 3\n", b"1\n2\n3\n", "line 1 was taken for a title"),
+        ("\u221e\n1\n2\n".encode(), b"1\n2\n", "line 1 was taken for a title"),
     ],
 )
 def test_warns_where_it_takes_the_usual_reading(cxctl, text, printed, warning):
@@ -170,6 +197,11 @@ def test_warns_where_it_takes_the_usual_reading(cxctl, text, printed, warning):
         ("1,5\n2\n", "--decimal comma", np.array([1.5, 2])),
         ('"1,234","2,000"', "--decimal comma", np.array([1.234, 2])),
         ("volts\n1,05\n", "--decimal point", np.array([1, 5])),
+        ("1;2\n;\n3;4\n;\n", "--empty skip", np.array([[1, 2], [3, 4]])),
+        (",\n,4\n", "--empty nan", np.array([[np.nan, np.nan], [np.nan, 4]])),
+        ("x\n1\n\n3\n\n", "--empty nan", np.array([1, np.nan, 3])),
+        ("0\n1.5\n", "--skip 0", np.array([0, 1.5])),
+        ("2;1.200", "--decimal point", np.array([2, 1.2])),
         ("Run 3\n1 2\n", "--skip 1", np.array([1, 2])),
         ("1 2\n3 4\n", "--shape 2,1,2", np.array([[[1, 2]], [[3, 4]]])),
         ("", "--shape 0,3", np.zeros((0, 3))),
@@ -214,3 +246,28 @@ def test_what_is_written_reads_back(cxctl, client, tmp_path, name, delimiter):
     cxctl("put", "b", name)
     assert client.fetch("b").tobytes() == array.tobytes()
     assert np.loadtxt(tmp_path / name, complex, delimiter=delimiter).tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_a_frame_of_pandas_is_read_right_or_refused(cxctl, client, tmp_path, separator):
+    nan, read = np.nan, 0
+    tables = [
+        TABLE,
+        TABLE[:, :1],
+        TABLE * (1 + 1j),
+        [[nan], [1.5], [nan]],
+        [[nan, 1.5], [2.5, nan], [3.5, 4.5]],
+    ]
+    tables += [[[nan, nan], [1.5, 2.5], [3.5, 4.5]], [[1.5, 2.5], [3.5, 4.5], [nan, nan]]]
+    for table, index, named in itertools.product(tables, [True, False], [True, False]):
+        frame = pd.DataFrame(table, columns=list("abc")[: len(table[0])] if named else None)
+        frame.to_csv(tmp_path / "a.csv", sep=separator, index=index)
+        words = [BIN_DIR / "cxctl", "--socket", cxctl.socket, "put", "a", tmp_path / "a.csv"]
+        done = subprocess.run(words, capture_output=True, text=True, check=False)
+        text = (tmp_path / "a.csv").read_text()
+        if done.returncode == 0:
+            read += 1
+            np.testing.assert_array_equal(client.fetch("a"), np.squeeze(table), text, strict=True)
+        else:
+            assert "a.csv: line " in done.stderr, text
+    assert read >= (3 if separator == " " else 19)
