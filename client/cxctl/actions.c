@@ -62,12 +62,12 @@ static enum outcome prepare(struct session *session, const struct invocation *in
         outcome = gather_options(session, invocation->options, prepared->options);
     if (outcome == DONE)
         outcome = gather_flags(session, invocation, &prepared->flags);
-    return outcome == DONE ? session_connect(session) : outcome;
+    return outcome == DONE ? session_begin_request(session) : outcome;
 }
 
 static enum outcome finish(const struct session *session, const struct invocation *invocation,
                            cx_status status) {
-    if (status == CX_OK && invocation->options[OPTION_JSON])
+    if (invocation->options[OPTION_JSON])
         return print_reply(session, status, print_json);
     return session_check(session, status);
 }
@@ -291,17 +291,21 @@ enum outcome run_accept(struct session *session, const struct invocation *invoca
 }
 
 enum outcome run_checkpoint(struct session *session, const struct invocation *invocation) {
-    const char *name = invocation->operand_count ? invocation->operands[0] : NULL;
-    enum outcome outcome = session_connect(session);
+    enum outcome outcome = session_begin_request(session);
     if (outcome != DONE)
         return outcome;
-    return finish(session, invocation, cx_checkpoint(session->connection, name, 0));
+    size_t count = (size_t)invocation->operand_count;
+    const char *const *names = (const char *const *)invocation->operands;
+    return finish(session, invocation,
+                  count ? cx_checkpoint_set(session->connection, names, count, 0)
+                        : cx_checkpoint(session->connection, NULL, 0));
 }
 
 /* As rm does, it goes on past a name that is refused. */
 enum outcome run_free(struct session *session, const struct invocation *invocation) {
     enum outcome outcome = session_connect(session);
     for (int i = 0; outcome != NO_DAEMON && i < invocation->operand_count; i++) {
+        session_begin_request(session);
         enum outcome freed =
             session_check(session, cx_free(session->connection, invocation->operands[i], 0));
         outcome = freed == DONE ? outcome : freed;
@@ -315,7 +319,7 @@ enum outcome run_share(struct session *session, const struct invocation *invocat
         return complain(session, WRONG_USAGE, "share needs either --user or --group");
     if (!!given[OPTION_READ] + !!given[OPTION_WRITE] + !!given[OPTION_REVOKE] > 1)
         return complain(session, WRONG_USAGE, "give only one of --read, --write and --revoke");
-    enum outcome outcome = session_connect(session);
+    enum outcome outcome = session_begin_request(session);
     if (outcome != DONE)
         return outcome;
     enum option whom = given[OPTION_USER] ? OPTION_USER : OPTION_GROUP;
@@ -323,6 +327,32 @@ enum outcome run_share(struct session *session, const struct invocation *invocat
     return finish(session, invocation,
                   cx_share(session->connection, invocation->operands[0], access,
                            CX_FIELDS(cx_text(option_table[whom].name, given[whom])), 0));
+}
+
+enum outcome run_jobs(struct session *session, const struct invocation *invocation) {
+    enum outcome outcome = session_connect(session);
+    if (outcome != DONE)
+        return outcome;
+    return print_reply(session, cx_jobs(session->connection),
+                       invocation->options[OPTION_JSON] ? print_json : print_jobs);
+}
+
+enum outcome run_cancel(struct session *session, const struct invocation *invocation) {
+    int64_t id;
+    if (!parse_integer(invocation->operands[0], &id) || id < 0)
+        return complain(session, WRONG_USAGE, "%s is not an id, as 'cxctl jobs' shows them",
+                        quote(text_of(invocation->operands[0])).string);
+    enum outcome outcome = session_connect(session);
+    if (outcome != DONE)
+        return outcome;
+    cx_status status =
+        cx_cancel(session->connection, id, invocation->options[OPTION_FORCE] ? CX_FORCE : 0);
+    if (status == CX_OK && !cx_node_integer(cx_node_get(cx_reply(session->connection), "ended")))
+        return complain(session, REFUSED,
+                        "job %s is writing in place, so it runs to its end; --force ends it, and "
+                        "leaves its targets interrupted",
+                        invocation->operands[0]);
+    return finish(session, invocation, status);
 }
 
 enum outcome run_list(struct session *session, const struct invocation *invocation) {

@@ -13,5 +13,7 @@ enum outcome run_free(struct session *session, const struct invocation *invocati
 enum outcome run_share(struct session *session, const struct invocation *invocation);
 enum outcome run_checkpoint(struct session *session, const struct invocation *invocation);
 enum outcome run_accept(struct session *session, const struct invocation *invocation);
+enum outcome run_jobs(struct session *session, const struct invocation *invocation);
+enum outcome run_cancel(struct session *session, const struct invocation *invocation);
 enum outcome run_list(struct session *session, const struct invocation *invocation);
 enum outcome run_status(struct session *session, const struct invocation *invocation);

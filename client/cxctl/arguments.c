@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "client/cxctl/values.h"
+#include "proto/syntax/syntax.h"
 
 static size_t identifier_length(const char *word) {
     size_t length = 0;
@@ -91,6 +92,42 @@ static enum outcome parse_argument(struct session *session, const struct invocat
     return DONE;
 }
 
+/* A text that does not parse is left for the daemon to refuse. */
+static bool mark_used(const char *text, enum grammar grammar, const cx_field *fields, bool *used) {
+    struct arena arena = {0};
+    struct parsed parsed;
+    struct error error;
+    bool is_parsed = parse(&arena, text_of(text), grammar, &parsed, &error);
+    for (const struct mention *mention = is_parsed ? parsed.mentions : NULL; mention;
+         mention = mention->next) {
+        for (int i = 0; fields[i].name; i++)
+            used[i] |= text_is(mention->name, fields[i].name);
+    }
+    arena_release(&arena);
+    return is_parsed;
+}
+
+static enum outcome check_used(const struct session *session, const struct invocation *invocation,
+                               const cx_field *fields) {
+    bool used[MAX_ARGUMENTS] = {0};
+    char **texts = invocation->operands;
+    const char *command = invocation->command->name;
+    bool is_known =
+        strcmp(command, "scatter") == 0
+            ? mark_used(texts[1], GRAMMAR_TARGET, fields, used) &&
+                  mark_used(texts[2], GRAMMAR_EXPRESSION, fields, used)
+            : mark_used(texts[0],
+                        strcmp(command, "eval") == 0 ? GRAMMAR_STATEMENTS : GRAMMAR_EXPRESSION,
+                        fields, used);
+    for (int i = 0; is_known && fields[i].name; i++) {
+        if (!used[i])
+            return complain(session, WRONG_USAGE,
+                            "the text does not use the argument %s; an option starts with --",
+                            quote(text_of(fields[i].name)).string);
+    }
+    return DONE;
+}
+
 enum outcome arguments_parse(struct session *session, const struct invocation *invocation,
                              int first, struct arguments *arguments) {
     int count = invocation->operand_count - first;
@@ -103,6 +140,8 @@ enum outcome arguments_parse(struct session *session, const struct invocation *i
         outcome = parse_argument(session, invocation, invocation->operands[first + i],
                                  &arguments->fields[i], arguments);
     arguments->fields[count] = cx_end();
+    if (outcome == DONE && count > 0)
+        outcome = check_used(session, invocation, arguments->fields);
     if (outcome == DONE && takes_arguments(invocation->command))
         outcome = check_described(session, invocation, WITH(DTYPE) | INPUT_OPTIONS,
                                   arguments->arrays, arguments->array_count);

@@ -64,8 +64,9 @@ static json_t *json_from(const msgpack_object *object) {
 
 enum outcome reply_json(const struct session *session, cx_status status, json_t **json) {
     *json = NULL;
-    if (status != CX_OK)
-        return session_check(session, status);
+    enum outcome outcome = session_check(session, status);
+    if (outcome != DONE)
+        return outcome;
     size_t length;
     const char *bytes = cx_reply_msgpack(session->connection, &length);
     msgpack_unpacked unpacked;

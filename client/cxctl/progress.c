@@ -39,12 +39,19 @@ static bool may_use_terminal(FILE *file) {
     return isatty(fileno(file)) || (file == stdout && ftello(file) < 0);
 }
 
+static bool has_terminal(void) {
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
 struct observer progress_begin(struct progress *progress, const char *name, FILE *file) {
     *progress = (struct progress){name, now_seconds() + quiet_seconds, false};
-    const char *terminal = getenv("TERM");
-    bool shown = isatty(STDERR_FILENO) && !may_use_terminal(file) && terminal &&
-                 strcmp(terminal, "dumb") != 0;
-    return (struct observer){shown ? draw : NULL, progress};
+    return (struct observer){has_terminal() && !may_use_terminal(file) ? draw : NULL, progress};
+}
+
+bool progress_suits_requests(void) {
+    return has_terminal() && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+           (isatty(STDOUT_FILENO) || !may_use_terminal(stdout));
 }
 
 void progress_end(const struct progress *progress) {

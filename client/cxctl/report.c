@@ -30,6 +30,24 @@ void print_own_arrays(json_t *reply) {
     write_table(stdout, reply);
 }
 
+void print_jobs(json_t *reply) {
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(reply); i++) {
+        const json_t *job = json_array_get(reply, i);
+        json_t *time =
+            json_sprintf("%.1fs", json_number_value(json_object_get(job, "elapsed_ns")) / 1e9);
+        json_t *done =
+            json_sprintf("%.1f%%", 100 * json_number_value(json_object_get(job, "done")));
+        json_t *text = json_sprintf("%s %s", text_at(job, "method"), text_at(job, "text"));
+        json_array_append_new(rows, json_pack("{sOsOsOsososo}", "id", json_object_get(job, "id"),
+                                              "user", json_object_get(job, "user"), "state",
+                                              json_object_get(job, "state"), "time", time, "done",
+                                              done, "request", text));
+    }
+    write_table(stdout, rows);
+    json_decref(rows);
+}
+
 /* Devices are few and their counters many, so each device is a column. */
 static void print_devices(const json_t *devices) {
     json_t *rows = json_array(), *first = json_array_get(devices, 0);

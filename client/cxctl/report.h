@@ -6,7 +6,7 @@
 
 /* It may change the reply. */
 typedef void printer(json_t *reply);
-printer print_json, print_all_arrays, print_own_arrays, print_counters;
+printer print_json, print_all_arrays, print_own_arrays, print_jobs, print_counters;
 
 /* Prints the connection's last reply, unless `status` is a failure. */
 enum outcome print_reply(const struct session *session, cx_status status, printer *print);

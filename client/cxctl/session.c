@@ -8,6 +8,7 @@
 
 #include "client/cxctl/columns.h"
 #include "client/cxctl/suggest.h"
+#include "client/cxctl/waiting.h"
 #include "proto/limits.h"
 
 static void begin_complaint(const struct session *session) {
@@ -41,6 +42,13 @@ enum outcome session_connect(struct session *session) {
                     cx_error(session->connection));
 }
 
+enum outcome session_begin_request(struct session *session) {
+    enum outcome outcome = session_connect(session);
+    if (outcome == DONE)
+        waiting_begin(session->connection);
+    return outcome;
+}
+
 /* The name is copied, since asking for the list ends the life of the message. */
 static void suggest_array(cx_connection *connection) {
     static const char before[] = "there is no array '";
@@ -64,6 +72,7 @@ static void suggest_array(cx_connection *connection) {
 }
 
 enum outcome session_check(const struct session *session, cx_status status) {
+    waiting_end(status);
     if (status == CX_OK)
         return DONE;
     begin_complaint(session);

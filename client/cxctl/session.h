@@ -22,6 +22,8 @@ enum outcome complain(const struct session *session, enum outcome outcome, const
 bool session_try_to_connect(struct session *session);
 /* Complains if that fails. */
 enum outcome session_connect(struct session *session);
+/* The same, for a request that may be long. `session_check` must follow it. */
+enum outcome session_begin_request(struct session *session);
 /* Complains if the library's call failed. */
 enum outcome session_check(const struct session *session, cx_status status);
 /* Complains if what was printed could not be written. */

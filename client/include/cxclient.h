@@ -53,6 +53,7 @@ enum {
     CX_COPY = 1 << 9,         /* export: a copy, on the array's device */
     CX_REAL_PART = 1 << 10,   /* export: at most one part of a complex array */
     CX_IMAGINARY_PART = 1 << 11,
+    CX_FORCE = 1 << 12, /* cancel: even a write in place, whose targets are then interrupted */
 };
 
 /* Elements in the caller's memory: interleaved, in C order. A call has copied them by the time
@@ -108,7 +109,8 @@ CX_API cx_status cx_reconnect(cx_connection *connection);
  * Accepts NULL. */
 CX_API void cx_discard(cx_connection *connection);
 /* While a call waits, it asks `keep_waiting` after each signal and every 100 ms, and returns
- * CX_CANCELLED if that says no. The function must not use the connection. NULL removes it. */
+ * CX_CANCELLED if that says no. Of the calls on the connection, the function may make only
+ * cx_cancel_own and cx_progress. NULL removes it. */
 CX_API void cx_on_wait(cx_connection *connection, bool (*keep_waiting)(void *context),
                        void *context);
 /* The message of the last call, or "" if that succeeded. Accepts NULL. */
@@ -139,6 +141,9 @@ CX_API cx_status cx_share(cx_connection *connection, const char *name, const cha
 
 /* Writes the caller's durable arrays that have changed to disk: the one named, or with NULL all. */
 CX_API cx_status cx_checkpoint(cx_connection *connection, const char *name, unsigned flags);
+/* The same for up to 256 arrays, which are saved as they are at one moment, or not at all. */
+CX_API cx_status cx_checkpoint_set(cx_connection *connection, const char *const *names,
+                                   size_t count, unsigned flags);
 /* Lets an array that a crash interrupted be used again, as it is. */
 CX_API cx_status cx_accept(cx_connection *connection, const char *name, unsigned flags);
 
@@ -173,6 +178,23 @@ CX_API cx_status cx_hello(cx_connection *connection);
 CX_API cx_status cx_list(cx_connection *connection, unsigned flags);
 CX_API cx_status cx_counters(cx_connection *connection);
 CX_API cx_status cx_trace(cx_connection *connection, bool enable);
+
+/* Long requests. One that is cancelled fails with CX_ABORTED, and has changed nothing. One that has
+ * begun to write in place runs to its end instead, unless the flags have CX_FORCE. */
+
+/* cx_reply lists the requests that are running or waiting. */
+CX_API cx_status cx_jobs(cx_connection *connection);
+/* Cancels one of them, and those behind it on its connection. cx_reply has `ended`. */
+CX_API cx_status cx_cancel(cx_connection *connection, int64_t id, unsigned flags);
+/* These two are for the function given to cx_on_wait, and for after CX_CANCELLED. They ask over a
+ * second connection, and leave this one, its message and its reply as they are.
+ *
+ * Cancels all that this connection has sent and is not done. `*ended`, unless NULL, becomes false
+ * if a write runs on. */
+CX_API cx_status cx_cancel_own(const cx_connection *connection, unsigned flags, bool *ended);
+/* The share of this connection's present request that is done, from 0 to 1; or -1 if it has none.
+ */
+CX_API double cx_progress(const cx_connection *connection);
 
 /* Buffers: memory that the daemon maps and pins, so that an array anywhere inside one travels with
  * no copy. Leave what a CX_NO_WAIT write sends from a buffer alone until a later call has waited.
@@ -214,6 +236,7 @@ CX_API size_t cx_node_count(const cx_node *list);
 CX_API const char *cx_node_text(const cx_node *node);
 /* A boolean reads as 0 or 1. */
 CX_API int64_t cx_node_integer(const cx_node *node);
+CX_API double cx_node_real(const cx_node *node);
 
 /* Fields. CX_FIELDS(cx_integer("n", 3), cx_data("i", indices)) is a list, to pass to a call.
  * The library exports the constructors too, for other languages. */

@@ -2,7 +2,7 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # The Python package links the same objects.
 add_library(cxclient_objects OBJECT buffers.c connection.c copy.c cuda.c exchange.c export.c fetch.c
-                                    link.c methods.c region.c reply.c request.c tensor.c)
+                                    jobs.c link.c methods.c region.c reply.c request.c tensor.c)
 target_include_directories(cxclient_objects SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(cxclient_objects PUBLIC proto Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -33,12 +34,27 @@ static bool read_spin(struct link *link, struct error *error) {
     return true;
 }
 
+/* The name is random, since a daemon may serve several network namespaces. Without one, the
+ * connection serves all the same, but cannot cancel its own requests. */
+static void bind_name(struct link *link, int socket) {
+    struct sockaddr_un own = {.sun_family = AF_UNIX};
+    unsigned long long number = 0;
+    getrandom(&number, sizeof number, GRND_NONBLOCK);
+    size_t length = (size_t)snprintf(link->name, sizeof link->name, "cxclient-%016llx", number);
+    memcpy(own.sun_path + 1, link->name, length);
+    if (bind(socket, (const struct sockaddr *)&own,
+             (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) != 0)
+        link->name[0] = '\0';
+}
+
 /* Returns the socket, or -1 with errno set. */
-static int dial(const struct sockaddr_un *address) {
+static int dial(struct link *link, const struct sockaddr_un *address) {
     int result;
     int dialled = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (dialled < 0)
         return -1;
+    bind_name(link, dialled);
+    link->address = *address;
     do {
         result = connect(dialled, (const struct sockaddr *)address, sizeof *address);
     } while (result != 0 && errno == EINTR);
@@ -57,7 +73,7 @@ static bool dial_first(struct link *link, const char *path, struct error *error)
     int count = path ? 1 : default_addresses(addresses);
     error_set(error, ERROR_NOT_FOUND, "cannot reach cxd");
     for (int i = 0; i < count; i++) {
-        link->socket = dial(&addresses[i]);
+        link->socket = dial(link, &addresses[i]);
         if (link->socket >= 0)
             return true;
         error_set(error, ERROR_NOT_FOUND, "%s %sat %s (%s)", error->message, i ? "or " : "",

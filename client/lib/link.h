@@ -1,6 +1,8 @@
 /* The socket to the daemon: sends bytes, and cuts what arrives into messages. */
 #pragma once
 
+#include <sys/un.h>
+
 #include "proto/address.h"
 #include "proto/frame.h"
 #include "proto/wire.h"
@@ -13,7 +15,10 @@ struct patience {
 };
 
 struct link {
-    int socket; /* -1 when closed */
+    int socket;                 /* -1 when closed */
+    struct sockaddr_un address; /* the daemon's */
+    char
+        name[32]; /* the socket's own abstract address, by which a second connection refers to it */
     struct patience *patience;
     int64_t spin_nanoseconds;
     uint8_t *input; /* the bytes from `taken` to `filled` are not yet a message */

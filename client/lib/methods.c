@@ -113,6 +113,18 @@ cx_status cx_checkpoint(cx_connection *connection, const char *name, unsigned fl
                             });
 }
 
+cx_status cx_checkpoint_set(cx_connection *connection, const char *const *names, size_t count,
+                            unsigned flags) {
+    static const char *const none[1];
+    return call(connection, (struct request){
+                                .method = "checkpoint",
+                                .writes = true,
+                                .names = names ? names : none,
+                                .name_count = names ? count : 0,
+                                .flags = flags,
+                            });
+}
+
 cx_status cx_accept(cx_connection *connection, const char *name, unsigned flags) {
     return call(connection, (struct request){
                                 .method = "accept",

@@ -57,3 +57,8 @@ int64_t cx_node_integer(const cx_node *node) {
                    object_if(node, MSGPACK_OBJECT_NEGATIVE_INTEGER);
     return integer ? object->via.i64 : 0;
 }
+
+double cx_node_real(const cx_node *node) {
+    const msgpack_object *real = object_if(node, MSGPACK_OBJECT_FLOAT64);
+    return real ? real->via.f64 : 0;
+}

@@ -23,7 +23,7 @@ static const struct {
     {"bounds", CX_WRAP, BOUNDS_WRAP},      {"reproducible", CX_REPRODUCIBLE, BOUNDS_RAISE},
     {"replace", CX_REPLACE, BOUNDS_RAISE}, {"storage", CX_STORAGE, BOUNDS_RAISE},
     {"all", CX_ALL, BOUNDS_RAISE},         {"restore", CX_RESTORE, BOUNDS_RAISE},
-    {"copy", CX_COPY, BOUNDS_RAISE},
+    {"copy", CX_COPY, BOUNDS_RAISE},       {"force", CX_FORCE, BOUNDS_RAISE},
 };
 
 /* One request on its way into a connection's output. */
@@ -229,6 +229,15 @@ static void pack_flags(msgpack_packer *packer, unsigned flags) {
     }
 }
 
+static bool pack_names(const struct packing *packing, const struct request *request) {
+    pack_string(packing->packer, "names");
+    msgpack_pack_array(packing->packer, request->name_count);
+    bool packed = true;
+    for (size_t i = 0; packed && i < request->name_count; i++)
+        packed = pack_value(packing, CX_FIELDS(cx_text("a name", request->names[i])));
+    return packed;
+}
+
 static bool pack_request(const struct packing *packing, const struct request *request,
                          size_t argument_count) {
     pack_flags(packing->packer, request->flags);
@@ -236,7 +245,8 @@ static bool pack_request(const struct packing *packing, const struct request *re
         pack_string(packing->packer, "shape");
         pack_shape(packing->packer, request->shape);
     }
-    if (!pack_fields(packing, request->options) || !pack_fields(packing, request->fields))
+    if ((request->names && !pack_names(packing, request)) ||
+        !pack_fields(packing, request->options) || !pack_fields(packing, request->fields))
         return false;
     if (argument_count == 0)
         return true;
@@ -263,6 +273,7 @@ bool request_send(cx_connection *connection, const struct request *request) {
         (request->descriptor && !connection_flush(connection)))
         return false;
     size_t count = fields + options + (arguments > 0) + (request->shape != NULL) +
+                   (request->names != NULL) +
                    (size_t)__builtin_popcount(request->flags & ~(unsigned)CX_NO_WAIT);
     message_begin(connection, request->method, count, exchange_of(request));
     if (pack_request(&packing, request, arguments))

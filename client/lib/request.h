@@ -14,6 +14,8 @@ struct request {
     bool writes;
     bool stepwise; /* a refusal may leave part of it done, so it must not be sent again */
     const struct shape *shape; /* the field `shape`, unless NULL */
+    const char *const *names;  /* the field `names`, unless NULL */
+    size_t name_count;
     const cx_field *fields;
     const cx_field *options;   /* further fields */
     const cx_field *arguments; /* the map in the field `args` */

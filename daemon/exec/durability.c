@@ -29,6 +29,25 @@ static bool await_disk(struct request *request, struct entry *entry, continuatio
                                    next);
 }
 
+/* The room that the entry must have before the request changes it. A grant can always be changed.
+ */
+static size_t room_needed(const struct entry *entry, enum staleness staleness) {
+    size_t present = entry->array.buffer ? entry->array.buffer->bytes : 0;
+    return staleness == STALE_ELEMENTS
+               ? array_file_bytes(present > entry->planned_bytes ? present : entry->planned_bytes)
+               : 0;
+}
+
+static bool reserve_room(struct request *request, struct error *error) {
+    struct array_file file = entry_file(request->filed);
+    return array_file_reserve(&file, room_needed(request->filed, request->staleness), error);
+}
+
+static bool on_reserved(struct request *request, struct error *error) {
+    request->filed->disk_room = room_needed(request->filed, request->staleness);
+    return durability_await_marks(request, request->staleness, request->when_marked, error);
+}
+
 static bool mark_file(struct request *request, struct error *error) {
     struct array_file file = entry_file(request->filed);
     return array_file_mark(&file, request->staleness, error);
@@ -41,21 +60,33 @@ static bool on_marked(struct request *request, struct error *error) {
 
 bool durability_await_marks(struct request *request, enum staleness staleness, continuation *next,
                             struct error *error) {
-    for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
+    request->staleness = staleness;
+    request->when_marked = next;
+    for (const struct lock *lock = request->lock_set.locks; lock && staleness != STALE_NOTHING;
+         lock = lock->next_of_owner) {
         struct entry *entry = lock->entry;
-        if (!entry->is_durable || !lock_is_for_writing(lock) || entry->staleness >= staleness)
+        if (!entry->is_durable || !lock_is_for_writing(lock))
             continue;
-        entry_set_saved(entry, 0);
-        request->staleness = staleness;
-        request->when_marked = next;
-        return await_disk(request, entry, mark_file, on_marked);
+        if (entry->disk_room < room_needed(entry, staleness) &&
+            field_flag(&request->fields, FIELD_DURABLE, true))
+            return await_disk(request, entry, reserve_room, on_reserved);
+        if (entry->staleness < staleness) {
+            entry_set_saved(entry, 0);
+            return await_disk(request, entry, mark_file, on_marked);
+        }
     }
     return next(request, error);
 }
 
 static bool write_first_file(struct request *request, struct error *error) {
     struct array_file file = entry_file(request->filed);
-    return array_file_create(&file, request->first_record, error);
+    struct error ignored;
+    if (!array_file_create(&file, request->first_record, error))
+        return false;
+    if (reserve_room(request, error))
+        return true;
+    array_file_remove(&file, &ignored);
+    return false;
 }
 
 bool durability_await_first_file(struct request *request, struct entry *entry,
@@ -68,6 +99,7 @@ bool durability_await_first_file(struct request *request, struct entry *entry,
     *request->first_record = record_of(entry->name, names->owner->principal.id, description,
                                        devices_name(names->store->devices, device));
     record_set_grants(request->first_record, entry->grants);
+    request->staleness = STALE_ELEMENTS;
     return await_disk(request, entry, write_first_file, next);
 }
 
@@ -78,5 +110,6 @@ static bool remove_file(struct request *request, struct error *error) {
 
 bool durability_await_removal(struct request *request, struct entry *entry, continuation *next) {
     entry_set_saved(entry, 0);
+    entry->disk_room = 0;
     return await_disk(request, entry, remove_file, next);
 }

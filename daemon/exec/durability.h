@@ -11,8 +11,8 @@ enum { FILE_PIECE_BYTES = 8 << 20 };
 bool durability_check_change(const struct request *request, const struct entry *entry,
                              struct error *error);
 
-/* Runs `next` once the files of all that the request will change are marked. It fails at once only
- * if `next` does. */
+/* Runs `next` once the files of all that the request will change are marked, and if their elements
+ * will change, have room for the next checkpoint. It fails at once only if `next` does. */
 bool durability_await_marks(struct request *request, enum staleness staleness, continuation *next,
                             struct error *error);
 bool durability_await_first_file(struct request *request, struct entry *entry,

@@ -35,6 +35,11 @@
     X(ALL, "all", BOOLEAN)                    \
     X(RESTORE, "restore", BOOLEAN)            \
     X(COPY, "copy", BOOLEAN)                  \
+    X(NAMES, "names", ARRAY)                  \
+    X(ID, "id", POSITIVE_INTEGER)             \
+    X(PEER, "peer", STR)                      \
+    X(MESSAGES, "messages", POSITIVE_INTEGER) \
+    X(FORCE, "force", BOOLEAN)                \
     X(METHOD, "method", STR)                  \
     X(ARCH, "arch", STR)                      \
     X(TIME, "time", BOOLEAN)                  \

@@ -71,6 +71,11 @@ static bool note_logins(struct request *request, struct error *error) {
         if (!note_login(request, &args->via.map.ptr[i].val, error))
             return false;
     }
+    const msgpack_object *names = fields[FIELD_NAMES];
+    for (uint32_t i = 0; names && i < names->via.array.size && i < MAX_ARGUMENTS; i++) {
+        if (!note_login(request, &names->via.array.ptr[i], error))
+            return false;
+    }
     return note_login(request, fields[FIELD_NAME], error) &&
            note_login(request, fields[FIELD_INTO], error) &&
            note_login(request, fields[FIELD_EXPR], error);

@@ -1,6 +1,7 @@
 /* Drives a request through its continuations, and releases what it held. */
 #include "daemon/exec/request.h"
 
+#include "daemon/exec/cancel.h"
 #include "daemon/exec/dry_run.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/naming.h"
@@ -46,6 +47,8 @@ static void finish(struct request *request, const struct error *error) {
         batching_await_drained(request, repeat_failure, NULL);
         return;
     }
+    if (error && error->kind == ERROR_ABORTED)
+        request_end_cancelled(request);
     /* Nobody knows how far a device had got when it failed. */
     if (request->has_begun_writes && !(error && error->kind == ERROR_DEVICE))
         for_each_target(request, entry_finish_write);
@@ -57,6 +60,7 @@ static void finish(struct request *request, const struct error *error) {
     }
     request_start_over(request);
     free(request->host_memory);
+    user_hold(session->user, &request->host_bytes, 0);
     arena_release(&request->arena);
     session_continue(session);
 }
@@ -112,12 +116,16 @@ static void hide_owners_usage(const struct request *request, struct error *error
 
 static void on_job_done(struct job *job, const struct error *error) {
     struct request *request = REQUEST_OF(job, job);
+    request->is_queued = false;
+    request->has_written |= job->is_writing;
     if (!error) {
         run_continuation(request, request->next);
         return;
     }
     shared_note_error(request->session->shared, request->device, error);
     struct error told = *error;
+    if (told.kind == ERROR_ABORTED)
+        request_check_cancelled(request, &told);
     if (told.kind == ERROR_LIMIT)
         hide_owners_usage(request, &told);
     finish(request, &told);
@@ -136,6 +144,9 @@ void *request_new_state(struct request *request, size_t bytes, struct error *err
 }
 
 void *request_host_memory(struct request *request, size_t bytes, struct error *error) {
+    size_t copies = bytes <= MAX_MESSAGE_BYTES ? 2 : 1; /* the reply holds another */
+    if (!user_try_to_hold(request->session->user, &request->host_bytes, copies * bytes, error))
+        return NULL;
     request->host_memory = malloc(bytes ? bytes : 1);
     if (!request->host_memory)
         error_set_no_host_memory(error);
@@ -186,6 +197,8 @@ bool request_await_work_item(struct request *request, struct work_queue *work_qu
 }
 
 bool request_await_locks_alone(struct request *request, continuation *next, struct error *error) {
+    if (!request_check_cancelled(request, error))
+        return false;
     if (request->dry_run) {
         request->dry_run->lowering = next;
         next = request->dry_run->on_granted;
@@ -225,7 +238,7 @@ bool request_new_array(struct request *request, struct entry *entry,
     if (request->dry_run)
         return task_new_array(task, &task->engine->scratch, description, zeroed, array, error);
     struct pool *pool = &entry->names->owner->pools[request->device];
-    return entry_reserve(entry, error) &&
+    return entry_reserve(entry, description_bytes(description), error) &&
            task_new_array(task, pool, description, zeroed, array, error);
 }
 
@@ -239,11 +252,13 @@ bool request_lower_copy(struct request *request, const struct array *target,
 }
 
 static bool submit_task(struct request *request, struct error *error) {
-    (void)error;
+    if (!request_check_cancelled(request, error))
+        return false;
     if (request->effect == EFFECT_WRITES && !request->has_begun_writes) {
         for_each_target(request, entry_begin_write);
         request->has_begun_writes = true;
     }
+    request->is_queued = true;
     queue_submit(task_queue(request), &request->job);
     return request_await_resumption(request, request->when_run);
 }
@@ -266,4 +281,5 @@ bool request_await_copy(struct request *request, int device, struct step copy, c
 void request_commit(struct request *request, struct entry *entry, const struct array *array) {
     task_keep(&request->job.task, array->buffer);
     entry_set(entry, array, request->device);
+    request->has_written = true;
 }

@@ -19,6 +19,14 @@ enum effect {
     EFFECT_RESTORES, /* with their checkpoints */
 };
 
+enum cancellation {
+    NOT_CANCELLED,
+    CANCELLED_BY_USER,
+    CANCELLED_UNWANTED, /* nobody can have its result */
+    CANCELLED_BY_OWNER,
+    CANCELLED_BY_STOP,
+};
+
 struct request {
     struct session *session;
     struct fields fields;
@@ -38,11 +46,15 @@ struct request {
     bool is_vetted; /* its locks need no check when they are granted */
     enum effect effect;
     bool has_begun_writes;
+    bool has_written; /* by a task that has ended */
+    bool is_queued;   /* its job is the device's */
+    enum cancellation cancellation;
     continuation *next;
     bool has_task;
     int device; /* of the task */
     struct job job;
     void *host_memory;
+    size_t host_bytes; /* that it is charged with */
 
     struct work_item work_item;
     continuation *blocking; /* what the work item runs */

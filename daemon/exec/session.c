@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <msgpack/unpack_define.h>
 
+#include "daemon/exec/cancel.h"
 #include "daemon/exec/naming.h"
 #include "daemon/methods/methods.h"
 
@@ -25,7 +26,7 @@ bool session_init(struct session *session, struct shared_state *shared,
         error_set_no_host_memory(error);
         return false;
     }
-    session->user = store_admit(&shared->store, credentials.user, error);
+    session->user = store_user(&shared->store, credentials.user, error);
     if (!session->user) {
         credentials_release(&credentials);
         msgpack_zone_destroy(&session->zone);
@@ -39,7 +40,6 @@ bool session_init(struct session *session, struct shared_state *shared,
     session->attachments.account = &session->user->account;
     session->on_idle = on_idle;
     writer_init(&session->output);
-    shared->connections++;
     return true;
 }
 
@@ -51,8 +51,6 @@ void session_release(struct session *session) {
     writer_release(&session->output);
     msgpack_zone_destroy(&session->zone);
     credentials_release(&session->credentials);
-    session->user->connections--;
-    session->shared->connections--;
 }
 
 static void count_request(struct session *session) {
@@ -103,6 +101,8 @@ static bool dispatch(struct request *request, struct error *error) {
     if (!method)
         return false;
     request->method = method->name;
+    if (!request_check_wanted(request, error))
+        return false;
     const msgpack_object_array *params = &call[1].via.array;
     if (params->size > 1 || (params->size == 1 && params->ptr->type != MSGPACK_OBJECT_MAP))
         return FAIL(error, ERROR_INVALID, "params must hold one map of named fields");

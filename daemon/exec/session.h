@@ -21,7 +21,9 @@ struct shared_state {
     uint64_t start; /* as uv_hrtime */
     int64_t connections, requests, errors;
     int64_t last_session_number;
-    struct error loss; /* of a device; from then on it is the answer to every request */
+    struct session *sessions; /* of clients, the oldest first */
+    int64_t cancelled_writes; /* by the stop */
+    struct error loss;        /* of a device; from then on it is the answer to every request */
     void (*on_loss)(struct shared_state *shared);
 };
 
@@ -35,6 +37,19 @@ struct envelope {
     uint64_t number; /* among the connection's messages */
 };
 
+/* What `jobs`, `cancel` and the session's connection tell one another. */
+struct activity {
+    char peer[32];    /* the abstract address of the client's socket; empty for none */
+    bool is_unwanted; /* the client has gone or the daemon is stopping, so no read is run */
+    uint64_t cancelled_messages; /* those with lower numbers */
+    bool cancels_input;          /* all that has arrived when the present request ends */
+
+    /* Of the present message. */
+    int64_t id;
+    uint64_t start_milliseconds; /* as uv_now */
+    enum cancellation cancels_message;
+};
+
 struct session {
     struct shared_state *shared;
     int64_t number;
@@ -43,6 +58,8 @@ struct session {
     struct tracer *tracer; /* while it traces */
     struct names own_names;
     struct attachments attachments;
+    struct activity activity;
+    struct session *prev, *next;
     struct writer output; /* the owner sends and empties it; `failed` means that a reply is lost */
 
     struct error *outcome; /* if set, it is given each request's, in place of an answer */

@@ -1,4 +1,5 @@
-/* The method `checkpoint`. It reads one array at a time, so only writes to that one wait for it. */
+/* The method `checkpoint`. It locks a whole set of arrays at once, which makes it one moment
+ * between requests, and replaces their files together. Without names, each user's are a set. */
 #include <utlist.h>
 
 #include "daemon/core/log.h"
@@ -6,39 +7,55 @@
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
+#include "daemon/persist/file_set.h"
 #include "daemon/store/leases.h"
 
-/* By name, since the entry may go before its turn comes. */
-struct wanted {
-    struct names *names;
+struct member {
+    struct entry *entry;
     bool lacks_file; /* as when somebody has removed it */
+    bool is_held; /* by a consumer, whose writes nobody sees: so the new file is outdated at once */
+    bool is_written;
+    uint64_t checksum;
+    size_t disk_room;
+    struct member *prev, *next;
+};
+
+/* A user whose set is still to be saved. */
+struct turn {
+    struct user *user;
     bool was_put_off;
-    struct wanted *prev, *next;
-    char name[];
+    struct turn *prev, *next;
 };
 
 struct checkpoint {
-    struct wanted *wanted;
+    bool is_named; /* so one failure is the whole set's */
+    struct turn *turns;
+    char *piece;
     int64_t written, failures;
-    struct error worst; /* the other arrays are still written */
+    struct error worst;
+
+    /* Of the present set. */
+    struct member *members, *present;
+    struct file_name *files; /* that are written */
+    size_t file_count;
 
     /* Of the present array. */
-    struct entry *entry;
     struct record record;
     struct array_file file;
-    size_t done, piece;
-    bool is_held; /* by a consumer, whose writes nobody sees: so the new file is outdated at once */
-    uint64_t checksum;
+    size_t done, piece_bytes;
     bool disk_failed;
     struct error disk_error;
 };
 
+static continuation save_next_set, save_next_array, download_piece;
+
 static bool can_be_saved(const struct entry *entry) {
-    return entry && entry->is_durable && entry->array.buffer;
+    return entry->is_durable && entry->array.buffer;
 }
 
-static bool needs_saving(const struct entry *entry) {
-    return can_be_saved(entry) && (!entry->saved_as || entry->is_interrupted);
+static bool await_disk(struct request *request, continuation *blocking, continuation *next) {
+    return request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
+                                   blocking, next);
 }
 
 static void note_failure(struct request *request, const struct entry *entry,
@@ -51,9 +68,39 @@ static void note_failure(struct request *request, const struct entry *entry,
                   entry_spelling(entry, request->session->user).string, error->message);
 }
 
-static bool commit_file(struct checkpoint *checkpoint, struct error *error) {
-    checkpoint->file.header.marks[STALE_ELEMENTS] = checkpoint->is_held;
-    return array_file_commit(&checkpoint->file, true, error);
+/* The old files' room is taken again at once. Where that fails, the next write tries again. */
+static bool commit_set(struct request *request, struct error *error) {
+    struct checkpoint *checkpoint = request->state;
+    int folder = dirfd(request->session->shared->store.folder.listing);
+    checkpoint->disk_failed = !file_set_commit(folder, checkpoint->files, checkpoint->file_count,
+                                               &checkpoint->disk_error);
+    for (struct member *member = checkpoint->members; member; member = member->next) {
+        struct array_file file = entry_file(member->entry);
+        size_t room = member->is_written ? array_file_bytes(member->entry->array.buffer->bytes) : 0;
+        member->disk_room = room && array_file_reserve(&file, room, error) ? room : 0;
+    }
+    return true;
+}
+
+static bool on_committed(struct request *request, struct error *error) {
+    struct checkpoint *checkpoint = request->state;
+    for (const struct member *member = checkpoint->members; member; member = member->next) {
+        if (!member->is_written)
+            continue;
+        member->entry->disk_room = member->disk_room;
+        if (checkpoint->disk_failed) {
+            note_failure(request, member->entry, &checkpoint->disk_error);
+            continue;
+        }
+        entry_set_saved(member->entry, member->is_held ? 0 : member->checksum);
+        checkpoint->written++;
+    }
+    return save_next_set(request, error);
+}
+
+static bool finish_file(struct checkpoint *checkpoint, struct error *error) {
+    checkpoint->file.header.marks[STALE_ELEMENTS] = checkpoint->present->is_held;
+    return array_file_finish(&checkpoint->file, true, error);
 }
 
 static bool write_piece(struct request *request, struct error *error) {
@@ -61,64 +108,140 @@ static bool write_piece(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
     struct array_file *file = &checkpoint->file;
     struct error *failure = &checkpoint->disk_error;
-    checkpoint->done += checkpoint->piece;
-    bool is_last = checkpoint->done == checkpoint->entry->array.buffer->bytes;
+    checkpoint->done += checkpoint->piece_bytes;
+    bool is_last = checkpoint->done == checkpoint->present->entry->array.buffer->bytes;
     checkpoint->disk_failed =
         (!file->is_open && !array_file_begin(file, &checkpoint->record, failure)) ||
-        !array_file_append(file, request->host_memory, checkpoint->piece, failure) ||
-        (is_last && !commit_file(checkpoint, failure));
-    checkpoint->checksum = file->header.checksum;
+        !array_file_append(file, checkpoint->piece, checkpoint->piece_bytes, failure) ||
+        (is_last && !finish_file(checkpoint, failure));
+    checkpoint->present->checksum = file->header.checksum;
     if (is_last || checkpoint->disk_failed)
         array_file_close(file);
+    if (checkpoint->disk_failed)
+        array_file_drop_spare(file); /* it may have filled the disk */
     return true;
 }
-
-static continuation save_next_array, download_piece;
 
 static bool on_piece_written(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
     if (checkpoint->file.is_open)
         return download_piece(request, error);
-    if (checkpoint->disk_failed) {
-        note_failure(request, checkpoint->entry, &checkpoint->disk_error);
-    } else {
-        entry_set_saved(checkpoint->entry, checkpoint->is_held ? 0 : checkpoint->checksum);
-        checkpoint->written++;
-    }
+    checkpoint->present->is_written = !checkpoint->disk_failed;
+    if (checkpoint->disk_failed)
+        note_failure(request, checkpoint->present->entry, &checkpoint->disk_error);
+    else
+        checkpoint->files[checkpoint->file_count++] = checkpoint->file.name;
+    checkpoint->present = checkpoint->present->next;
     return save_next_array(request, error);
 }
 
 static bool on_piece_downloaded(struct request *request, struct error *error) {
     (void)error;
-    return request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
-                                   write_piece, on_piece_written);
+    return await_disk(request, write_piece, on_piece_written);
 }
 
 static bool download_piece(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
-    struct buffer *buffer = checkpoint->entry->array.buffer;
-    size_t left = buffer->bytes - checkpoint->done;
-    checkpoint->piece = left < FILE_PIECE_BYTES ? left : FILE_PIECE_BYTES;
+    const struct entry *entry = checkpoint->present->entry;
+    size_t left = entry->array.buffer->bytes - checkpoint->done;
+    checkpoint->piece_bytes = left < FILE_PIECE_BYTES ? left : FILE_PIECE_BYTES;
     if (left == 0)
         return on_piece_downloaded(request, error);
-    struct step copy = {
-        .kind = STEP_DOWNLOAD,
-        .copy = {buffer, checkpoint->done, checkpoint->piece, request->host_memory}};
-    return request_await_copy(request, checkpoint->entry->device, copy, on_piece_downloaded, error);
+    struct step copy = {.kind = STEP_DOWNLOAD,
+                        .copy = {entry->array.buffer, checkpoint->done, checkpoint->piece_bytes,
+                                 checkpoint->piece}};
+    return request_await_copy(request, entry->device, copy, on_piece_downloaded, error);
 }
 
-/* The lock may have waited for anything, a `free` included. */
-static bool save_array(struct request *request, struct error *error) {
+static bool needs_saving(const struct entry *entry) {
+    return can_be_saved(entry) && !entry->saved_as && !entry->is_interrupted;
+}
+
+static bool save_next_array(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
-    struct entry *entry = checkpoint->entry;
-    if (!needs_saving(entry))
-        return save_next_array(request, error);
+    if (checkpoint->is_named && checkpoint->failures > 0)
+        return save_next_set(request, error);
+    while (checkpoint->present && !needs_saving(checkpoint->present->entry))
+        checkpoint->present = checkpoint->present->next;
+    if (!checkpoint->present)
+        return await_disk(request, commit_set, on_committed);
+    struct entry *entry = checkpoint->present->entry;
+    checkpoint->present->is_held = leases_review(entry);
     checkpoint->record = entry_record(entry);
     checkpoint->file = entry_file(entry);
-    checkpoint->done = 0;
-    checkpoint->is_held = leases_review(entry);
+    checkpoint->done = entry->disk_room = 0;
     entry_expect_new_file(entry);
     return download_piece(request, error);
+}
+
+static bool check_named(const struct entry *entry, struct text spelling, struct error *error) {
+    if (!entry || !entry->array.buffer)
+        return fail_to_read(entry, spelling, error);
+    return entry->is_durable ||
+           FAIL(error, ERROR_INVALID, "%s is not durable: convert it with durable",
+                quote(spelling).string);
+}
+
+/* The locks may have waited for anything, a `free` included. */
+static bool review_set(struct request *request, struct error *error) {
+    static const struct error interrupted = {ERROR_INTERRUPTED, "it is interrupted"};
+    struct checkpoint *checkpoint = request->state;
+    size_t count = 0;
+    for (const struct member *member = checkpoint->members; member;
+         member = member->next, count++) {
+        struct entry *entry = member->entry;
+        if (checkpoint->is_named && !check_named(entry, text_of(entry->name), error))
+            return false;
+        if (can_be_saved(entry) && member->lacks_file)
+            entry_set_saved(entry, 0);
+        if (can_be_saved(entry) && entry->is_interrupted)
+            note_failure(request, entry, &interrupted);
+    }
+    checkpoint->present = checkpoint->members;
+    checkpoint->file_count = 0;
+    checkpoint->files = arena_take(&request->arena, count, sizeof *checkpoint->files, error);
+    return checkpoint->files && save_next_array(request, error);
+}
+
+static bool look_for_files(struct request *request, struct error *error) {
+    (void)error;
+    const struct checkpoint *checkpoint = request->state;
+    for (struct member *member = checkpoint->members; member; member = member->next) {
+        struct array_file file = entry_file(member->entry);
+        member->lacks_file = !array_file_exists(&file);
+    }
+    return true;
+}
+
+static bool on_set_locked(struct request *request, struct error *error) {
+    struct checkpoint *checkpoint = request->state;
+    if (!checkpoint->piece)
+        checkpoint->piece = malloc(FILE_PIECE_BYTES);
+    if (!checkpoint->piece)
+        error_set_no_host_memory(error);
+    return checkpoint->piece && await_disk(request, look_for_files, review_set);
+}
+
+static bool add_member(struct request *request, struct entry *entry, struct error *error) {
+    struct checkpoint *checkpoint = request->state;
+    if (entry->locks && entry->locks->prev->owner == &request->lock_set)
+        return true; /* it was named twice */
+    struct member *member = ARENA_NEW(&request->arena, struct member, error);
+    if (!member)
+        return false;
+    member->entry = entry;
+    DL_APPEND(checkpoint->members, member);
+    struct text name = text_of(entry->name);
+    return locks_add(&request->lock_set, &request->arena, entry->names, name, ACCESS_READ, error) &&
+           locks_add(&request->lock_set, &request->arena, &entry->names->owner->files, name,
+                     ACCESS_FREE, error);
+}
+
+static bool is_in_use(const struct user *user) {
+    const struct entry *entry = user->names.entries;
+    while (entry && !(can_be_saved(entry) && entry->locks))
+        entry = entry->hh.next;
+    return entry != NULL;
 }
 
 static void answer_checkpoint(const struct request *request, msgpack_packer *packer) {
@@ -131,107 +254,96 @@ static bool conclude(struct request *request, struct error *error) {
     const struct checkpoint *checkpoint = request->state;
     const struct error *worst = &checkpoint->worst;
     request->answer = answer_checkpoint;
-    if (checkpoint->failures > 1)
-        return FAIL(error, worst->kind, "%s; nor were %lld more", worst->message,
-                    (long long)checkpoint->failures - 1);
-    return checkpoint->failures == 0 || FAIL(error, worst->kind, "%s", worst->message);
+    if (checkpoint->failures == 0)
+        return true;
+    if (checkpoint->is_named)
+        return FAIL(error, worst->kind, "%s; so nothing was", worst->message);
+    if (checkpoint->failures == 1)
+        return FAIL(error, worst->kind, "%s", worst->message);
+    return FAIL(error, worst->kind, "%s; nor were %lld more", worst->message,
+                (long long)checkpoint->failures - 1);
 }
 
-static bool save_next_array(struct request *request, struct error *error) {
-    static const struct error interrupted = {ERROR_INTERRUPTED, "it is interrupted"};
+static bool save_next_set(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
     request_start_over(request);
-    while (checkpoint->wanted) {
-        struct wanted *wanted = checkpoint->wanted;
-        struct entry *entry = names_find(wanted->names, text_of(wanted->name));
-        DL_DELETE(checkpoint->wanted, wanted);
-        if (can_be_saved(entry) && wanted->lacks_file)
-            entry_set_saved(entry, 0);
-        if (!needs_saving(entry))
-            continue;
-        if (entry->locks && !wanted->was_put_off) { /* a long request must not hold up the rest */
-            wanted->was_put_off = true;
-            DL_APPEND(checkpoint->wanted, wanted);
+    checkpoint->members = NULL;
+    while (checkpoint->turns && !checkpoint->members) {
+        struct turn *turn = checkpoint->turns;
+        DL_DELETE(checkpoint->turns, turn);
+        if (!turn->was_put_off &&
+            is_in_use(turn->user)) { /* one user's long request must not hold up the rest */
+            turn->was_put_off = true;
+            DL_APPEND(checkpoint->turns, turn);
             continue;
         }
-        if (entry->is_interrupted) {
-            note_failure(request, entry, &interrupted);
-            continue;
-        }
-        checkpoint->entry = locks_add(&request->lock_set, &request->arena, wanted->names,
-                                      text_of(wanted->name), ACCESS_READ, error);
-        return checkpoint->entry && request_await_locks(request, save_array, error);
-    }
-    return conclude(request, error);
-}
-
-static bool want(struct request *request, const struct entry *entry, struct error *error) {
-    struct checkpoint *checkpoint = request->state;
-    size_t name_bytes = strlen(entry->name) + 1;
-    struct wanted *wanted = arena_take(&request->arena, 1, sizeof *wanted + name_bytes, error);
-    if (!wanted)
-        return false;
-    wanted->names = entry->names;
-    memcpy(wanted->name, entry->name, name_bytes);
-    DL_APPEND(checkpoint->wanted, wanted);
-    return true;
-}
-
-static bool want_all(struct request *request, struct error *error) {
-    const struct session *session = request->session;
-    for (const struct user *user = session->shared->store.users; user; user = user->hh.next) {
-        const struct entry *entry = session_oversees(session, user) ? user->names.entries : NULL;
-        for (; entry; entry = entry->hh.next) {
-            if (can_be_saved(entry) && !want(request, entry, error))
+        for (struct entry *entry = turn->user->names.entries; entry; entry = entry->hh.next) {
+            if (can_be_saved(entry) && !add_member(request, entry, error))
                 return false;
         }
     }
-    return true;
+    return checkpoint->members ? request_await_locks(request, on_set_locked, error)
+                               : conclude(request, error);
 }
 
-static bool want_named(struct request *request, struct error *error) {
+static bool save_all(struct request *request, struct error *error) {
+    struct checkpoint *checkpoint = request->state;
+    for (struct user *user = request->session->shared->store.users; user; user = user->hh.next) {
+        if (!session_oversees(request->session, user))
+            continue;
+        struct turn *turn = ARENA_NEW(&request->arena, struct turn, error);
+        if (!turn)
+            return false;
+        turn->user = user;
+        DL_APPEND(checkpoint->turns, turn);
+    }
+    return save_next_set(request, error);
+}
+
+static bool add_named(struct request *request, const msgpack_object *name, struct error *error) {
     const struct session *session = request->session;
     enum access_level access = session->credentials.is_administrator ? ACCESS_FREE : ACCESS_WRITE;
+    struct text text;
     struct reference reference;
-    if (!reference_read(request, field_text(&request->fields, FIELD_NAME), &reference, error) ||
+    if (!read_text(name, "each of names", &text, error) ||
+        !reference_read(request, text, &reference, error) ||
         !reference_check(session, &reference, access, error))
         return false;
-    const struct entry *entry = names_find(reference.names, reference.name);
-    if (!entry || !entry->array.buffer)
-        return fail_to_read(entry, reference.spelling, error);
-    if (!entry->is_durable)
-        return FAIL(error, ERROR_INVALID, "%s is not durable: convert it with durable",
-                    quote(reference.spelling).string);
-    return want(request, entry, error);
+    struct entry *entry = names_find(reference.names, reference.name);
+    return check_named(entry, reference.spelling, error) && add_member(request, entry, error);
 }
 
-static bool look_for_files(struct request *request, struct error *error) {
-    (void)error;
-    const struct checkpoint *checkpoint = request->state;
-    for (struct wanted *wanted = checkpoint->wanted; wanted; wanted = wanted->next) {
-        const struct names *names = wanted->names;
-        struct array_file file =
-            state_folder_file(&names->store->folder, names->owner->principal.id, wanted->name);
-        wanted->lacks_file = !array_file_exists(&file);
+static bool save_named(struct request *request, const msgpack_object *names, uint32_t count,
+                       struct error *error) {
+    ((struct checkpoint *)request->state)->is_named = true;
+    if (count > MAX_ARGUMENTS)
+        return FAIL(error, ERROR_LIMIT, "past the limit of %d names: give none, to save all",
+                    MAX_ARGUMENTS);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!add_named(request, &names[i], error))
+            return false;
     }
-    return true;
+    return count ? request_await_locks(request, on_set_locked, error) : conclude(request, error);
 }
 
-static void close_file(struct request *request, const struct error *error) {
+static void end_checkpoint(struct request *request, const struct error *error) {
     (void)error;
-    array_file_close(&((struct checkpoint *)request->state)->file);
+    struct checkpoint *checkpoint = request->state;
+    array_file_close(&checkpoint->file);
+    free(checkpoint->piece);
 }
 
 bool handle_checkpoint(struct request *request, struct error *error) {
+    const msgpack_object *name = request->fields.of[FIELD_NAME],
+                         *names = request->fields.of[FIELD_NAMES];
+    if (name && names)
+        return FAIL(error, ERROR_INVALID, "give either name or names");
     if (!request_new_state(request, sizeof(struct checkpoint), error))
         return false;
-    request->on_end = close_file;
+    request->on_end = end_checkpoint;
     request->is_vetted = true;
-    if (!(request->fields.of[FIELD_NAME] ? want_named : want_all)(request, error))
-        return false;
-    if (!((struct checkpoint *)request->state)->wanted)
-        return conclude(request, error);
-    return request_host_memory(request, FILE_PIECE_BYTES, error) &&
-           request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
-                                   look_for_files, save_next_array);
+    request->effect = EFFECT_RESTORES;
+    if (names)
+        return save_named(request, names->via.array.ptr, names->via.array.size, error);
+    return name ? save_named(request, name, 1, error) : save_all(request, error);
 }

@@ -29,11 +29,13 @@
     X(list, 0, WITH(ALL))                                                                   \
     X(share, WITH(NAME) | WITH(ACCESS), WITH(USER) | WITH(GROUP))                           \
     X(export, WITH(NAME), WITH(COPY))                                                       \
-    X(checkpoint, 0, WITH(NAME))                                                            \
+    X(checkpoint, 0, WITH(NAME) | WITH(NAMES))                                              \
     X(accept, WITH(NAME), WITH(RESTORE))                                                    \
     X(attach, WITH(BUFFER), 0)                                                              \
     X(detach, WITH(BUFFER), 0)                                                              \
     X(explain, WITH(METHOD), EXPLAIN_FIELDS | EXPLAINED_FIELDS)                             \
+    X(jobs, 0, WITH(PEER))                                                                  \
+    X(cancel, 0, WITH(ID) | WITH(PEER) | WITH(MESSAGES) | WITH(FORCE))                      \
     X(status, 0, 0)                                                                         \
     X(trace, WITH(ENABLE), 0)                                                               \
     X(hello, 0, 0)

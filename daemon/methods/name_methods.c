@@ -1,4 +1,4 @@
-/* The methods that deal with names, and touch no element: free, describe, list and share. */
+/* The methods that deal with names, and touch no element: free, describe and share. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -41,67 +41,6 @@ bool handle_describe(struct request *request, struct error *error) {
     request->state = entry;
     request->answer = answer_describe;
     return (entry && entry->array.buffer) || fail_to_read(entry, reference.spelling, error);
-}
-
-struct list_state {
-    size_t count;
-    const struct entry **entries; /* NULL while they are only counted */
-};
-
-static void answer_list(const struct request *request, msgpack_packer *packer) {
-    const struct list_state *state = request->state;
-    msgpack_pack_array(packer, state->count);
-    for (size_t i = 0; i < state->count; i++)
-        pack_entry(packer, state->entries[i], request->session->user);
-}
-
-static void collect_names(const struct request *request, const struct names *names) {
-    const struct session *session = request->session;
-    struct list_state *state = request->state;
-    bool sees_all = session_oversees(session, names->owner);
-    for (const struct entry *entry = names->entries; entry; entry = entry->hh.next) {
-        if (!entry->array.buffer ||
-            !(sees_all || entry_allows(entry, &session->credentials, ACCESS_READ)))
-            continue;
-        if (state->entries)
-            state->entries[state->count] = entry;
-        state->count++;
-    }
-}
-
-static void collect_arrays(const struct request *request) {
-    const struct session *session = request->session;
-    collect_names(request, &session->own_names);
-    if (!field_flag(&request->fields, FIELD_ALL, false)) {
-        collect_names(request, &session->user->names);
-        return;
-    }
-    for (const struct user *user = session->shared->store.users; user; user = user->hh.next)
-        collect_names(request, &user->names);
-}
-
-static int compare_entries(const void *first, const void *second) {
-    const struct entry *a = *(const struct entry *const *)first;
-    const struct entry *b = *(const struct entry *const *)second;
-    int by_name = strcmp(a->name, b->name);
-    return by_name ? by_name
-                   : strcmp(a->names->owner->principal.name, b->names->owner->principal.name);
-}
-
-/* It needs no locks, since a request changes all of its names in one turn of the loop. */
-bool handle_list(struct request *request, struct error *error) {
-    struct list_state *state = request_new_state(request, sizeof *state, error);
-    if (!state)
-        return false;
-    collect_arrays(request);
-    state->entries = arena_take(&request->arena, state->count, sizeof(struct entry *), error);
-    if (!state->entries)
-        return false;
-    state->count = 0;
-    collect_arrays(request);
-    qsort(state->entries, state->count, sizeof(struct entry *), compare_entries);
-    request->answer = answer_list;
-    return true;
 }
 
 struct share_state {

@@ -11,6 +11,7 @@ void restoring_release(struct request *request, const struct error *error) {
     (void)error;
     struct restoring *restoring = request->state;
     array_file_close(&restoring->file);
+    free(restoring->memory);
     if (restoring->holds_array)
         store_free_buffer(&request->session->shared->store, restoring->device,
                           restoring->array.buffer);
@@ -23,7 +24,7 @@ static bool await_disk(struct request *request, continuation *blocking, continua
 
 static bool read_piece(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    return array_file_read(&restoring->file, request->host_memory, restoring->piece, error);
+    return array_file_read(&restoring->file, restoring->memory, restoring->piece, error);
 }
 
 static continuation load_next_piece;
@@ -32,7 +33,7 @@ static bool upload_piece(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
     struct step copy = {
         .kind = STEP_UPLOAD,
-        .copy = {restoring->array.buffer, restoring->done, restoring->piece, request->host_memory}};
+        .copy = {restoring->array.buffer, restoring->done, restoring->piece, restoring->memory}};
     restoring->done += restoring->piece;
     return request_await_copy(request, restoring->device, copy, load_next_piece, error);
 }
@@ -48,7 +49,11 @@ static bool load_next_piece(struct request *request, struct error *error) {
 }
 
 static bool load_pieces(struct request *request, struct error *error) {
-    return request_host_memory(request, FILE_PIECE_BYTES, error) && load_next_piece(request, error);
+    struct restoring *restoring = request->state;
+    restoring->memory = malloc(FILE_PIECE_BYTES);
+    if (!restoring->memory)
+        error_set_no_host_memory(error);
+    return restoring->memory && load_next_piece(request, error);
 }
 
 static bool on_allocated(struct request *request, struct error *error) {
@@ -77,15 +82,34 @@ static bool commit(struct request *request, struct error *error) {
 }
 
 /* A grant may have been taken back since a file was marked for its grants. */
+static bool load_grants(struct entry *entry, const struct array_header *header,
+                        struct error *error) {
+    if (array_header_staleness(header) == STALE_GRANTS ||
+        entry_load_grants(entry, &header->body.record, error))
+        return true;
+    grants_clear(&entry->grants);
+    return false;
+}
+
+bool restore_later(struct store *store, const struct array_header *header, int device,
+                   struct error *error) {
+    struct entry *entry = entry_from_record(store, &header->body.record, error);
+    if (!entry || entry->is_waiting)
+        return entry != NULL;
+    bool is_named = load_grants(entry, header, error);
+    entry->is_waiting = entry->did_not_fit = entry->is_durable = is_named;
+    entry->device = device;
+    entry_drop_if_unused(entry);
+    return is_named;
+}
+
 static bool commit_at_start(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
     struct entry *entry = restoring->entry;
     const struct array_header *header = &restoring->file.header;
     enum staleness staleness = array_header_staleness(header);
-    if (staleness < STALE_GRANTS && !entry_load_grants(entry, &header->body.record, error)) {
-        grants_clear(&entry->grants);
+    if (!load_grants(entry, header, error))
         return false;
-    }
     entry->is_durable = true;
     entry->saved_as = staleness == STALE_NOTHING ? header->checksum : 0;
     entry_begin_write(entry); /* or a crash just here would pass old data for current */
@@ -115,7 +139,8 @@ static bool must_overwrite(const struct restoring *restoring) {
     const struct buffer *buffer = entry->array.buffer;
     const struct memory *memory = buffer->pool->memory;
     const struct account *account = buffer->account;
-    return memory->used + buffer->bytes > memory->cap ||
+    size_t held = account->holdings[memory->number].used;
+    return buffer->bytes > fair_share(memory->cap, memory->used, held, account->keeps_reserve) ||
            (account->byte_limit && account->bytes + buffer->bytes > account->byte_limit);
 }
 

@@ -10,6 +10,7 @@ struct restoring {
     struct array_file file;
     struct array array;
     bool holds_array; /* from when it is placed until the name has it */
+    char *memory;     /* for one piece */
     size_t done, piece;
     continuation *when_loaded;
 };
@@ -17,5 +18,9 @@ struct restoring {
 /* A continuation for a name that has no array. It blocks, briefly. The file also gives its grants,
  * and one that is outdated makes the array interrupted. */
 continuation restore_at_start;
+/* Gives the name to the array of a file that no device has room for, until it is restored or freed.
+ */
+bool restore_later(struct store *store, const struct array_header *header, int device,
+                   struct error *error);
 /* The request's `on_end`. */
 void restoring_release(struct request *request, const struct error *error);

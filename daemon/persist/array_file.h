@@ -35,7 +35,16 @@ struct file_name {
 };
 struct file_name array_file_name(uid_t owner, const char *name);
 #define ARRAY_FILE_SUFFIX ".array"
-#define PARTIAL_FILE_SUFFIX ".cxd-part"
+/* After a file's name. The spare holds the room for the next checkpoint, which is written into it.
+ */
+#define SPARE_SUFFIX ".spare"
+struct file_name spare_name(struct file_name name);
+
+static inline size_t array_file_bytes(size_t array_bytes) {
+    return ARRAY_FILE_DATA_OFFSET + array_bytes;
+}
+/* Explains errno, and returns false. */
+bool fail_in_state_folder(const char *verb, struct error *error);
 
 /* Set `folder` and `name`, and zero the rest. */
 struct array_file {
@@ -43,24 +52,29 @@ struct array_file {
     struct file_name name;
     bool is_open;
     int descriptor;
-    struct file_name partial; /* what is being written; empty if nothing */
     XXH3_state_t *hash;
     struct array_header header;
     struct description description;
 };
 
-/* The file is written beside the one that it replaces: begin, any appends, and commit. */
+/* Grows the spare, until it and the file have room for two files of that size. */
+bool array_file_reserve(const struct array_file *file, size_t file_bytes, struct error *error);
+void array_file_drop_spare(const struct array_file *file);
+
+/* These fill the spare, one writer at a time: begin, any appends, and finish. */
 bool array_file_begin(struct array_file *file, const struct record *record, struct error *error);
 bool array_file_append(struct array_file *file, const void *data, size_t bytes,
                        struct error *error);
-bool array_file_commit(struct array_file *file, bool has_data, struct error *error);
+bool array_file_finish(struct array_file *file, bool has_data, struct error *error);
+/* Puts the finished spare in the file's place. */
+bool array_file_commit(const struct array_file *file, struct error *error);
 
 /* Reads and checks the header; then come any reads, and `verify`. ERROR_INVALID means damage. */
 bool array_file_open(struct array_file *file, struct error *error);
 bool array_file_read(struct array_file *file, void *data, size_t bytes, struct error *error);
 bool array_file_verify(const struct array_file *file, struct error *error);
 
-/* Ends either, at any point. A file that was not committed is removed. */
+/* Ends either, at any point. */
 void array_file_close(struct array_file *file);
 
 /* Writes a file with no data, so that an array cannot vanish unnoticed before its first checkpoint.

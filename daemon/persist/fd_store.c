@@ -26,7 +26,7 @@ static int notify_manager(const char *message, const int *descriptor) {
     return status < 0 ? status : sd_notify_barrier(0, BARRIER_MICROSECONDS);
 }
 
-void fd_store_drop(struct fd_store *store, const char *name) {
+static void fd_store_drop(struct fd_store *store, const char *name) {
     if (store->is_sealed)
         return;
     char message[96];
@@ -62,19 +62,47 @@ static struct fd_name slab_name(uint64_t id) {
     return name;
 }
 
+static bool is_full(const struct fd_holder *fd_holder) {
+    const struct fd_share *share = (const struct fd_share *)fd_holder;
+    const struct fd_store *store = share->store;
+    return fair_share((size_t)store->capacity, (size_t)store->count, (size_t)share->count,
+                      store->keeps_reserve) == 0;
+}
+
+static bool keep_in_share(struct fd_share *share, const char *name, int descriptor,
+                          struct error *error) {
+    struct fd_store *store = share->store;
+    if (is_full(&share->fd_holder) && store->count < store->capacity)
+        return FAIL(error, ERROR_LIMIT,
+                    "past the user's share of the %d allocations that can outlive a crash, since "
+                    "the rest is kept for other users: use fewer, larger arrays",
+                    store->capacity);
+    bool kept = keep_named(store, name, descriptor, error);
+    share->count += kept;
+    return kept;
+}
+
+void fd_share_drop(struct fd_share *share, const char *name) {
+    fd_store_drop(share->store, name);
+    share->count--;
+}
+
 static uint64_t keep_slab(struct fd_holder *fd_holder, int descriptor, struct error *error) {
-    struct fd_store *store = (struct fd_store *)fd_holder;
-    uint64_t id = ++store->last_id;
-    return keep_named(store, slab_name(id).string, descriptor, error) ? id : 0;
+    struct fd_share *share = (struct fd_share *)fd_holder;
+    uint64_t id = ++share->store->last_id;
+    return keep_in_share(share, slab_name(id).string, descriptor, error) ? id : 0;
 }
 
 static void drop_slab(struct fd_holder *fd_holder, uint64_t id) {
-    fd_store_drop((struct fd_store *)fd_holder, slab_name(id).string);
+    fd_share_drop((struct fd_share *)fd_holder, slab_name(id).string);
 }
 
-static bool is_full(const struct fd_holder *fd_holder) {
-    const struct fd_store *store = (const struct fd_store *)fd_holder;
-    return store->count >= store->capacity;
+struct fd_share *fd_share_new(struct fd_store *store) {
+    struct fd_share *share = malloc(sizeof *share);
+    if (!share)
+        return NULL;
+    *share = (struct fd_share){{keep_slab, drop_slab, is_full}, store, .next = store->shares};
+    return store->shares = share;
 }
 
 static int compare_inherited(const void *first, const void *second) {
@@ -116,11 +144,8 @@ static void take_passed(struct fd_store *store, int descriptor, const char *name
 bool fd_store_open(struct fd_store *store, int capacity, struct error *error) {
     uint32_t epoch = 0; /* so that no name is used twice */
     getrandom(&epoch, sizeof epoch, 0);
-    *store = (struct fd_store){.fd_holder = {keep_slab, drop_slab, is_full},
-                               .capacity = capacity,
-                               .last_id = (uint64_t)epoch << 31,
-                               .socket = -1,
-                               .catalog = -1};
+    *store = (struct fd_store){
+        .capacity = capacity, .last_id = (uint64_t)epoch << 31, .socket = -1, .catalog = -1};
     char **names = NULL;
     int count = sd_listen_fds_with_names(false, &names);
     if (count < 0)
@@ -146,11 +171,11 @@ bool fd_store_keep_catalog(struct fd_store *store, int descriptor, struct error 
     return keep_named(store, CATALOG_NAME, descriptor, error);
 }
 
-bool fd_store_keep_lease(struct fd_store *store, uint64_t slab, uid_t holder, int socket,
+bool fd_store_keep_lease(struct fd_share *share, uint64_t slab, uid_t holder, int socket,
                          struct fd_name *name, struct error *error) {
     struct fd_name made;
-    snprintf(made.string, sizeof made.string, LEASE_NAME, slab, holder, ++store->last_id);
-    if (!keep_named(store, made.string, socket, error))
+    snprintf(made.string, sizeof made.string, LEASE_NAME, slab, holder, ++share->store->last_id);
+    if (!keep_in_share(share, made.string, socket, error))
         return false;
     *name = made;
     return true;
@@ -172,7 +197,7 @@ void fd_store_close_unused(struct fd_store *store) {
         if (inherited->descriptor >= 0)
             close(inherited->descriptor);
         if (!inherited->is_wanted)
-            drop_slab(&store->fd_holder, inherited->id);
+            fd_store_drop(store, slab_name(inherited->id).string);
     }
     for (size_t i = 0; i < store->lease_count; i++) {
         if (store->leases[i].socket < 0)
@@ -189,4 +214,14 @@ void fd_store_close_unused(struct fd_store *store) {
 
 void fd_store_seal(struct fd_store *store) {
     store->is_sealed = true;
+}
+
+void fd_store_close(struct fd_store *store) {
+    fd_store_seal(store);
+    fd_store_close_unused(store);
+    while (store->shares) {
+        struct fd_share *share = store->shares;
+        store->shares = share->next;
+        free(share);
+    }
 }

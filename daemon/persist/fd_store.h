@@ -26,9 +26,18 @@ struct inherited_lease {
     int socket; /* -1 once it is taken */
 };
 
-struct fd_store {
+/* One user's part of the store. */
+struct fd_share {
     struct fd_holder fd_holder; /* first, for its callbacks */
+    struct fd_store *store;
+    atomic_int count;
+    struct fd_share *next;
+};
+
+struct fd_store {
     int capacity;
+    atomic_bool keeps_reserve; /* of each user, for the others */
+    struct fd_share *shares;
     atomic_int count;
     _Atomic uint64_t last_id;
     atomic_bool is_sealed;
@@ -44,12 +53,16 @@ struct fd_store {
 /* Takes the descriptors that were passed. The store must not move afterwards. */
 bool fd_store_open(struct fd_store *store, int capacity, struct error *error);
 bool fd_store_keep_catalog(struct fd_store *store, int descriptor, struct error *error);
+/* It lasts until `fd_store_close`, since slabs are dropped after their user has gone. */
+struct fd_share *fd_share_new(struct fd_store *store);
 /* These two block, and any thread may call them. */
-bool fd_store_keep_lease(struct fd_store *store, uint64_t slab, uid_t holder, int socket,
+bool fd_store_keep_lease(struct fd_share *share, uint64_t slab, uid_t holder, int socket,
                          struct fd_name *name, struct error *error);
-void fd_store_drop(struct fd_store *store, const char *name);
+void fd_share_drop(struct fd_share *share, const char *name);
 struct inherited *fd_store_find(const struct fd_store *store, uint64_t id);
 /* Closes what was not taken, the socket aside, and drops it unless it is wanted. */
 void fd_store_close_unused(struct fd_store *store);
 /* From now on, what the daemon releases stays in the store. */
 void fd_store_seal(struct fd_store *store);
+/* Drops nothing. */
+void fd_store_close(struct fd_store *store);

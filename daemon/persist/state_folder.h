@@ -13,11 +13,12 @@ struct state_folder {
     int64_t damaged_files;
 };
 
-/* These block. Opening makes the folder if need be, and locks it against other daemons. */
+/* These block. Opening makes the folder if need be, locks it against other daemons, and finishes or
+ * removes what a checkpoint left. */
 bool state_folder_open(struct state_folder *folder, uv_loop_t *loop, const char *path,
                        struct error *error);
 void state_folder_close(struct state_folder *folder);
-/* Goes through the arrays' files once, and removes what a checkpoint left unfinished. */
+/* Goes through the arrays' files once. */
 bool state_folder_next(struct state_folder *folder, struct array_file *file);
 
 /* Not opened. */

@@ -136,11 +136,10 @@ static void place_and_start(struct queue *queue, struct bulk_turn *turn) {
     }
     size_t slab_bytes = task_place(&job->task, &turn->waiting);
     if (slab_bytes) {
-        struct fd_holder *fd_holder = turn->waiting->pool->fd_holder;
-        if (memory->mapped + slab_bytes > memory->cap ||
-            (fd_holder && fd_holder->is_full(fd_holder)))
-            memory_trim(memory);
-        lane_map(lane_of(queue, turn), memory, slab_bytes, fd_holder);
+        if (buffer_reserve_slab(turn->waiting, &slab_bytes, &job->run.error))
+            lane_map(lane_of(queue, turn), memory, slab_bytes, turn->waiting->pool->fd_holder);
+        else
+            meet_shortage(queue, turn);
         return;
     }
     job->run.steps = job->task.steps;

@@ -252,6 +252,23 @@ void queue_submit(struct queue *queue, struct job *job) {
     queue_wake(queue);
 }
 
+bool queue_cancel(struct queue *queue, struct job *job, bool force) {
+    (void)force;
+    if (job->has_begun)
+        return false;
+    if (job_is_small(job))
+        DL_DELETE(queue->small_waiting, job);
+    else
+        DL_DELETE(queue->bulk_waiting, job);
+    job_end(queue, job, &(struct error){ERROR_ABORTED, "the request was cancelled"});
+    return true;
+}
+
+double job_progress(const struct job *job) {
+    (void)job;
+    return 0;
+}
+
 void queue_tidy(struct queue *queue) {
     const struct memory *memory = &queue->engine.memory;
     if (memory->retired || (memory->spare && !uv_is_active((uv_handle_t *)&queue->aging)))

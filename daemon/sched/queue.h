@@ -23,6 +23,7 @@ struct job {
 
     struct run run;
     bool has_begun;
+    bool is_writing; /* in place */
     struct job *prev, *next;
 };
 
@@ -40,6 +41,10 @@ int queue_length(const struct queue *queue);
 /* The milliseconds for which the device has kept a worker waiting, as of now. */
 uint64_t queue_longest_wait(const struct queue *queue);
 void queue_submit(struct queue *queue, struct job *job);
+/* Ends a job that is waiting, with ERROR_ABORTED. Returns false for one that is running. */
+bool queue_cancel(struct queue *queue, struct job *job, bool force);
+/* The share of it that is done, from 0 to 1. */
+double job_progress(const struct job *job);
 /* Starts unmapping what was released outside a job's `done`. */
 void queue_tidy(struct queue *queue);
 

@@ -15,7 +15,7 @@ static bool begin(struct checkpointer *checkpointer, void (*on_idle)(struct sess
     struct error error;
     checkpointer->session = (struct session){0};
     checkpointer->on_done = on_done;
-    if (!checkpointer->shared->store.folder.listing) {
+    if (!checkpointer->shared->store.folder.listing || !checkpointer->shared->store.host_memory) {
         on_done(true);
         return false;
     }
@@ -154,6 +154,10 @@ static bool review_attempt(struct checkpointer *checkpointer) {
     const char *device = devices_name(store->devices, checkpointer->restoring.device);
     if (outcome->kind == ERROR_NO_MEMORY && checkpointer->attempts < store->devices->count)
         return true;
+    struct error error;
+    if (outcome->kind == ERROR_NO_MEMORY &&
+        !restore_later(store, &checkpointer->found.header, checkpointer->first_device, &error))
+        log_event(LOG_ERR, "failed", "cannot keep the name of an array: %s", error.message);
     if (outcome->kind == ERROR_INVALID)
         report_unreadable(checkpointer, outcome);
     if (outcome->kind != ERROR_NONE)

@@ -42,8 +42,32 @@ static void close_devices(void) {
         signals_close();
 }
 
+/* One line for each user. Only the service manager knows whether this stop is a restart. */
+static void report_passing_arrays(const struct store *store) {
+    for (const struct user *user = store->users; user; user = user->hh.next) {
+        const struct entry *first = NULL;
+        size_t count = 0, bytes = 0;
+        for (const struct entry *entry = user->names.entries; entry; entry = entry->hh.next) {
+            if (!entry->array.buffer || entry->is_durable)
+                continue;
+            first = count++ == 0 ? entry : first;
+            bytes += entry->array.buffer->bytes;
+        }
+        if (first)
+            log_event(
+                LOG_WARNING, "not-durable",
+                "arrays of uid %u that are not durable %s: '%s' and %zu more, of %zu bytes in all",
+                user->principal.id,
+                store->fd_store ? "outlast a restart, but no other stop" : "are gone", first->name,
+                count - 1, bytes);
+    }
+}
+
 static void on_saved(bool succeeded) {
-    service.failed |= !succeeded;
+    service.failed |= !succeeded || service.shared.cancelled_writes > 0;
+    /* A command's arrays are meant to end with it, unless some are meant to last. */
+    if (!service.command.words || service.shared.store.folder.listing)
+        report_passing_arrays(&service.shared.store);
     work_queue_drain(&service.shared.pinning.work_queue, close_devices);
 }
 
@@ -68,8 +92,7 @@ static void stop(void) {
     manager_stopping(&service.manager);
     service.checkpointer.is_hurried = true;
     server_stop(&service.server);
-    service.shared.store.quotas.connections = 0; /* the checkpointer needs one */
-    if (service.server.connections.list) {
+    if (service.shared.sessions) {
         service.is_saving_early = true;
         checkpointer_save(&service.checkpointer, on_saved_early);
     }
@@ -122,13 +145,13 @@ static void on_device_loss(struct shared_state *shared) {
     stop_for(&shared->loss);
 }
 
-/* Every connection and every large array holds a descriptor. */
-static void raise_file_limit(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return;
+/* Every connection and every large array holds a descriptor. Returns the new limit. */
+static size_t raise_file_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max;
 }
 
 /* Otherwise a socket could become standard error, and receive the log. */
@@ -144,6 +167,7 @@ static void fill_standard_streams(void) {
 static void init_shared(struct shared_state *shared) {
     shared->store.devices = &service.devices;
     service.checkpointer.shared = shared;
+    shared->store.listing_work_queue.loop = &service.loop;
     shared->store.lease_work_queue.loop = shared->directory.work_queue.loop = &service.loop;
     pinning_init(&shared->pinning, &service.loop, &service.devices);
     shared->start = uv_hrtime();
@@ -221,6 +245,10 @@ static bool start_serving(struct error *error) {
         !devices_open(&service.devices, &service.loop, &options, error) ||
         !workers_start(&service.loop, service.devices.count, error))
         return false;
+    store_find_memories(&service.shared.store, service.settings.memory);
+    service.server.is_private = service.command.folder[0] != '\0';
+    service.server.connections.owner_wait_seconds = service.settings.owner_wait_seconds;
+    service.server.connections.stop_seconds = service.settings.stop_seconds;
     if (service.command.words) {
         if (!command_start(&service.command, error))
             return false;
@@ -229,7 +257,8 @@ static bool start_serving(struct error *error) {
         manager_open(&service.manager, &service.loop, &service.shared.store,
                      service.settings.hang_seconds);
     }
-    raise_file_limit(); /* only now, so that the command has the limit that it was given */
+    /* Only now, so that the command has the limit that it was given. Half is left to arrays. */
+    service.server.connections.capacity = raise_file_limit() / 2;
     if (!recover(error))
         return false;
     service.is_loading = true;
@@ -254,8 +283,7 @@ static int serve(void) {
     }
     uv_run(&service.loop, UV_RUN_DEFAULT);
     uv_loop_close(&service.loop);
-    fd_store_seal(&service.shared.fd_store);
-    fd_store_close_unused(&service.shared.fd_store);
+    fd_store_close(&service.shared.fd_store);
     command_release(&service.command);
     if (service.command.status != 0)
         return service.command.status;

@@ -8,7 +8,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MAX_CPU_THREADS = 1024, USUAL_FD_STORE = 1000, USUAL_HANG_SECONDS = 600 };
+enum {
+    MAX_CPU_THREADS = 1024,
+    USUAL_FD_STORE = 1000,
+    USUAL_HANG_SECONDS = 600,
+    USUAL_WAIT_SECONDS = 10
+};
 
 enum key {
     KEY_SOCKET,
@@ -21,6 +26,8 @@ enum key {
     KEY_STATE_DIR,
     KEY_FD_STORE,
     KEY_HANG_SECONDS,
+    KEY_OWNER_WAIT_SECONDS,
+    KEY_STOP_SECONDS,
     KEY_EXACT_MEMORY,
     KEY_USER_MEMORY,
     KEY_USER_ARRAYS,
@@ -29,13 +36,29 @@ enum key {
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "socket",       "device",      "memory",      "strategy",         "cpu_threads",
-    "module_dir",   "cache_dir",   "state_dir",   "fd_store",         "hang_seconds",
-    "exact_memory", "user_memory", "user_arrays", "user_connections",
+    "socket",
+    "device",
+    "memory",
+    "strategy",
+    "cpu_threads",
+    "module_dir",
+    "cache_dir",
+    "state_dir",
+    "fd_store",
+    "hang_seconds",
+    "owner_wait_seconds",
+    "stop_seconds",
+    "exact_memory",
+    "user_memory",
+    "user_arrays",
+    "user_connections",
 };
 
 void settings_init(struct settings *settings) {
-    *settings = (struct settings){.fd_store = USUAL_FD_STORE, .hang_seconds = USUAL_HANG_SECONDS};
+    *settings = (struct settings){.fd_store = USUAL_FD_STORE,
+                                  .hang_seconds = USUAL_HANG_SECONDS,
+                                  .owner_wait_seconds = USUAL_WAIT_SECONDS,
+                                  .stop_seconds = USUAL_WAIT_SECONDS};
     char program[PATH_MAX];
     size_t length = sizeof program;
     if (uv_exepath(program, &length) == 0)
@@ -133,6 +156,10 @@ static bool set_value(struct settings *settings, enum key key, const char *value
         return set_count(&settings->fd_store, INT_MAX, value, error);
     case KEY_HANG_SECONDS:
         return set_count(&settings->hang_seconds, INT_MAX, value, error);
+    case KEY_OWNER_WAIT_SECONDS:
+        return set_count(&settings->owner_wait_seconds, INT_MAX / 2000, value, error);
+    case KEY_STOP_SECONDS:
+        return set_count(&settings->stop_seconds, INT_MAX, value, error);
     case KEY_MODULE_DIR:
         return set_text(settings->module_dir, value, error);
     default:

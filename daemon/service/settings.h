@@ -11,7 +11,7 @@ struct settings {
     char module_dir[PATH_MAX];
     char cache_dir[PATH_MAX]; /* empty for none */
     char state_dir[PATH_MAX]; /* likewise */
-    int fd_store, hang_seconds;
+    int fd_store, hang_seconds, owner_wait_seconds, stop_seconds;
     size_t memory;
     int cpu_threads;
     bool exact_memory;

@@ -12,7 +12,7 @@ static atomic_bool is_open, leaves_keys;
 static void take_note(int number, siginfo_t *information, void *context) {
     (void)context;
     bool is_key = information->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    if (!is_open || number == SIGPIPE || (is_key && leaves_keys))
+    if (!is_open || number == SIGPIPE || number == SIGXFSZ || (is_key && leaves_keys))
         return;
     int saved_errno = errno;
     pending |= 1U << number;
@@ -49,6 +49,7 @@ bool signals_open(uv_loop_t *loop, bool for_command, void (*handle)(int number),
     catch_signal(SIGTERM);
     catch_signal(SIGINT);
     catch_signal(SIGPIPE);
+    catch_signal(SIGXFSZ);
     if (!for_command) {
         catch_signal(SIGHUP);
         return true;

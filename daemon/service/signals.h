@@ -5,8 +5,8 @@
 
 #include "proto/error.h"
 
-/* Catches SIGTERM, SIGINT and SIGHUP, and makes SIGPIPE harmless. `for_command` adds SIGCHLD and
- * the other signals that a command may expect to get. */
+/* Catches SIGTERM, SIGINT and SIGHUP, and makes SIGPIPE and SIGXFSZ harmless. `for_command` adds
+ * SIGCHLD and the other signals that a command may expect to get. */
 bool signals_open(uv_loop_t *loop, bool for_command, void (*handle)(int number),
                   struct error *error);
 /* From now on passes over Ctrl-C and Ctrl-\, which the terminal sends to the command too. */

@@ -4,6 +4,9 @@
 #include "daemon/core/log.h"
 #include "daemon/store/leases.h"
 
+/* With its buffer and the allocator's own records. */
+enum { ENTRY_BYTES = sizeof(struct entry) + MAX_NAME_LENGTH + 256 };
+
 bool entry_is_taken(const struct entry *entry) {
     return entry->array.buffer || entry->is_waiting;
 }
@@ -19,6 +22,11 @@ bool fail_no_array(struct text name, struct error *error) {
 }
 
 bool fail_to_read(const struct entry *entry, struct text spelling, struct error *error) {
+    if (entry && entry->did_not_fit)
+        return FAIL(error, ERROR_NO_MEMORY,
+                    "%s did not fit in memory when cxd started, and is safe in its file: make room "
+                    "and restore its checkpoint, or free it",
+                    quote(spelling).string);
     if (entry && entry->is_waiting)
         return FAIL(error, ERROR_NOT_FOUND,
                     "%s is on a device that cxd could not use at its start: have cxd restarted%s",
@@ -69,8 +77,8 @@ static uint64_t count_unfinished_writes(const struct entry *entry) {
 static void record_unfinished_writes(const struct entry *entry) {
     const struct catalog *catalog = catalog_of(entry);
     if (catalog)
-        atomic_store_explicit(&catalog->cells[entry->cell].unfinished_writes, count_unfinished_writes(entry),
-                              memory_order_release);
+        atomic_store_explicit(&catalog->cells[entry->cell].unfinished_writes,
+                              count_unfinished_writes(entry), memory_order_release);
 }
 
 void entry_begin_write(struct entry *entry) {
@@ -91,6 +99,7 @@ static void count_interruption(struct entry *entry, bool interrupted) {
 void entry_set_interrupted(struct entry *entry, bool interrupted) {
     count_interruption(entry, interrupted);
     record_unfinished_writes(entry);
+    renew_generation(entry);
     if (interrupted)
         log_event(LOG_WARNING, "array-interrupted", "the array '%s' of uid %u is interrupted",
                   entry->name, entry->names->owner->principal.id);
@@ -137,12 +146,27 @@ bool entry_grant(struct entry *entry, const struct principal *to, enum access_le
     return true;
 }
 
-bool entry_reserve(struct entry *entry, struct error *error) {
+static size_t host_bytes(const struct store *store) {
+    return ENTRY_BYTES + (store->catalog.cells ? sizeof(struct cell) : 0);
+}
+
+size_t user_passing_bytes(const struct user *user) {
+    const struct store *store = user->names.store;
+    return user->account.holdings[store->host_memory->number].host -
+           (size_t)user->arrays * host_bytes(store);
+}
+
+bool entry_reserve(struct entry *entry, size_t bytes, struct error *error) {
     const struct names *names = entry->names;
     struct store *store = names->store;
+    if (bytes > entry->planned_bytes)
+        entry->planned_bytes = bytes;
     if (!entry->is_counted)
         entry->is_counted =
+            user_has_room(names->owner, host_bytes(store), error) &&
             quota_take_one(&names->owner->arrays, store->quotas.arrays, "arrays", error);
+    if (entry->is_counted)
+        user_hold(names->owner, &entry->host_bytes, host_bytes(store));
     bool needs_cell = store->catalog.cells && names == &names->owner->names && !catalog_of(entry);
     return entry->is_counted &&
            (!needs_cell || catalog_reserve(&store->catalog, &entry->cell, error));
@@ -150,6 +174,7 @@ bool entry_reserve(struct entry *entry, struct error *error) {
 
 void entry_settle(struct entry *entry) {
     entry->draft = NULL;
+    entry->planned_bytes = 0;
     if (entry_is_taken(entry) || !entry->is_counted)
         return;
     if (catalog_of(entry))
@@ -157,6 +182,7 @@ void entry_settle(struct entry *entry) {
     entry->cell = NO_CELL;
     entry->is_counted = false;
     entry->names->owner->arrays--;
+    user_hold(entry->names->owner, &entry->host_bytes, 0);
 }
 
 /* Its memory is not used again or unmapped before a later turn of the loop. */
@@ -164,7 +190,7 @@ static void release_storage(struct entry *entry) {
     struct store *store = entry->names->store;
     renew_generation(entry);
     store->lost_arrays -= entry->is_waiting;
-    entry->is_waiting = false;
+    entry->is_waiting = entry->did_not_fit = false;
     bool is_leased = leases_orphan(entry);
     if (!entry->array.buffer)
         return;
@@ -197,6 +223,7 @@ void entry_recover(struct entry *entry, const struct array *array, int device, s
     entry->cell = cell;
     entry->is_counted = true;
     entry->names->owner->arrays++;
+    user_hold(entry->names->owner, &entry->host_bytes, host_bytes(store));
     entry->is_durable = found->record.is_durable && store->folder.listing;
     entry_set_saved(entry, entry->is_durable ? found->saved_as : 0);
     if (array->buffer)
@@ -212,7 +239,7 @@ void entry_clear(struct entry *entry) {
 }
 
 void entry_drop_if_unused(struct entry *entry) {
-    if (entry_is_taken(entry) || entry->locks || entry->batched > 0)
+    if (entry_is_taken(entry) || entry->locks || entry->batched > 0 || entry->readers > 0)
         return;
     HASH_DELETE(hh, entry->names->entries, entry);
     free(entry);

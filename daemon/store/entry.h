@@ -21,8 +21,8 @@ bool entry_allows(const struct entry *entry, const struct credentials *client,
 bool entry_grant(struct entry *entry, const struct principal *to, enum access_level access,
                  struct error *error);
 
-/* Counts the name among its owner's arrays, before storage is made for it. */
-bool entry_reserve(struct entry *entry, struct error *error);
+/* Counts the name among its owner's arrays, before storage of that size is made for it. */
+bool entry_reserve(struct entry *entry, size_t bytes, struct error *error);
 /* Ends a lock's draft, and its reservation if no array came of it. */
 void entry_settle(struct entry *entry);
 /* Takes the array's buffer, and releases the one before it. */
@@ -44,6 +44,9 @@ void entry_set_interrupted(struct entry *entry, bool interrupted);
 void entry_set_saved(struct entry *entry, uint64_t checksum);
 /* Before its file is replaced: the next write must mark that, whichever file it then is. */
 void entry_expect_new_file(struct entry *entry);
+
+/* Of the host memory that the user is charged with, what is not for entries. */
+size_t user_passing_bytes(const struct user *user);
 
 /* Frees every array. No lock may be left. */
 void names_release(struct names *names);

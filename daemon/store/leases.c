@@ -13,6 +13,7 @@ struct lease {
     struct entry *entry;   /* NULL for an orphan */
     struct buffer *buffer; /* NULL until it has begun */
     int device;
+    struct fd_share *share;   /* the holder's, which outlasts it */
     struct fd_name stored_as; /* empty unless it is in the fd store */
     struct work_item removal;
     struct lease *prev, *next;
@@ -28,7 +29,10 @@ struct lease *lease_new(struct user *holder, int socket, struct error *error) {
     if (!lease) {
         error_set_no_host_memory(error);
     } else if (quota_take_one(&holder->exports, MAX_EXPORTS, "exports", error)) {
-        *lease = (struct lease){.socket = socket, .store = holder->names.store, .holder = holder};
+        *lease = (struct lease){.socket = socket,
+                                .store = holder->names.store,
+                                .holder = holder,
+                                .share = holder->fd_share};
         if (watch_lease(lease, error))
             return lease;
         holder->exports--;
@@ -39,8 +43,9 @@ struct lease *lease_new(struct user *holder, int socket, struct error *error) {
 }
 
 bool lease_keep(struct lease *lease, const struct buffer *buffer, struct error *error) {
-    return fd_store_keep_lease(lease->store->fd_store, buffer_placement(buffer).slab,
-                               lease->holder->principal.id, lease->socket, &lease->stored_as, error);
+    return fd_store_keep_lease(lease->holder->fd_share, buffer_placement(buffer).slab,
+                               lease->holder->principal.id, lease->socket, &lease->stored_as,
+                               error);
 }
 
 static void on_lease_over(uv_poll_t *poll, int status, int events) {
@@ -69,6 +74,7 @@ bool lease_recover(struct inherited_lease *inherited, struct entry *entry, struc
     if (!lease)
         return false;
     lease->stored_as = inherited->name;
+    lease->share->count++;
     lease_begin(lease, entry, entry->array.buffer, entry->device);
     return true;
 }
@@ -88,7 +94,7 @@ static struct lease *lease_of(struct work_item *removal) {
 
 static void remove_from_fd_store(struct work_item *removal) {
     const struct lease *lease = lease_of(removal);
-    fd_store_drop(lease->store->fd_store, lease->stored_as.string);
+    fd_share_drop(lease->share, lease->stored_as.string);
 }
 
 static void on_removed(struct work_item *removal) {

@@ -37,9 +37,8 @@ bool locks_submit(struct lock_set *lock_set) {
     return lock_set->waiting == 0;
 }
 
-static void grant_next(struct entry *entry, struct store *store) {
-    for (struct lock *lock = entry->locks; lock && !lock->granted && may_grant(lock);
-         lock = lock->next) {
+static void grant_from(struct lock *first, struct store *store) {
+    for (struct lock *lock = first; lock && !lock->granted && may_grant(lock); lock = lock->next) {
         lock->granted = true;
         if (--lock->owner->waiting == 0)
             DL_APPEND(store->woken, lock->owner);
@@ -66,9 +65,10 @@ void locks_release(struct lock_set *lock_set, struct store *store) {
         if (lock->granted)
             entry_settle(entry);
         DL_DELETE(entry->locks, lock);
-        grant_next(entry, store);
+        grant_from(lock->granted ? entry->locks : lock->next, store);
         entry_drop_if_unused(entry);
     }
     lock_set->locks = NULL;
+    lock_set->waiting = 0;
     wake(store);
 }

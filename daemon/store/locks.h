@@ -31,5 +31,5 @@ struct entry *locks_add(struct lock_set *lock_set, struct arena *arena, struct n
                         struct text name, enum access_level access, struct error *error);
 /* Follows the last `locks_add`. Returns true if all are granted now; else `on_granted` follows. */
 bool locks_submit(struct lock_set *lock_set);
-/* For locks that were all granted, or never submitted. Wakes those who waited for them. */
+/* Also withdraws those that are not granted yet. Wakes those who waited for them. */
 void locks_release(struct lock_set *lock_set, struct store *store);

@@ -68,6 +68,7 @@ static bool adopt_slab(struct recovery *recovery, struct inherited *inherited,
         recovery->slab = slab_adopt(&owner->pools[device],
                                     queue_engine(recovery->store->devices->queues[device])->device,
                                     place, inherited->descriptor, &recovery->slab_error);
+        owner->fd_share->count += recovery->slab != NULL;
     }
     if (recovery->slab)
         inherited->descriptor = -1;

@@ -3,6 +3,52 @@
 
 #include "daemon/core/log.h"
 
+enum { UNCHECKED_HOST_BYTES = 256 << 10 };
+
+_Static_assert(MAX_MEMORIES == MAX_DEVICES + 1, "an account has a holding for each memory");
+
+void store_find_memories(struct store *store, size_t cap) {
+    store->memory_without_device =
+        (struct memory){.cap = cap ? cap : uv_get_total_memory(), .number = MAX_DEVICES};
+    store->host_memory = &store->memory_without_device;
+    for (int i = 0; i < store->devices->count; i++) {
+        struct memory *memory = &queue_engine(store->devices->queues[i])->memory;
+        memory->number = i;
+        if (strcmp(devices_name(store->devices, i), "cpu") == 0)
+            store->host_memory = memory;
+    }
+}
+
+void store_keep_reserve(struct store *store) {
+    store->keeps_reserve = true;
+    if (store->fd_store)
+        store->fd_store->keeps_reserve = true;
+    for (struct user *user = store->users; user; user = user->hh.next)
+        user->account.keeps_reserve = true;
+}
+
+void user_hold(struct user *user, size_t *held, size_t bytes) {
+    struct memory *memory = user->names.store->host_memory;
+    memory->host += bytes - *held;
+    user->account.holdings[memory->number].host += bytes - *held;
+    *held = bytes;
+}
+
+bool user_has_room(struct user *user, size_t bytes, struct error *error) {
+    const struct store *store = user->names.store;
+    bool fits = memory_admit(store->host_memory, &user->account, bytes, error);
+    if (store->host_memory->retired)
+        queue_tidy(store->devices->queues[store->host_memory->number]);
+    return fits;
+}
+
+bool user_try_to_hold(struct user *user, size_t *held, size_t bytes, struct error *error) {
+    if (bytes > UNCHECKED_HOST_BYTES && bytes > *held && !user_has_room(user, bytes - *held, error))
+        return false;
+    user_hold(user, held, bytes);
+    return true;
+}
+
 void store_set_quotas(struct store *store, struct quotas quotas) {
     store->quotas = quotas;
     for (struct user *user = store->users; user; user = user->hh.next)
@@ -21,9 +67,12 @@ static struct user *add_user(struct store *store, uid_t id) {
     if (!user)
         return NULL;
     user->principal = principal_of_id(false, id);
-    user->names = (struct names){.store = store, .owner = user};
+    user->names = user->files = (struct names){.store = store, .owner = user};
     user->account.byte_limit = store->quotas.bytes;
-    HASH_ADD(hh, store->users, principal.id, sizeof id, user);
+    user->account.keeps_reserve = store->keeps_reserve;
+    user->fd_share = store->fd_store ? fd_share_new(store->fd_store) : NULL;
+    if (user->fd_share || !store->fd_store)
+        HASH_ADD(hh, store->users, principal.id, sizeof id, user);
     if (!user->hh.tbl) {
         free(user);
         return NULL;
@@ -32,7 +81,7 @@ static struct user *add_user(struct store *store, uid_t id) {
         struct engine *engine = queue_engine(store->devices->queues[i]);
         pool_open(&user->pools[i], &engine->memory, &user->account);
         if (store->fd_store && device_exports(engine->device))
-            user->pools[i].fd_holder = &store->fd_store->fd_holder;
+            user->pools[i].fd_holder = &user->fd_share->fd_holder;
     }
     return user;
 }
@@ -51,14 +100,6 @@ bool quota_take_one(int64_t *count, int limit, const char *what, struct error *e
         return FAIL(error, ERROR_LIMIT, "past the user's limit of %d %s", limit, what);
     ++*count;
     return true;
-}
-
-struct user *store_admit(struct store *store, uid_t id, struct error *error) {
-    struct user *user = store_user(store, id, error);
-    return user && quota_take_one(&user->connections, store->quotas.connections, "connections",
-                                  error)
-               ? user
-               : NULL;
 }
 
 void store_report_loss(struct store *store, const struct record *record, const char *fate,

@@ -2,11 +2,13 @@
  */
 #include "daemon/transport/connection.h"
 
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 #include <utlist.h>
 
-#include "daemon/transport/inbox.h"
+#include "daemon/exec/lookahead.h"
 
 enum {
     REQUESTS_PER_TURN = 128,
@@ -14,32 +16,8 @@ enum {
     HOLD_MILLISECONDS = 1, /* but none waits longer for the next */
     PAUSE_BYTES = 1 << 20, /* no request starts until this much has been sent */
     KEPT_OUTPUT_BYTES = 256 << 10,
-    GRACE_MILLISECONDS = 2000, /* for a client that does not read while the daemon stops */
-};
-
-struct connection {
-    struct session session; /* first, for `on_session_idle` */
-    struct connections *owner;
-    int socket;
-    struct inbox inbox;
-    size_t sent; /* of the session's output */
-
-    bool hungry;    /* there is no whole frame to run, and none in use */
-    bool listening; /* for input; left on during a request, since changing it costs system calls */
-    bool ended;     /* no more input will come */
-    bool refused;   /* the input made no sense, and the rest of it is thrown away */
-    bool told;      /* why */
-    bool blocked;   /* the socket takes no more output for now */
-    bool deaf;      /* or for ever */
-    bool stopping;
-    struct error refusal;
-
-    int watched_events;
-    uv_poll_t poll;
-    uv_idle_t next_turn;
-    uv_timer_t timer;
-    int open_handles;
-    struct connection *prev, *next;
+    UNCHECKED_FRAME_BYTES = 2 << 20, /* refusing a frame costs the client its connection */
+    MAX_EXTRA_CONNECTIONS = 16,      /* of a user */
 };
 
 static void advance(struct connection *connection);
@@ -49,8 +27,12 @@ static size_t unsent_bytes(const struct connection *connection) {
 }
 
 static bool may_start_request(const struct connection *connection) {
-    return !connection->session.busy && connection->session.output.buffer.size < PAUSE_BYTES &&
-           !batching_is_crowded(&connection->session);
+    const struct session *session = &connection->session;
+    size_t waiting = session->output.buffer.size;
+    bool is_paused =
+        waiting >= PAUSE_BYTES ||
+        (waiting >= SEND_BYTES && memory_is_overdrawn(session->shared->store.host_memory));
+    return !session->busy && !is_paused && !batching_is_crowded(session);
 }
 
 /* Closing now would fail a client that is still sending, before it has read why. */
@@ -58,6 +40,20 @@ static void refuse_input(struct connection *connection, const struct error *erro
     if (!connection->refused)
         connection->refusal = *error;
     connection->refused = true;
+}
+
+/* Settles whether the message that comes next was cancelled before its turn. */
+static enum cancellation next_cancellation(struct connection *connection) {
+    struct activity *activity = &connection->session.activity;
+    int unread = 0;
+    if (activity->cancels_input && ioctl(connection->socket, FIONREAD, &unread) == 0)
+        connection->cancelled_input = connection->received + (uint64_t)unread;
+    activity->cancels_input = false;
+    inbox_peek(&connection->inbox);
+    if (connection->session.envelope.number < activity->cancelled_messages ||
+        connection->received - inbox_held(&connection->inbox) < connection->cancelled_input)
+        return CANCELLED_BY_USER;
+    return connection->owner->is_overdue ? CANCELLED_BY_STOP : NOT_CANCELLED;
 }
 
 static bool take_known_frame(struct connection *connection) {
@@ -75,6 +71,14 @@ static void take_frame(struct connection *connection) {
     struct error error;
     enum frame_state state = inbox_next(&connection->inbox, &frame, &error);
     size_t held = inbox_held(&connection->inbox);
+    if (state == FRAME_WHOLE && connection->is_extra &&
+        !frame_is_about_jobs((struct message_bytes){frame.bytes, frame.length})) {
+        connection->refused = connection->hungry = true;
+        return;
+    }
+    connection->session.activity.id = connection->owner->last_id += state == FRAME_WHOLE;
+    connection->session.activity.start_milliseconds = uv_now(connection->owner->loop);
+    connection->owner_wait_milliseconds = 0;
     if (state == FRAME_WHOLE &&
         session_accept(&connection->session, frame.bytes, frame.length, frame.descriptor, &error))
         return;
@@ -94,7 +98,8 @@ static void run_requests(struct connection *connection) {
         }
         if (connection->hungry || !may_start_request(connection))
             return;
-        if (!take_known_frame(connection))
+        connection->session.activity.cancels_message = next_cancellation(connection);
+        if (connection->session.activity.cancels_message || !take_known_frame(connection))
             take_frame(connection);
     }
 }
@@ -142,30 +147,39 @@ static void on_hold_over(uv_timer_t *timer) {
     advance(timer->data);
 }
 
-static void on_grace_over(uv_timer_t *timer) {
-    hang_up(timer->data);
-    advance(timer->data);
-}
-
-static void start_timer(struct connection *connection, uv_timer_cb callback, int milliseconds) {
-    if (!uv_is_active((uv_handle_t *)&connection->timer))
-        uv_timer_start(&connection->timer, callback, (uint64_t)milliseconds, 0);
-}
-
 /* While a request is running, its reply is likely to follow those that are waiting. */
 static void send_or_hold(struct connection *connection) {
     size_t unsent = unsent_bytes(connection);
-    if (connection->session.busy && !connection->blocked && unsent > 0 && unsent < SEND_BYTES)
-        start_timer(connection, on_hold_over, HOLD_MILLISECONDS);
-    else
+    if (!connection->session.busy || connection->blocked || unsent == 0 || unsent >= SEND_BYTES)
         send_output(connection);
-    if (connection->blocked && connection->stopping)
-        start_timer(connection, on_grace_over, GRACE_MILLISECONDS);
+    else if (!uv_is_active((uv_handle_t *)&connection->timer))
+        uv_timer_start(&connection->timer, on_hold_over, HOLD_MILLISECONDS, 0);
+}
+
+static bool admit_frame(struct connection *connection, struct error *error) {
+    size_t bytes = connection->inbox.scan.length;
+    return bytes <= UNCHECKED_FRAME_BYTES ||
+           user_try_to_hold(connection->session.user, &connection->input_bytes, bytes, error);
+}
+
+static void charge_buffers(struct connection *connection) {
+    struct session *session = &connection->session;
+    user_hold(session->user, &connection->input_bytes, inbox_excess(&connection->inbox));
+    user_hold(session->user, &connection->output_bytes, session->output.buffer.size);
+}
+
+static void start_tick(struct connections *connections) {
+    if (!uv_is_active((uv_handle_t *)&connections->tick))
+        uv_timer_start(&connections->tick, connections->on_tick, TICK_MILLISECONDS, 0);
 }
 
 static void receive(struct connection *connection) {
     struct error error;
-    enum arrival arrival = inbox_receive(&connection->inbox, connection->socket, &error);
+    size_t held = inbox_held(&connection->inbox);
+    enum arrival arrival = admit_frame(connection, &error)
+                               ? inbox_receive(&connection->inbox, connection->socket, &error)
+                               : ARRIVAL_FAILED;
+    connection->received += inbox_held(&connection->inbox) - held;
     connection->hungry = false;
     connection->ended = arrival == ARRIVAL_END;
     if (arrival == ARRIVAL_FAILED) {
@@ -205,7 +219,12 @@ static void on_handle_closed(uv_handle_t *handle) {
     if (--connection->open_handles > 0)
         return;
     struct connections *owner = connection->owner;
-    DL_DELETE(owner->list, connection);
+    struct user *user = connection->session.user;
+    DL_DELETE(owner->shared->sessions, &connection->session);
+    user->connections -= !connection->is_extra;
+    owner->shared->connections -= !connection->is_extra;
+    user_hold(user, &connection->input_bytes, 0);
+    user_hold(user, &connection->output_bytes, 0);
     session_release(&connection->session);
     inbox_release(&connection->inbox);
     close(connection->socket);
@@ -232,6 +251,9 @@ static void advance(struct connection *connection) {
         connection->told = true;
     }
     send_or_hold(connection);
+    charge_buffers(connection);
+    if (connection->session.busy)
+        start_tick(connection->owner);
     if (connection->hungry && connection->ended && !has_riders && unsent_bytes(connection) == 0) {
         close_connection(connection);
         return;
@@ -247,6 +269,59 @@ static void on_session_idle(struct session *session) {
     struct connection *connection = (struct connection *)session;
     if (!uv_is_closing((uv_handle_t *)&connection->poll))
         advance(connection);
+}
+
+void connection_cut_off(struct connection *connection) {
+    if (connection->deaf || uv_is_closing((uv_handle_t *)&connection->poll))
+        return;
+    if (connection->is_extra && !connection->session.busy) {
+        connection->refused = true;
+        advance(connection);
+    }
+    hang_up(connection);
+    on_session_idle(&connection->session);
+}
+
+static void read_peer(struct connection *connection) {
+    struct sockaddr_un address = {0};
+    char *peer = connection->session.activity.peer;
+    getpeername(connection->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1});
+    if (address.sun_path[0] == '\0')
+        memcpy(peer, address.sun_path + 1, sizeof connection->session.activity.peer - 1);
+}
+
+static bool admit(struct connection *connection, struct error *error) {
+    struct shared_state *shared = connection->owner->shared;
+    struct user *user = connection->session.user;
+    size_t capacity = connection->owner->capacity;
+    if (shared->store.keeps_reserve &&
+        fair_share(capacity, (size_t)shared->connections, (size_t)user->connections, true) == 0)
+        return FAIL(error, ERROR_LIMIT,
+                    "past the user's share of the daemon's %zu connections, since the rest is kept "
+                    "for other users",
+                    capacity);
+    if (!quota_take_one(&user->connections, shared->store.quotas.connections, "connections", error))
+        return false;
+    shared->connections++;
+    return true;
+}
+
+/* No limit may refuse a cancel, so a new connection always gets in, and an old one may have to go.
+ */
+static void make_extra(struct connection *connection) {
+    struct connection *oldest = NULL;
+    int count = 0;
+    for (struct session *session = connection->owner->shared->sessions; session;
+         session = session->next) {
+        struct connection *other = (struct connection *)session;
+        if (session->user == connection->session.user && other->is_extra && !other->deaf &&
+            count++ == 0)
+            oldest = other;
+    }
+    if (count >= MAX_EXTRA_CONNECTIONS)
+        connection_cut_off(oldest);
+    connection->is_extra = true;
+    start_tick(connection->owner);
 }
 
 static bool init_connection(struct connection *connection, struct error *error) {
@@ -278,17 +353,24 @@ bool connection_open(struct connections *connections, int socket, struct error *
         free(connection);
         return false;
     }
-    DL_APPEND(connections->list, connection);
+    read_peer(connection);
+    if (!admit(connection, &connection->refusal))
+        make_extra(connection);
+    DL_APPEND(connections->shared->sessions, &connection->session);
     watch(connection);
     return true;
 }
 
 void connections_stop(struct connections *connections) {
-    for (struct connection *connection = connections->list; connection;
-         connection = connection->next) {
+    connections->stopping = true;
+    connections->stop_start = uv_now(connections->loop);
+    uv_timer_start(&connections->tick, connections->on_tick, 0, 0);
+    for (struct session *session = connections->shared->sessions; session;
+         session = session->next) {
+        struct connection *connection = (struct connection *)session;
         if (uv_is_closing((uv_handle_t *)&connection->poll))
             continue;
-        connection->stopping = true;
+        session->activity.is_unwanted = true;
         shutdown(connection->socket, SHUT_RD);
         uv_idle_start(&connection->next_turn, on_next_turn);
     }

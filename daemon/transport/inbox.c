@@ -126,3 +126,7 @@ enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error)
     inbox->end += (size_t)received;
     return ARRIVAL_MORE;
 }
+
+size_t inbox_excess(const struct inbox *inbox) {
+    return inbox->capacity > USUAL_CAPACITY ? inbox->capacity : 0;
+}

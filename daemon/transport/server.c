@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/core/log.h"
+#include "daemon/transport/deadlines.h"
 
 enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50, LINGER_NANOSECONDS = 50 * 1000 };
 
@@ -27,6 +28,9 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     (void)status;
     (void)events;
     struct server *server = poll->data;
+    struct store *store = &server->connections.shared->store;
+    if (!store->keeps_reserve && !server->is_private && socket_file_is_shared(&server->file))
+        store_keep_reserve(store);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct error error;
         int socket = accept4(server->file.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -60,10 +64,15 @@ static void linger(struct connections *connections) {
         uv_idle_start(&server->linger, on_linger);
 }
 
+static void on_tick_closed(uv_handle_t *tick) {
+    struct server *server = tick->data;
+    server->on_stopped(server);
+}
+
 static void check_stopped(struct connections *connections) {
     struct server *server = (struct server *)connections;
-    if (server->open_handles == 0 && !connections->list)
-        server->on_stopped(server);
+    if (server->open_handles == 0 && !connections->shared->sessions)
+        uv_close((uv_handle_t *)&connections->tick, on_tick_closed);
 }
 
 static void close_socket(struct server *server) {
@@ -74,7 +83,7 @@ static void close_socket(struct server *server) {
 bool server_open(struct server *server, uv_loop_t *loop, const struct socket_file *file,
                  struct shared_state *shared, void (*on_stopped)(struct server *server),
                  struct error *error) {
-    *server = (struct server){.connections = {loop, shared, check_stopped, linger, NULL},
+    *server = (struct server){.connections = {loop, shared, check_stopped, linger, deadlines_tick},
                               .file = *file,
                               .on_stopped = on_stopped};
     int status = uv_poll_init(loop, &server->poll, server->file.socket);
@@ -85,6 +94,8 @@ bool server_open(struct server *server, uv_loop_t *loop, const struct socket_fil
     rejections_open(&server->rejections, loop);
     uv_timer_init(loop, &server->retry);
     uv_idle_init(loop, &server->linger);
+    uv_timer_init(loop, &server->connections.tick);
+    server->connections.tick.data = server;
     server->poll.data = server->retry.data = server->linger.data = server;
     server->open_handles = 3;
     return true;

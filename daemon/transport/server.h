@@ -14,6 +14,7 @@ struct server {
     uv_idle_t linger;
     uint64_t linger_end;
     bool starved, stopping;
+    bool is_private; /* whatever its socket's mode, since its folder is */
     int open_handles;
     void (*on_stopped)(struct server *server);
 };

@@ -99,3 +99,8 @@ void socket_file_remove(const struct socket_file *file) {
         found.st_ino == file->identity.st_ino)
         unlink(file->address.sun_path);
 }
+
+bool socket_file_is_shared(const struct socket_file *file) {
+    struct stat found;
+    return stat(file->address.sun_path, &found) != 0 || found.st_mode & (S_IWGRP | S_IWOTH);
+}

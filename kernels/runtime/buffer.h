@@ -20,6 +20,7 @@ struct buffer {
     /* A client has been given its slab, and nothing can take that back: so its bytes may change at
      * any moment, and the slab is never used again. */
     bool exposed;
+    size_t reserved; /* of its device's cap, for the slab that is being mapped for it */
     int plan_count;
     struct buffer *prev, *next; /* while a task holds it */
 };

@@ -12,6 +12,7 @@ enum {
     MAX_SHARED_SLAB_BYTES = 256 << 20,
     GAPS_TRIED_IN_A_BIN = 8,
     MAX_SPARE_SLABS = 32,
+    MIN_PROCESS_CAP = 32 << 20, /* under a lower cap, a few whole slabs would not fit */
 };
 
 struct slab {
@@ -47,6 +48,10 @@ static size_t whole_grains(const struct buffer *buffer) {
 
 static size_t charged_bytes(const struct buffer *buffer) {
     return buffer->exposed ? whole_grains(buffer) : buffer->bytes;
+}
+
+static struct holding *holding_of(const struct pool *pool, struct account *account) {
+    return &account->holdings[pool->memory->number];
 }
 
 static void add_gap(struct pool *pool, struct extent *gap) {
@@ -111,7 +116,13 @@ static void absorb(struct pool *pool, struct extent *extent, struct extent *neig
     free(neighbour);
 }
 
+static void end_reservation(struct buffer *buffer) {
+    buffer->pool->memory->reserved -= buffer->reserved;
+    buffer->reserved = 0;
+}
+
 static void occupy(struct buffer *buffer, struct extent *extent) {
+    end_reservation(buffer);
     if (extent->slab->shared) {
         remove_gap(buffer->pool, extent);
         split_gap(buffer->pool, extent, aligned_bytes(buffer));
@@ -142,6 +153,59 @@ size_t buffer_place(struct buffer *buffer) {
         return new_slab_bytes(buffer);
     occupy(buffer, extent);
     return 0;
+}
+
+static size_t process_cap(const struct memory *memory) {
+    return memory->cap > MIN_PROCESS_CAP ? memory->cap : MIN_PROCESS_CAP;
+}
+
+static size_t process_bytes(const struct memory *memory) {
+    return memory->mapped + memory->reserved + memory->host;
+}
+
+bool memory_is_overdrawn(const struct memory *memory) {
+    return process_bytes(memory) > process_cap(memory);
+}
+
+static size_t process_room(const struct memory *memory, const struct account *account) {
+    const struct holding *own = &account->holdings[memory->number];
+    size_t held = (own->mapped > own->used ? own->mapped : own->used) + own->host;
+    return fair_share(process_cap(memory), process_bytes(memory), held, account->keeps_reserve);
+}
+
+static bool fail_for_room(const char *what, size_t bytes, size_t taken, size_t cap,
+                          struct error *error) {
+    bool is_reserved = taken <= cap && bytes <= cap - taken;
+    return FAIL(error, ERROR_NO_MEMORY,
+                "not enough %s: %zu more bytes are needed, and %zu of %zu are in use%s", what,
+                bytes, taken, cap, is_reserved ? "; the rest is kept for other users" : "");
+}
+
+bool memory_admit(struct memory *memory, const struct account *account, size_t bytes,
+                  struct error *error) {
+    if (bytes > process_room(memory, account))
+        memory_trim(memory);
+    return bytes <= process_room(memory, account) ||
+           fail_for_room("memory", bytes, process_bytes(memory), process_cap(memory), error);
+}
+
+bool buffer_reserve_slab(struct buffer *buffer, size_t *slab_bytes, struct error *error) {
+    struct pool *pool = buffer->pool;
+    struct memory *memory = pool->memory;
+    end_reservation(buffer);
+    /* As if it were not charged yet, or it would count twice among what its user holds. */
+    holding_of(pool, buffer->account)->used -= buffer->bytes;
+    if (*slab_bytes > process_room(memory, buffer->account) ||
+        (pool->fd_holder && pool->fd_holder->is_full(pool->fd_holder)))
+        memory_trim(memory);
+    size_t room = process_room(memory, buffer->account) / memory->grain * memory->grain;
+    holding_of(pool, buffer->account)->used += buffer->bytes;
+    if (whole_grains(buffer) > room)
+        return fail_for_room("device memory, with the gaps between arrays", whole_grains(buffer),
+                             process_bytes(memory), process_cap(memory), error);
+    *slab_bytes = buffer->reserved = *slab_bytes < room ? *slab_bytes : room;
+    memory->reserved += buffer->reserved;
+    return true;
 }
 
 /* Maps new memory, unless `mapping` has a descriptor. */
@@ -191,6 +255,8 @@ void slabs_unmap(struct device *device, struct slab *slabs) {
 static void add_slab(struct pool *pool, struct slab *slab, bool shared) {
     slab->pool = pool;
     pool->memory->mapped += slab->mapping.bytes;
+    if (pool->account)
+        holding_of(pool, pool->account)->mapped += slab->mapping.bytes;
     slab->shared = shared;
     if (shared) {
         pool->shared_bytes += slab->mapping.bytes;
@@ -277,6 +343,7 @@ struct buffer *buffer_adopt(struct pool *pool, struct slab *slab, size_t offset,
         buffer->exposed = slab->exposed;
         pool->memory->used += charged_bytes(buffer);
         pool->account->bytes += charged_bytes(buffer);
+        holding_of(pool, pool->account)->used += charged_bytes(buffer);
         buffer->charged = true;
     }
     return buffer;
@@ -290,6 +357,8 @@ static void retire(struct slab *slab) {
         remove_gap(pool, slab->extents);
     }
     pool->memory->mapped -= slab->mapping.bytes;
+    if (pool->account)
+        holding_of(pool, pool->account)->mapped -= slab->mapping.bytes;
     LL_PREPEND(pool->memory->retired, slab);
 }
 
@@ -341,13 +410,12 @@ static bool charge(const struct buffer *buffer, size_t bytes, struct error *erro
     struct memory *memory = buffer->pool->memory;
     if (!account_charge(buffer->account, bytes, error))
         return false;
-    if (memory->used > memory->cap || bytes > memory->cap - memory->used) {
+    struct holding *own = holding_of(buffer->pool, buffer->account);
+    if (bytes > fair_share(memory->cap, memory->used, own->used, buffer->account->keeps_reserve)) {
         account_refund(buffer->account, bytes);
-        return FAIL(
-            error, ERROR_NO_MEMORY,
-            "not enough device memory: %zu more bytes are needed, and %zu of %zu are in use", bytes,
-            memory->used, memory->cap);
+        return fail_for_room("device memory", bytes, memory->used, memory->cap, error);
     }
+    own->used += bytes;
     memory->used += bytes;
     return true;
 }
@@ -370,6 +438,8 @@ bool buffer_expose(struct buffer *buffer, struct error *error) {
 void buffer_refund(struct buffer *buffer) {
     if (!buffer->charged)
         return;
+    end_reservation(buffer);
+    holding_of(buffer->pool, buffer->account)->used -= charged_bytes(buffer);
     buffer->pool->memory->used -= charged_bytes(buffer);
     account_refund(buffer->account, charged_bytes(buffer));
     buffer->charged = false;

@@ -10,8 +10,12 @@
 /* The memory of one device, shared by its pools. */
 struct memory {
     size_t cap, grain;
-    size_t used;        /* by buffers; the cap applies to this */
+    int number;  /* among an account's holdings */
+    size_t used; /* by buffers */
+    /* The cap also applies to these three together. */
     size_t mapped;      /* by slabs */
+    size_t reserved;    /* for slabs that are being mapped */
+    size_t host;        /* in the host's memory, what the daemon holds for users outside slabs */
     struct slab *spare; /* empty, and kept a while for their pools; the oldest first */
     int spare_count;
     struct slab *retired; /* waiting to be unmapped */
@@ -49,6 +53,8 @@ bool buffer_charge(struct buffer *buffer, struct error *error);
 void buffer_refund(struct buffer *buffer);
 /* Returns 0 once it has an address, or else the size of the slab that it needs. */
 size_t buffer_place(struct buffer *buffer);
+/* Makes room for that slab under the cap, and may make it smaller. Fails with ERROR_NO_MEMORY. */
+bool buffer_reserve_slab(struct buffer *buffer, size_t *slab_bytes, struct error *error);
 void buffer_place_in(struct buffer *buffer, struct slab *slab);
 /* Accepts NULL. */
 void buffer_free(struct buffer *buffer);
@@ -70,6 +76,13 @@ struct slab *slab_adopt(struct pool *pool, struct device *device, const struct p
  * or a quota. One of no bytes needs no slab. */
 struct buffer *buffer_adopt(struct pool *pool, struct slab *slab, size_t offset, size_t bytes,
                             struct error *error);
+
+/* Whether the account may have that many more bytes outside slabs, for which spare slabs give way.
+ * Fails with ERROR_NO_MEMORY. */
+bool memory_admit(struct memory *memory, const struct account *account, size_t bytes,
+                  struct error *error);
+/* Whether the process holds more than the cap allows. */
+bool memory_is_overdrawn(const struct memory *memory);
 
 /* Retires all spare slabs. Returns whether there were any. */
 bool memory_trim(struct memory *memory);

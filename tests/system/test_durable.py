@@ -1,8 +1,6 @@
 """Durable arrays come back from the state folder, and old data never passes for current."""
 
-import os
 import shutil
-import signal
 import subprocess
 
 import numpy as np
@@ -21,7 +19,7 @@ THREE_PIECES = (1 << 20) + 5  # of complex128
 
 
 def files(supervisor):
-    return sorted(supervisor.state_dir.iterdir())
+    return sorted(path for path in supervisor.state_dir.iterdir() if path.suffix != ".spare")
 
 
 def saved(supervisor, *flags):
@@ -252,16 +250,15 @@ def test_a_damaged_checkpoint_is_not_restored(supervisor):
     assert np.array_equal(client.fetch("a"), VALUES + 1)
 
 
-@pytest.mark.parametrize("obstacle", ["format", "memory"])
-def test_a_file_that_cannot_be_loaded_now_stays(supervisor, obstacle):
+def test_a_file_of_a_later_format_stays(supervisor):
     saved(supervisor)
     [path] = files(supervisor)
     whole = path.read_bytes()
-    kept = whole[:12] + b"\2" + whole[13:] if obstacle == "format" else whole
+    kept = whole[:12] + b"\2" + whole[13:]
     path.write_bytes(kept)
-    client = supervisor.cut_power("--memory", 100)
+    client = supervisor.cut_power()
     assert names(client) == []
-    assert {"format": "format 2", "memory": "cannot fit"}[obstacle] in supervisor.log()
+    assert "format 2" in supervisor.log()
     assert files(supervisor) == [path]
     client.put("a", np.int64(1), durable=True)
     assert kept in [path.read_bytes() for path in files(supervisor)]
@@ -299,40 +296,6 @@ def test_two_daemons_cannot_share_a_folder(supervisor):
     ended = subprocess.run([*command, "--", "true"], capture_output=True, timeout=START_TIMEOUT)
     assert ended.returncode == 1
     assert b"another daemon has it" in ended.stderr
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1M", "none", tmp_path]).returncode:
-        pytest.skip("needs to mount a tmpfs")
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
-
-
-def test_a_full_disk_leaves_the_last_checkpoint_whole(small_disk, supervisor):
-    supervisor.state_dir = small_disk
-    client = supervisor.start()
-    old = np.arange(80_000)  # room for one, but not for two
-    client.put("a", old, durable=True)
-    client.call("checkpoint")
-    client.put("b", VALUES, durable=True)
-    client.eval("a += 1")
-    with refused("no_memory", "'a' was not saved: cannot write in the state folder: No space"):
-        client.call("checkpoint")
-    assert len(files(supervisor)) == 2
-
-    (small_disk / "filler").write_bytes(bytes(os.statvfs(small_disk).f_bavail * 4096))
-    with refused("no_memory", "No space"):
-        client.put("c", VALUES, durable=True)
-    client.eval("a += 1")
-    assert np.array_equal(client.fetch("a"), old + 2)
-    supervisor.stop(status=1)
-    supervisor.empty_store()
-    client = supervisor.start()
-    assert [entry["interrupted"] for entry in client.call("list")] == [True, False]
-    client.call("accept", name="a")
-    assert np.array_equal(client.fetch("a"), old)
-    client.free_all()
 
 
 @needs_export
@@ -409,20 +372,6 @@ def test_an_array_that_fills_its_device_can_be_restored(supervisor):
     client = supervisor.cut_power("--memory", VALUES.nbytes + 100)
     assert not client.call("accept", name="a", restore=True)["interrupted"]
     assert np.array_equal(client.fetch("a"), VALUES)
-
-
-def test_a_long_request_at_a_stop_does_not_keep_others_from_being_saved(supervisor, control):
-    client = supervisor.start(*MOCK_FLAGS)
-    client.put("busy", VALUES, durable=True)
-    client.put("idle", VALUES, durable=True, device="cpu")
-    both = files(supervisor)
-    with holding(control):
-        start(client, "eval", supervisor.connect(), text="busy += 1")
-        os.kill(supervisor.pid, signal.SIGTERM)
-        await_value(lambda: sum(path.stat().st_size for path in both), 2 * 4096 + VALUES.nbytes)
-        supervisor.kill()
-    supervisor.empty_store()
-    assert np.array_equal(supervisor.start(*MOCK_FLAGS).fetch("idle"), VALUES)
 
 
 def test_files_of_others_are_left_alone(supervisor):

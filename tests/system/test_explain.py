@@ -249,7 +249,10 @@ def test_an_absent_chip(small):
 @pytest.mark.skipif(ON_GPU, reason="the same on any device")
 @pytest.mark.parametrize(
     ("text", "name", "shared_bytes"),
-    [("y = (x * x + x) / (x + 1) + 1 / x", "vector_map", 0), ("y = x.T", "vector_map_tiles", 16 << 10)],
+    [
+        ("y = (x * x + x) / (x + 1) + 1 / x", "vector_map", 0),
+        ("y = x.T", "vector_map_tiles", 16 << 10),
+    ],
 )
 def test_a_large_map_is_swept(small, text, name, shared_bytes):
     small.call("alloc", name="x", shape=[256, 256])

@@ -174,7 +174,7 @@ def test_kills_during_checkpoints(supervisor):
         supervisor.empty_store()
         client = supervisor.start()
         assert client.call("status")["damaged_files"] == 0
-        assert len(list(supervisor.state_dir.iterdir())) == 1
+        assert {path.suffix for path in supervisor.state_dir.iterdir()} <= {".array", ".spare"}
         is_interrupted = client.call("list")[0]["interrupted"]
         client.call("accept", name="a")
         [found] = np.unique(client.fetch("a"))

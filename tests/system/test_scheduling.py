@@ -88,13 +88,14 @@ def test_a_new_array_lies_with_its_operands(mocked):
     assert mocked.fetch("b") == 2
 
 
-def test_sigterm_lets_what_was_sent_finish(mocked, control):
+def test_sigterm_lets_the_writes_that_were_sent_finish(mocked, control):
     daemon = mocked.daemon
     with holding(control):
         mocked.sock.sendall(request(1, "eval", text="n += 1") + request(2, "fetch", expr="n"))
         daemon.process.send_signal(signal.SIGTERM)
         await_value(Path(daemon.socket).exists, False)
-    assert read_to_end(mocked.sock) == [[1, 1, None, None], [1, 2, None, data(np.int64(2))]]
+    written, read = read_to_end(mocked.sock)
+    assert (written, read[2][0]) == ([1, 1, None, None], "aborted")
     assert daemon.process.wait() == 0
 
 

@@ -122,10 +122,10 @@ def test_a_catalog_of_a_later_format_is_left_alone(supervisor):
 
 
 def test_a_full_store_refuses_and_has_room_again_after_a_free(supervisor):
-    client = supervisor.start("--set", "fd_store=3")
+    client = supervisor.start("--set", "fd_store=4")
     for name in "ab":
         client.call("alloc", name=name, shape=OWN_SLAB)
-    with refused("limit", "limit of 3"):
+    with refused("limit", "share of the 4"):
         client.put("c", np.arange(3))
     assert len(supervisor.store) == 3
     client.call("free", name="a")
