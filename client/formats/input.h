@@ -18,3 +18,7 @@ bool input_reserve(struct input *input, size_t bytes, struct error *error);
 bool read_failed(FILE *file, const char *part, struct error *error);
 /* Fails if a file that starts so is of a well-known kind that is not the `expected` one. */
 bool check_not_foreign(struct text start, const char *expected, struct error *error);
+
+/* The `read` of text formats. */
+bool table_read(struct input *input, const struct contents *contents, struct host_array *array,
+                struct error *error);

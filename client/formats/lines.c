@@ -33,8 +33,9 @@ bool lines_next(struct lines *lines, const char *expected, struct error *error) 
         if (byte != '\x1a' && !(byte == ' ' && length > 0 && lines->text[length - 1] == ' '))
             lines->text[length++] = (char)byte;
         char *last = length >= 3 && byte >= 0x80 ? lines->text + length - 3 : "";
-        if (strncmp(last, "\u2212", 3) == 0)
-            lines->text[(length -= 2) - 1] = '-';
+        /* The typeset minus and the full-width forms, from U+FF01, spell numbers too. */
+        if (strncmp(last, "\u2212", 3) == 0 || (strncmp(last, "\xef\xbc", 2) == 0 && byte > 0x80))
+            length -= 2, *last = (char)(*last == '\xe2' ? '-' : byte - 0x60);
         length -= strncmp(last, "\ufeff", 3) == 0 ? 3 : 0;
     }
     lines->text[length] = '\0';

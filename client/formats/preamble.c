@@ -69,7 +69,7 @@ static bool check_title(const char *text, const struct census *title, int64_t wi
         return FAIL_AT(title->line, "MATLAB's display has a common factor: use save instead");
     if (has_figures && (fits || title->starts_with_number))
         return cell_failed(&title->flaw, title->line, error) ||
-               (words > 0 &&
+               (words > 0 && words >= numbers && width > 0 &&
                 FAIL(error, ERROR_INVALID, "%s; if it is a title, give --skip %" PRId64,
                      error->message, title->line));
     if (has_figures || !MATCHES(text, "*[A-Za-z=_-]*"))
@@ -82,7 +82,7 @@ static bool find_row(struct lines *lines, const struct hints *hints, struct prea
                      FILE *titles, struct error *error) {
     const char *choices = hints->decimal == DECIMAL_COMMA ? ";\t |," : ",;\t |";
     while (next_line(lines, top, error)) {
-        const char *text = strcmp(lines->text, "\"\"") ? lines->text : "nan";
+        const char *text = lines->text;
         if (lines->ended)
             return true;
         if (lines->number <= hints->skipped_lines || !text[ftell(titles) ? 0 : strspn(text, " ")] ||
@@ -96,6 +96,8 @@ static bool find_row(struct lines *lines, const struct hints *hints, struct prea
             top->row = row;
             return true;
         }
+        top->has_unnamed |= row.begin == 1;
+        top->is_nan = strcmp(text, "\"\"") == 0 && (top->is_nan || !top->empty_rows);
         top->empty_line = top->empty_rows ? top->empty_line : lines->number;
         top->empty_rows = row.end ? 0 : top->empty_rows + 1;
         if (row.end)

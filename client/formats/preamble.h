@@ -17,7 +17,8 @@ struct preamble {
     int64_t empty_line, empty_rows; /* between the two */
     char separator[2];              /* from Excel's sep= line */
     struct quotation variable;      /* in one of Octave's files */
-    bool has_type;
+    bool has_type, has_unnamed;     /* a line of words starts with an empty cell */
+    bool is_nan; /* the empty rows are "", as pandas writes NaN in a single column */
 };
 
 /* Goes to the next line that is blank or has cells. Fails at a comment that changes their meaning.

@@ -116,7 +116,7 @@ static bool parse_json(const char *text, size_t length, struct contents *content
                        struct error *error) {
     json_error_t failure;
     /* Fields that are not ours may pass the range of int64. */
-    json_t *root = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, &failure);
+    json_t *root = json_loadb(text, length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &failure);
     if (!root && json_error_code(&failure) == json_error_premature_end_of_input)
         return FAIL(error, ERROR_INVALID, "the file is cut short: it ends within its JSON");
     if (!root)

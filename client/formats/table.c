@@ -1,5 +1,4 @@
 /* Reads rows in one pass, and refuses a table that can be read in two ways. */
-#include "client/formats/table.h"
 
 #include <math.h>
 #include <string.h>
@@ -65,23 +64,23 @@ static bool append(struct table *table, const struct cell *cell, struct error *e
 static void weigh(struct table *table, const struct cell *cell, int64_t column) {
     bool integer = cell->spelling == KIND_INTEGER;
     uint64_t bit = UINT64_C(1) << column % 64;
-    int64_t line = table->lines.number;
     for (int mark = DECIMAL_POINT; mark <= DECIMAL_COMMA; mark++) {
-        table->mark[mark] += cell->has_mark[mark] && !table->mark[mark] ? line : 0;
+        table->mark[mark] += cell->has_mark[mark] && !table->mark[mark] ? table->lines.number : 0;
         table->sure_mark[mark] |= cell->has_mark[mark] && !cell->like_thousands;
     }
     bool huge = cell->past_int64 && cell->spelling == KIND_REAL;
-    table->huge += huge && !table->huge ? line : 0;
+    table->huge += huge && !table->huge ? table->lines.number : 0;
     table->inexact |= cell->spelling >= KIND_REAL && !huge;
     *(integer ? &table->integers : &table->others) |= table->rows > 0 ? bit : 0;
     table->whole |= integer ? bit : 0;
-    table->padded |=
-        cell->like_thousands && cell->text.start[cell->text.length - 1] == '0' ? bit : 0;
+    table->padded |= bit * (cell->like_thousands && cell->text.start[cell->text.length - 1] == '0');
 }
 
 static bool take_cell(struct table *table, const struct cell *cell, int64_t column,
                       struct error *error) {
     int64_t line = table->lines.number;
+    if (cell->kind > CELL_UNIT)
+        return cell_failed(cell, line, error);
     for (int from = 0; column == 0 && from < 2; from++)
         table->miscounts[from] |=
             cell->spelling != KIND_INTEGER || cell->integer != from + table->rows;
@@ -90,8 +89,6 @@ static bool take_cell(struct table *table, const struct cell *cell, int64_t colu
                        "the first column has no name, and does not number the rows: if it is data, "
                        "give --skip %" PRId64,
                        table->top.row.begin ? 0 : table->top.header.line);
-    if (cell->kind > CELL_UNIT)
-        return cell_failed(cell, line, error);
     if (column < table->begin || column >= table->end)
         return true;
     if (cell->kind == CELL_EMPTY && !table->is_named && table->input->hints.empty != EMPTY_NAN)
@@ -106,6 +103,7 @@ static bool take_cell(struct table *table, const struct cell *cell, int64_t colu
 /* Spreadsheets leave empty rows as spacing, and pandas writes them for rows of NaN. */
 static bool settle_empty_rows(struct table *table, struct error *error) {
     enum empty_rows choice = table->input->hints.empty;
+    choice = choice == EMPTY_UNKNOWN && table->top.is_nan ? EMPTY_NAN : choice;
     bool good =
         table->top.empty_rows == 0 || choice != EMPTY_UNKNOWN ||
         FAIL_AT(table->top.empty_line, "the row is empty: give --empty skip or --empty nan");
@@ -118,13 +116,13 @@ static bool settle_empty_rows(struct table *table, struct error *error) {
 
 static bool read_row(struct table *table, struct error *error) {
     struct preamble *top = &table->top;
-    char separator = top->row.separator;
-    const char *text = strcmp(table->lines.text, "\"\"") ? table->lines.text : "nan";
+    const char *text = table->lines.text, separator = top->row.separator;
     if (!text[strspn(text, " \t\",;|")]) {
         const char *blanks = separator == '\t'                     ? " "
                              : separator == ' ' && table->is_named ? ""
                                                                    : " \t";
         bool has_cells = text[strspn(text, blanks)];
+        top->is_nan = strcmp(text, "\"\"") == 0 && top->row.cells == 1 && !top->empty_rows;
         if ((has_cells || top->row.cells == 1) && top->empty_rows++ == 0)
             top->empty_line = table->lines.number;
         return !has_cells || settle_empty_rows(table, error);
@@ -132,12 +130,10 @@ static bool read_row(struct table *table, struct error *error) {
     if (!settle_empty_rows(table, error))
         return false;
     struct cell cell = {0};
-    int64_t cells = 0;
-    bool strays = false;
+    int64_t cells = 0, strays = 0, begin = table->begin - table->has_row_numbers;
     for (const char *at = text; !cell.is_last; cells++) {
         at = cell_parse(at, separator, table->input->hints.decimal != DECIMAL_POINT, &cell);
-        strays |=
-            cell.kind && (cells >= table->end || cells < table->begin - table->has_row_numbers);
+        strays += cell.kind && (cells < begin || cells >= table->end);
         if (!take_cell(table, &cell, cells, error))
             return false;
     }
@@ -167,6 +163,8 @@ static bool read_rows(struct table *table, struct error *error) {
     bool all = table->input->hints.empty == EMPTY_NAN && !table->is_named;
     table->begin = table->is_named || table->has_row_numbers ? header->begin : all ? 0 : row->begin;
     table->end = table->is_named ? header->end : all ? row->cells : row->end;
+    table->top.is_nan &= row->cells == 1;
+    table->top.empty_rows *= table->is_named || !header->line; /* under a title, they are spacing */
     while (!table->lines.ended) {
         if (!read_row(table, error) || !next_line(&table->lines, &table->top, error))
             return false;
@@ -189,14 +187,14 @@ static bool check_marks(const struct table *table, struct error *error) {
         (separator == ';' || table->whole & table->padded))
         return FAIL_AT(point, "a point may group thousands: remove it, or give --decimal point");
     return separator != ',' || table->sure_pair || table->is_named || *table->top.separator ||
-           FAIL_AT(comma ? comma : table->top.row.line,
-                   "it may be two numbers (give --decimal point) or one (--decimal comma)");
+           FAIL_AT(table->top.row.line, "it may be two numbers (--decimal point) or one (comma)");
 }
 
 static bool check_header(const struct table *table, struct error *error) {
     const struct census *row = &table->top.row, *header = &table->top.header;
     bool counts_rows = table->rows > 1 && !(table->miscounts[0] && table->miscounts[1]);
     bool lacks_name = header->end == row->end - 1 ||
+                      (table->top.has_unnamed && header->begin == 0) ||
                       (row->separator == ' ' && header->is_indented > row->is_indented);
     if (header->line && lacks_name && counts_rows)
         return FAIL_AT(header->line,

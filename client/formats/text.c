@@ -1,7 +1,7 @@
 /* Writes arrays as numpy.loadtxt reads them: a vector with one element a line, and anything of
  * more axes with one run of the last axis a line. */
+#include "client/formats/input.h"
 #include "client/formats/number_text.h"
-#include "client/formats/table.h"
 
 static void write_element(FILE *file, const struct host_array *array, size_t index) {
     enum dtype part = dtype_part(array->dtype);
