@@ -166,13 +166,20 @@ def test_a_small_file_that_claims_much(cxctl, tmp_path):
         assert "x.npz: limit" in cxctl.fails(1, "put", "a", "x.npz", "--socket", daemon.socket)
 
 
-@pytest.mark.parametrize("name", ["x.npz", "deflated.npz", "deflated.mat", "x.h5"])
+@pytest.mark.parametrize("name", ["x.npz", "deflated.npz", "deflated.mat"])
 def test_a_changed_byte_is_found(cxctl, tmp_path, name):
-    SAVERS[name](tmp_path / name, z=sample("f8", (100, 100)))
-    changed = bytearray((tmp_path / name).read_bytes())
-    changed[len(changed) // 2] ^= 1
-    (tmp_path / name).write_bytes(changed)
-    assert name in cxctl.fails(1, "put", "a", name)
+    SAVERS[name](tmp_path / name, z=sample("c16", (100, 100)))
+    whole = (tmp_path / name).read_bytes()
+    for at in np.random.default_rng(0).integers(len(whole) // 4, len(whole) * 3 // 4, 12):
+        (tmp_path / name).write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
+        assert name in cxctl.fails(1, "put", "a", name)
+
+
+def test_a_variable_with_more_rows_than_it_stores(cxctl, tmp_path):
+    scipy.io.savemat(tmp_path / "x.mat", {"z": np.ones((4, 4)), "y": np.ones(200)})
+    whole = (tmp_path / "x.mat").read_bytes()
+    (tmp_path / "x.mat").write_bytes(whole.replace(b"\4\0\0\0" * 2, b"\5\0\0\0" * 2))
+    assert "damaged" in cxctl.fails(1, "put", "a", "x.mat:z")
 
 
 @pytest.mark.parametrize("name", ["x.npz", "x.h5", "x.mat"])

@@ -1,20 +1,13 @@
 /* MATLAB's .mat files. matio reads version 5, and writes both that and 7.3. */
-#include <byteswap.h>
 #include <ctype.h>
-#include <matio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/formats/containers/containers.h"
+#include "client/formats/containers/matlab_checks.h"
 #include "client/formats/walk.h"
 
-enum {
-    HEADER_BYTES = 128,
-    MAX_NAME = 63,
-    MAX_DEFLATE_RATIO = 1032,
-    VERSION_5_BYTES = INT32_MAX - 1024
-};
+enum { MAX_NAME = 63, MAX_DEFLATE_RATIO = 1032, VERSION_5_BYTES = INT32_MAX - 1024 };
 
 static const char *const codes[] = {
     [MAT_C_DOUBLE] = "f8", [MAT_C_SINGLE] = "f4", [MAT_C_INT8] = "i1",  [MAT_C_UINT8] = "u1",
@@ -39,28 +32,6 @@ static bool check(bool good, struct error *error) {
 static void begin_log(void) {
     logged.kind = ERROR_NONE;
     Mat_LogInitFunc("cxctl", keep_message);
-}
-
-/* matio reads past the end of a cut file with no complaint, so the variables' lengths are checked.
- */
-static bool find_version(FILE *file, enum mat_ft *version, struct error *error) {
-    uint16_t marks[2] = {0};
-    uint32_t tag[2];
-    int64_t length = bytes_left(file), at = HEADER_BYTES;
-    bool swapped = pread(fileno(file), marks, sizeof marks, HEADER_BYTES - sizeof marks) > 0 &&
-                   memcmp(&marks[1], "MI", 2) == 0;
-    *version = swapped ? bswap_16(marks[0]) : marks[0];
-    if ((!swapped && memcmp(&marks[1], "IM", 2) != 0) ||
-        (*version != MAT_FT_MAT5 && *version != MAT_FT_MAT73))
-        return FAIL(error, ERROR_INVALID,
-                    "it is cut short, or no .mat file of version 5 or 7.3: for Octave's text, give "
-                    "--format text");
-    while (*version == MAT_FT_MAT5 && at != length) {
-        if (pread(fileno(file), tag, sizeof tag, at) != sizeof tag)
-            return FAIL(error, ERROR_INVALID, "the file is cut short: it ends within a variable");
-        at += (int64_t)sizeof tag + (swapped ? bswap_32(tag[1]) : tag[1]);
-    }
-    return true;
 }
 
 static bool is_array(const matvar_t *variable) {
@@ -189,10 +160,16 @@ static bool mat_read(struct input *input, const struct contents *contents, struc
     begin_log();
     struct variable variable = {.source.next = next_piece,
                                 .mat = Mat_Open(input->path, MAT_ACC_RDONLY)};
-    variable.info = Mat_VarReadInfo(variable.mat, input->name);
+    int index = 0;
+    for (; variable.mat && (variable.info = Mat_VarReadNextInfo(variable.mat)); index++) {
+        if (variable.info->name && strcmp(variable.info->name, input->name) == 0)
+            break;
+        Mat_VarFree(variable.info);
+    }
     bool good = check(variable.info && is_array(variable.info), error) &&
                 describe(variable.info, bytes_left(input->file), &variable.contents, error) &&
-                source_read(&variable.source, input, &variable.contents, array, error);
+                source_read(&variable.source, input, &variable.contents, array, error) &&
+                check_variable(input->file, index, shape_size(&array->shape), error);
     free(variable.memory);
     Mat_VarFree(variable.info);
     Mat_Close(variable.mat);
@@ -265,7 +242,7 @@ static bool write_version(const struct output *output, const struct host_array *
     Mat_VarFree(variable);
     free(parts);
     /* It does not check its writes. */
-    return check(written && bytes_left(output->file) > HEADER_BYTES + (int64_t)bytes, error) &&
+    return check(written && bytes_left(output->file) > (int64_t)bytes, error) &&
            find_version(output->file, &version, error);
 }
 
