@@ -11,7 +11,9 @@
  */
 static const struct module {
     const char *name, *compiler, *chip_prefix;
-} modules[] = {{"cuda", "cuda-compiler", "sm_"}, {"hip", "hip-compiler", "gfx"}};
+    const char *driver_file; /* that a machine with such a GPU has */
+} modules[] = {{"cuda", "cuda-compiler", "sm_", "/dev/nvidiactl"},
+               {"hip", "hip-compiler", "gfx", "/dev/kfd"}};
 enum { MODULE_COUNT = sizeof modules / sizeof *modules };
 
 struct opening {
@@ -112,7 +114,7 @@ static bool open_all(const struct opening *opening, struct error *error) {
             continue; /* the GPUs that were found are no doubt the ones meant */
         const struct backend *backend =
             load_module(opening->options->module_dir, name, &count, error);
-        if (!backend)
+        if (!backend && access(modules[i].driver_file, F_OK) == 0)
             log_event(LOG_NOTICE, "no-devices", "no %s devices: %s", name, error->message);
         for (int ordinal = 0; backend && ordinal < count; ordinal++) {
             if (!open_device(opening, backend, ordinal, error))
@@ -120,6 +122,8 @@ static bool open_all(const struct opening *opening, struct error *error) {
                           error->message);
         }
     }
+    if (opening->devices->count == 0)
+        log_event(LOG_INFO, "no-gpu", "found no GPU to use, so arrays are on the CPU");
     return open_device(opening, &cpu_backend, 0, error);
 }
 

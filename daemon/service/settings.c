@@ -217,6 +217,7 @@ struct device_options settings_device_options(const struct settings *settings) {
         .forced_strategy = settings->strategy,
         .backend = {.cache_dir = settings->cache_dir[0] ? settings->cache_dir : NULL,
                     .exact_memory = settings->exact_memory,
+                    .memory_cap = settings->memory,
                     .cpu_threads = settings->cpu_threads},
     };
 }

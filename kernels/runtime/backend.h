@@ -107,7 +107,8 @@ struct backend_options {
     /* Allocate each buffer alone and to the byte, with no descriptor, so that a memory checker
      * knows its bounds. The device's grain is then 1. */
     bool exact_memory;
-    int cpu_threads; /* 0 for one a core */
+    size_t memory_cap; /* 0 for none; it bounds what is cached outside slabs */
+    int cpu_threads;   /* 0 for one a core */
 };
 
 struct backend {

@@ -51,6 +51,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cx_sync": (c_int, c_void_p),
     "cx_list": (c_int, c_void_p, c_uint),
     "cx_counters": (c_int, c_void_p),
+    "cx_jobs": (c_int, c_void_p),
+    "cx_cancel": (c_int, c_void_p, c_int64, c_uint),
     "cx_batch_begin": (c_int, c_void_p),
     "cx_batch_end": (c_int, c_void_p),
     "cx_alloc": (c_int, c_void_p, c_char_p, c_int, POINTER(c_int64), c_void_p, c_uint),
@@ -76,6 +78,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cx_node_count": (c_size_t, c_void_p),
     "cx_node_text": (c_char_p, c_void_p),
     "cx_node_integer": (c_int64, c_void_p),
+    "cx_node_real": (ctypes.c_double, c_void_p),
 }
 
 
@@ -170,8 +173,13 @@ class Connection:
         return str(_function("cx_node_text")(self._reply_node(path)).decode())
 
     def reply_texts(self, *path: str | int) -> list[str]:
-        count = _function("cx_node_count")(self._reply_node(path))
-        return [self.reply_text(*path, index) for index in range(count)]
+        return [self.reply_text(*path, index) for index in range(self.reply_count(*path))]
+
+    def reply_count(self, *path: str | int) -> int:
+        return int(_function("cx_node_count")(self._reply_node(path)))
+
+    def reply_real(self, *path: str | int) -> float:
+        return float(_function("cx_node_real")(self._reply_node(path)))
 
     def reply_integer(self, *path: str | int) -> int:
         return int(_function("cx_node_integer")(self._reply_node(path)))

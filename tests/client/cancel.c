@@ -86,6 +86,29 @@ static void closing_does_not_outwait_the_caller(void **state) {
     resume_daemon(*state);
 }
 
+static bool cancel_once_begun(void *cx) {
+    bool ended = false;
+    if (cx_progress(cx) <= 0)
+        return true;
+    assert_int_equal(cx_cancel_own(cx, 0, &ended), CX_OK);
+    assert_true(ended);
+    return true;
+}
+
+static void a_long_request_is_cancelled_with_those_behind_it(void **state) {
+    cx_connection *cx = *state;
+    assert_true(cx_progress(cx) < 0);
+    assert_done(cx, cx_eval(cx, "_x = arange(1000000) / 3; _s = 7.5", NULL, 0));
+    cx_on_wait(cx, cancel_once_begun, cx);
+    assert_done(cx, cx_eval(cx, "_s = sum(cos(_x[:, None] * _x))", NULL, CX_NO_WAIT));
+    assert_status(cx, cx_eval(cx, "_a += 1", NULL, 0), CX_ABORTED, "this call failed too");
+    cx_on_wait(cx, NULL, NULL);
+    assert_int_equal(fetch_integer(cx, "_a + 2 * (_s == 7.5)"), 2);
+    assert_done(cx, cx_jobs(cx));
+    assert_int_equal(cx_node_count(cx_reply(cx)), 0);
+    assert_status(cx, cx_cancel(cx, 1, CX_FORCE), CX_NOT_FOUND, "no job 1");
+}
+
 int main(int count, char **words) {
     daemon_pid = count == 2 ? (pid_t)strtol(words[1], NULL, 10) : 0;
     const struct CMUnitTest tests[] = {
@@ -93,6 +116,7 @@ int main(int count, char **words) {
         TEST(a_message_that_was_half_sent_is_finished),
         TEST(a_cancelled_attach_leaves_no_charge),
         TEST(closing_does_not_outwait_the_caller),
+        TEST(a_long_request_is_cancelled_with_those_behind_it),
     };
     return daemon_pid > 1 ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_FAILURE;
 }

@@ -117,6 +117,15 @@ template <class T> T atomicAdd(T *address, T value) {
     return replace<T>(address, *address + value);
 }
 
+/* As on NVIDIA's chips. */
+static inline float flushed(float value) {
+    return __builtin_fabsf(value) < 0x1p-126F ? value * 0 : value;
+}
+
+static inline float atomicAdd(float *address, float value) {
+    return replace(address, flushed(flushed(*address) + flushed(value)));
+}
+
 static inline unsigned atomicInc(unsigned *address, unsigned most) {
     unsigned old = *address;
     *address = old >= most ? 0 : old + 1;
@@ -124,7 +133,7 @@ static inline unsigned atomicInc(unsigned *address, unsigned most) {
 }
 
 static inline float2 atomicAdd(float2 *address, float2 value) {
-    return replace(address, {address->x + value.x, address->y + value.y});
+    return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
 }
 
 template <class T> T atomicMin(T *address, T value) {

@@ -167,10 +167,10 @@ def test_an_unknown_chip_adds_only_integers_atomically():
 
 
 @pytest.mark.skipif(Path("/dev/kfd").exists(), reason="needs a machine without AMD's driver")
-def test_without_a_card_it_says_why_and_serves_the_rest():
+def test_without_a_card_it_says_why_only_if_one_is_asked_for():
     command = [BIN_DIR / "cxctl", "fetch", "arange(3) * 2"]
     done = run_program(BIN_DIR / "cxd", "--", *command, socket="")
     assert done.stdout.split() == [b"0", b"2", b"4"]
-    assert [line for line in done.stderr.splitlines() if not re.search("cuda|cpu", line)] == [
-        "cxd: no hip devices: cannot open the driver's /dev/kfd: No such file or directory"
-    ]
+    assert "hip" not in done.stderr
+    done = run_program(BIN_DIR / "cxd", "--device", "hip:0", "--", "true", socket="", status=1)
+    assert "cannot open the driver's /dev/kfd: No such file or directory" in done.stderr

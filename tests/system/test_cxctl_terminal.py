@@ -1,17 +1,13 @@
 """What cxctl does for a person at a terminal: suggestions, completion and progress."""
 
-import contextlib
-import fcntl
-import os
 import re
 import select
-import signal
 import subprocess
-import termios
 
 import pytest
 
-from harness import BIN_DIR, DEVICE, ROOT, START_TIMEOUT
+from harness import DEVICE, ROOT, START_TIMEOUT
+from terminals import in_terminal
 
 COMPLETIONS = ROOT / "packaging/completions"
 
@@ -49,43 +45,6 @@ def test_completion_knows_all_that_help_does(cxctl):
         assert offered(f"cxctl {command} --") == [*options, "--help", "--version"]
     assert all(name in cxctl("put", "--help") for name in offered("cxctl put --format "))
     assert offered("cxctl --socket absent free ") == offered("cxctl nonsense ") == []
-
-
-class Terminal:
-    def __init__(self, descriptor):
-        self.descriptor = descriptor
-
-    def type(self, keys):
-        os.write(self.descriptor, keys.encode())
-
-    def wait_for(self, pattern):
-        shown = ""
-        while not (found := re.search(pattern, shown)):
-            assert select.select([self.descriptor], [], [], START_TIMEOUT)[0], shown
-            shown += os.read(self.descriptor, 1).decode(errors="replace")
-        return found
-
-
-@contextlib.contextmanager
-def in_terminal(daemon, folder, *words, **options):
-    outer, inner = os.openpty()
-    variables = {"PATH": f"{BIN_DIR}:{os.environ['PATH']}", "CXD_SOCKET": str(daemon.socket)}
-    with (
-        open(outer, "rb"),
-        open(inner, "rb"),
-        subprocess.Popen(
-            words,
-            cwd=folder,
-            env=os.environ | variables | {"TERM": "xterm", "HOME": str(folder)},
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
-            **{"stdin": inner, "stdout": inner, "stderr": inner} | options,
-        ) as process,
-    ):
-        try:
-            yield Terminal(outer), process
-        finally:
-            process.send_signal(signal.SIGKILL)
 
 
 # Ctrl-T prints the line as it stands, and empties it.

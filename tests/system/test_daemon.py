@@ -102,11 +102,12 @@ def test_by_default_it_takes_every_gpu_then_the_cpu_in_the_runtime_folder(folder
     assert "device cpu" in said
 
 
-def test_it_says_why_a_back_end_did_not_load(folder):
+def test_it_says_why_a_back_end_did_not_load_only_where_its_gpu_is(folder):
     (folder / "cuda.so").write_text("not a module")
     with serving("--set", f"module_dir={folder}") as (_, said):
         assert list(devices_at(folder / "cxd.sock")) == ["cpu"]
-    assert f"no cuda devices: {folder}/cuda.so" in said
+    assert (f"no cuda devices: {folder}/cuda.so" in said) == os.path.exists("/dev/nvidiactl")
+    assert said.count("found no GPU") == 1
 
 
 def test_flags_override_the_configuration_file(folder):

@@ -31,12 +31,31 @@ def test_a_nan_reaches_its_own_cell_and_no_other(forced, op, dtype):
     forced.check(scatter)
 
 
-@pytest.mark.parametrize("dtype", ["complex128", "float32"])
+@pytest.mark.parametrize("dtype", ["complex64", "float32"])
+@pytest.mark.parametrize("op", ["add"])
+def test_subnormals_are_added(forced, op, dtype):
+    """Whole multiples of the least subnormal, so every order of adding gives the same bits. A
+    third of the cells get only zeros, and two get a normal number and its opposite."""
+    rng = np.random.default_rng(0)
+    least = np.finfo(np.float32).smallest_subnormal
+
+    def draw(count):
+        parts = rng.integers(-999, 999, count * np.dtype(dtype).itemsize // 4).astype(np.float32)
+        return (parts * least).view(dtype)
+
+    index, values = rng.integers(0, 300, 20_000), draw(20_000)
+    values[index % 3 == 0] = 0
+    index[:4], values[:4] = [1, 1, 2, 2], least * 2**23 * np.array([1, -1, -1, 1])
+    scatter = Scatter(op, draw(300), {"i": index, "v": values})
+    assert_same_bits(forced.run(scatter), scatter.expected())
+
+
+@pytest.mark.parametrize("dtype", ["complex128", "complex64", "float32"])
 @pytest.mark.parametrize("op", ["set", "add", "sub"])
 def test_zeros_keep_their_signs(forced, op, dtype):
     """Each cell meets one kind of zero many times."""
     zeros = [complex(real, imaginary) for real in (0.0, -0.0) for imaginary in (0.0, -0.0)]
-    zeros = np.array(zeros) if dtype == "complex128" else np.array([0.0, -0.0], dtype)
+    zeros = np.array([0.0, -0.0] if dtype == "float32" else zeros, dtype)
     index = np.arange(1000) % len(zeros) ** 2
     scatter = Scatter(op, zeros.repeat(len(zeros)), {"i": index, "v": zeros[index % len(zeros)]})
     assert_same_bits(forced.run(scatter), scatter.expected())

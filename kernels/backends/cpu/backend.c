@@ -51,6 +51,7 @@ static void name_model(struct device *device) {
 static struct device *cpu_open(int ordinal, const struct backend_options *options,
                                struct error *error) {
     (void)ordinal;
+    lines_plans_fit(options->memory_cap);
     struct cpu_device *cpu = malloc(sizeof *cpu);
     size_t threads = options->cpu_threads ? (size_t)options->cpu_threads : usable_cores();
     pthreadpool_t pool = cpu ? pthreadpool_create(threads) : NULL;

@@ -9,10 +9,24 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct lines_plan kept[MAX_KEPT_PLANS + 1]; /* the one used longest ago first */
 static int kept_count;
-static size_t kept_bytes;
+static size_t kept_bytes, most_kept_bytes = MAX_KEPT_TABLE_BYTES;
+
+/* Measured with FFTW 3.3.10, in lines: twiddle factors take up to 1.1, but next to nothing for a
+ * power of two. What has no factor up to 13 becomes a convolution, whose tables take up to 4.1
+ * times its length more, and each run 2.2. */
+size_t lines_plan_bytes(struct lines lines, int64_t threads) {
+    int64_t rest = lines.length;
+    for (int64_t factor = 2; factor <= 13; factor++) {
+        while (rest % factor == 0)
+            rest /= factor;
+    }
+    int64_t twiddles = lines.length & (lines.length - 1) ? lines.length + lines.length / 4 : 0;
+    int64_t convolution = rest > 1 ? rest * (17 + 9 * threads) / 4 : 0;
+    return (size_t)(twiddles + convolution) * dtype_size(lines.dtype);
+}
 
 static size_t table_bytes(const struct lines_plan *plan) {
-    return transform_table_bytes(plan->lines.length, plan->lines.dtype);
+    return lines_plan_bytes(plan->lines, 0);
 }
 
 static struct lines_plan take_kept(int index) {
@@ -59,7 +73,7 @@ void lines_plan_return(struct lines_plan plan) {
     pthread_mutex_lock(&lock);
     kept[kept_count++] = plan;
     kept_bytes += table_bytes(&plan);
-    while (kept_count > MAX_KEPT_PLANS || kept_bytes > MAX_KEPT_TABLE_BYTES)
+    while (kept_count > MAX_KEPT_PLANS || kept_bytes > most_kept_bytes)
         destroy(take_kept(0));
     pthread_mutex_unlock(&lock);
 }
@@ -69,6 +83,11 @@ void lines_plan_run(const struct lines_plan *plan, void *source, void *target) {
         fftwf_execute_dft(plan->fftw, source, target);
     else
         fftw_execute_dft(plan->fftw, source, target);
+}
+
+void lines_plans_fit(size_t memory_cap) {
+    if (memory_cap && memory_cap / 32 < most_kept_bytes)
+        most_kept_bytes = memory_cap / 32;
 }
 
 void lines_plans_clear(void) {

@@ -144,6 +144,8 @@ size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
 static size_t prepare(pthreadpool_t pool, const struct step *step, struct prepared *prepared,
                       struct arena *arena, struct error *error) {
     prepared->team_size = team_size(pool, step);
+    if (step->kind == STEP_TRANSFORM && !transform_probe(step, prepared->team_size, error))
+        return 0;
     size_t bytes = sizeof(struct worker);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct program *program = step_use(step, role).program;

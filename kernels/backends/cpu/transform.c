@@ -1,13 +1,18 @@
 /* Transforms one axis after another. Each thread copies a tile of neighbouring lines into its own
  * cache, has FFTW transform them there, and copies them out. So FFTW never meets a long stride,
  * which its estimated plans handle badly, and the bits do not depend on the threads. */
+#include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "kernels/backends/cpu/fftw.h"
 #include "kernels/backends/cpu/steps.h"
 #include "proto/integers.h"
 
 enum {
+    PLANNER_BYTES = 8 << 20, /* for FFTW's own state and small buffers, and for malloc's */
+    MIN_LENT_BYTES = 32 << 20,
+    HUGE_PAGE_BYTES = 2 << 20,
     MIN_TILE_ELEMENTS = 1 << 10,
     MAX_TILE_ELEMENTS = 1 << 15,
     USUAL_TILE_LINES = 16,
@@ -33,15 +38,49 @@ static int64_t tile_count(const struct step *step, struct lines tile) {
     return divide_up(step->count / tile.length, tile.count);
 }
 
-/* Each worker has two tiles. The rest is not used: it charges the user for what FFTW allocates. */
-size_t transform_workspace(const struct step *step, int team_size) {
-    int64_t most = 0;
+/* The most that any axis takes. Each worker has two tiles. */
+struct needs {
+    size_t tiles, library;
+};
+
+static struct needs needs_of(const struct step *step, int team_size) {
+    struct needs most = {0};
     for (int axis = 0; axis < step->transform->layout.rank; axis++) {
         struct lines tile = tile_for(step, axis);
-        size_t each = 2 * tile_bytes(tile) + transform_table_bytes(tile.length, tile.dtype);
-        most = greater(most, (int64_t)each * lesser(team_size, tile_count(step, tile)));
+        int64_t workers = lesser(team_size, tile_count(step, tile));
+        most.tiles = (size_t)greater((int64_t)most.tiles, 2 * (int64_t)tile_bytes(tile) * workers);
+        most.library =
+            (size_t)greater((int64_t)most.library, (int64_t)lines_plan_bytes(tile, workers));
     }
-    return (size_t)most;
+    return most;
+}
+
+/* What follows the tiles is not used: it charges the user for what FFTW allocates. */
+size_t transform_workspace(const struct step *step, int team_size) {
+    struct needs needs = needs_of(step, team_size);
+    return needs.tiles + needs.library;
+}
+
+bool transform_probe(const struct step *step, int team_size, struct error *error) {
+    size_t bytes = needs_of(step, team_size).library + PLANNER_BYTES;
+    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return FAIL(error, ERROR_NO_MEMORY,
+                    "the daemon cannot get the %zu bytes that this transform's tables take", bytes);
+    munmap(room, bytes);
+    return true;
+}
+
+/* The pages of the charge go back to the system while FFTW has its own, or both would be held. */
+static void advise_charge(const struct team *team, int advice) {
+    struct needs needs = needs_of(team->step, team->size);
+    char *charge = team->step->workspace->address + needs.tiles;
+    size_t skipped = -(uintptr_t)charge % HUGE_PAGE_BYTES;
+    if (needs.library < MIN_LENT_BYTES)
+        return;
+    malloc_trim(0);
+    madvise(charge + skipped, (needs.library - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+            advice);
 }
 
 struct side {
@@ -138,6 +177,7 @@ void run_transform(const struct team *team) {
         .source = {transform->source->address + transform->source_offset, &layout->source},
         .target = {transform->target->address + transform->target_offset, &layout->target},
     };
+    advise_charge(team, MADV_REMOVE);
     for (pass.axis = layout->rank - 1; pass.axis >= 0; pass.axis--, pass.source = pass.target) {
         struct lines lines = tile_for(step, pass.axis);
         char *tile = step->workspace->address;
@@ -146,4 +186,5 @@ void run_transform(const struct team *team) {
         team_run(team, pass.parts, transform_share, &pass);
         lines_plan_return(pass.plan);
     }
+    advise_charge(team, MADV_POPULATE_WRITE);
 }

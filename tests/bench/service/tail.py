@@ -20,7 +20,7 @@ BACKLOG = 16
 
 
 def measure(session: Session) -> None:
-    with session.daemon() as daemon, contextlib.closing(_connect_as_other(daemon)) as other:
+    with session.daemon() as daemon, contextlib.closing(connect_as(daemon, OTHER_UID)) as other:
         scatter = uniform.prepare(other, UPDATES, "add", CX_NO_WAIT)
         sync = other.prepared("cx_sync")
         warming = 3  # the first use, the plan and a repeated use have different kernels
@@ -50,13 +50,13 @@ def measure(session: Session) -> None:
             record(value, unit, note)
 
 
-def _connect_as_other(daemon: Daemon) -> Connection:
+def connect_as(daemon: Daemon, user: int) -> Connection:
     """Only root can be another user. The daemon goes by the effective uid at `connect`."""
     if os.geteuid() != 0:
         return Connection(daemon.socket)
     daemon.socket.parent.chmod(0o711)
     daemon.socket.chmod(0o666)
-    os.seteuid(OTHER_UID)
+    os.seteuid(user)
     try:
         return Connection(daemon.socket)
     finally:

@@ -63,6 +63,40 @@ template <class Update> DEVICE Update join_neighbours(Update mine) {
 /* What an op on bools leaves as it is. */
 constexpr bool neutral_bool = joining == JOINING_MULTIPLY || joining == JOINING_MINIMUM;
 
+template <class T> DEVICE void add_atomically(T *address, T part) {
+    atomicAdd(address, part);
+}
+
+template <class To, class From> DEVICE To same_bits(From value) {
+    To result;
+    memcpy(&result, &value, sizeof result);
+    return result;
+}
+
+/* An atomic add of floats takes a subnormal operand, cell or sum for zero. With an operand of
+ * 2^-100 or more that changes nothing: a subnormal cell is lost in rounding, and no sum is
+ * subnormal. */
+DEVICE bool is_tiny(float part) {
+    return (same_bits<unsigned>(part) & 0x7fffffffU) < (127U - 100) << 23;
+}
+
+DEVICE void add_atomically(float *address, float part) {
+    const unsigned minus_zero = 0x80000000U;
+    unsigned *cell = (unsigned *)address, bits = same_bits<unsigned>(part);
+    if (!is_tiny(part)) {
+        atomicAdd(address, part);
+    } else if (bits == 0) {
+        atomicCAS(cell, minus_zero, 0U);
+    } else if (bits != minus_zero) {
+        unsigned seen = *cell, expected;
+        do {
+            expected = seen;
+            seen =
+                atomicCAS(cell, expected, same_bits<unsigned>(same_bits<float>(expected) + part));
+        } while (seen != expected);
+    }
+}
+
 template <class T> DEVICE void join_atomically(T *address, T part) {
     if constexpr (sizeof(T) == 1) {
         /* A bool can only move one way, so all who store to it store the same. */
@@ -75,7 +109,7 @@ template <class T> DEVICE void join_atomically(T *address, T part) {
     } else if constexpr (sizeof(T) == 8 && (T)0.5 == 0) {
         atomicAdd((unsigned long long *)address, (unsigned long long)part);
     } else {
-        atomicAdd(address, part);
+        add_atomically(address, part);
     }
 }
 
@@ -90,9 +124,9 @@ DEVICE void add_in_lane_pairs(Part *base, cx_int64 offset, cx_int64 gap, Complex
     cx_int64 of_even = odd ? other_offset : offset, of_odd = odd ? offset : other_offset;
     base += odd ? gap : 0;
     if (of_even >= 0)
-        atomicAdd(base + of_even, odd ? other_part : value.re);
+        add_atomically(base + of_even, odd ? other_part : value.re);
     if (of_odd >= 0)
-        atomicAdd(base + of_odd, odd ? value.im : other_part);
+        add_atomically(base + of_odd, odd ? value.im : other_part);
 }
 
 template <class Target, class Item>
@@ -103,8 +137,12 @@ DEVICE void accumulate_at(Target target, cx_int64 position, bool active, Item it
             join_atomically(first, item);
 #if __CUDA_ARCH__ >= 900
     } else if constexpr (Target::is_packed && sizeof(Item) == sizeof(float2)) {
-        if (active)
+        if (active && !is_tiny(item.re) && !is_tiny(item.im)) {
             atomicAdd((float2 *)first, float2{item.re, item.im});
+        } else if (active) {
+            add_atomically(first, item.re);
+            add_atomically(first + 1, item.im);
+        }
 #endif
     } else {
         add_in_lane_pairs(target.base, active ? first - target.base : -1, target.gap, item);
