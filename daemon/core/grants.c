@@ -38,6 +38,12 @@ bool grants_set(struct grant **grants, const struct principal *to, enum access_l
     return true;
 }
 
+enum access_level grants_find(const struct grant *grants, const struct principal *to) {
+    while (grants && (grants->to.is_group != to->is_group || grants->to.id != to->id))
+        grants = grants->next;
+    return grants ? grants->access : ACCESS_NONE;
+}
+
 void grants_clear(struct grant **grants) {
     while (*grants)
         remove_first(grants);

@@ -26,6 +26,8 @@ struct grant {
 /* Replaces any grant to the principal, which has an id. ACCESS_NONE leaves none. */
 bool grants_set(struct grant **grants, const struct principal *to, enum access_level access,
                 struct error *error);
+/* What the principal's own grant gives. */
+enum access_level grants_find(const struct grant *grants, const struct principal *to);
 void grants_clear(struct grant **grants);
 /* For a client that is not the owner's. */
 bool grants_allow(const struct grant *grants, const struct credentials *client,

@@ -75,8 +75,10 @@ static bool hand_over(struct request *request, struct error *error) {
     if (mapping && !expose(request, error))
         return false;
     plans_forget(&engine_of(exporting->entry)->plans, buffer);
-    if (entry)
+    if (entry) {
+        entry->was_lent |= entry->names->owner != request->session->user;
         entry_publish(entry);
+    }
     lease_begin(exporting->lease, entry, buffer, exporting->entry->device);
     exporting->is_loose = false;
     if (mapping && send_with_descriptor(exporting->socket, "m", 1, mapping->descriptor) != 1)
@@ -209,8 +211,7 @@ bool handle_export(struct request *request, struct error *error) {
     request->effect = EFFECT_REPLACES;
     *request->descriptor = -1;
     exporting->socket = socket;
-    exporting->lease =
-        lease_new(session->user, socket, error);
+    exporting->lease = lease_new(session->user, socket, error);
     if (!exporting->lease)
         return false;
     exporting->copies = field_flag(&request->fields, FIELD_COPY, false);

@@ -1,4 +1,4 @@
-/* The methods that deal with names, and touch no element: free, describe and share. */
+/* The methods that deal with names: free, describe and share. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,6 +7,7 @@
 #include "daemon/exec/session.h"
 #include "daemon/methods/listing.h"
 #include "daemon/methods/methods.h"
+#include "daemon/store/leases.h"
 
 static bool end_free(struct request *request, struct error *error) {
     (void)error;
@@ -49,6 +50,7 @@ struct share_state {
     struct question grantee;
     enum access_level access;
     struct entry *entry;
+    struct array moved;
 };
 
 static void answer_share(const struct request *request, msgpack_packer *packer) {
@@ -56,10 +58,39 @@ static void answer_share(const struct request *request, msgpack_packer *packer) 
     pack_entry(packer, state->entry, request->session->user);
 }
 
+static bool end_move(struct request *request, struct error *error) {
+    (void)error;
+    struct share_state *state = request->state;
+    request_commit(request, state->entry, &state->moved);
+    return true;
+}
+
+/* No descriptor can be taken back, so the array leaves the memory that the grantee may have. */
+static bool move_from_grantee(struct request *request, struct error *error) {
+    struct share_state *state = request->state;
+    struct entry *entry = state->entry;
+    if (entry->is_interrupted || leases_have_writer(entry, &state->grantee.principal))
+        return FAIL(error, ERROR_INVALID,
+                    "the grant is changed, but the grantee may still have the memory of '%s' "
+                    "mapped: convert it, once it is neither exported nor interrupted",
+                    entry->name);
+    request->effect = EFFECT_REPLACES;
+    struct task *task = request_new_task(request, entry->device);
+    return task_new_array(task, &entry->names->owner->pools[entry->device],
+                          &entry->array.description, false, &state->moved, error) &&
+           request_lower_copy(request, &state->moved, &entry->array, error) &&
+           request_await_task(request, end_move);
+}
+
 static bool end_share(struct request *request, struct error *error) {
     struct share_state *state = request->state;
+    struct entry *entry = state->entry;
+    const struct principal *grantee = &state->grantee.principal;
+    bool ends_writing =
+        state->access != ACCESS_WRITE && grants_find(entry->grants, grantee) == ACCESS_WRITE;
     request->answer = answer_share;
-    return entry_grant(state->entry, &state->grantee.principal, state->access, error);
+    return entry_grant(entry, grantee, state->access, error) &&
+           (!ends_writing || !entry->was_lent || move_from_grantee(request, error));
 }
 
 static bool run_share(struct request *request, struct error *error) {

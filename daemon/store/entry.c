@@ -190,7 +190,7 @@ static void release_storage(struct entry *entry) {
     struct store *store = entry->names->store;
     renew_generation(entry);
     store->lost_arrays -= entry->is_waiting;
-    entry->is_waiting = entry->did_not_fit = false;
+    entry->is_waiting = entry->did_not_fit = entry->was_lent = false;
     bool is_leased = leases_orphan(entry);
     if (!entry->array.buffer)
         return;
@@ -220,6 +220,7 @@ void entry_recover(struct entry *entry, const struct array *array, int device, s
     if (array->buffer)
         take_storage(entry, array, device);
     entry->is_waiting = !array->buffer;
+    entry->was_lent = array->buffer && array->buffer->exposed;
     entry->cell = cell;
     entry->is_counted = true;
     entry->names->owner->arrays++;

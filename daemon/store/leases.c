@@ -129,6 +129,23 @@ bool leases_review(struct entry *entry) {
     return entry->leases != NULL;
 }
 
+static bool may_write(const struct entry *entry, const struct user *holder,
+                      const struct principal *revoked) {
+    id_t id = holder->principal.id;
+    bool may = holder == entry->names->owner;
+    for (const struct grant *grant = entry->grants; grant; grant = grant->next)
+        may |= grant->access == ACCESS_WRITE &&
+               (grant->to.is_group ? revoked->is_group || revoked->id != id : grant->to.id == id);
+    return may;
+}
+
+bool leases_have_writer(struct entry *entry, const struct principal *revoked) {
+    const struct lease *lease = leases_review(entry) ? entry->leases : NULL;
+    while (lease && !may_write(entry, lease->holder, revoked))
+        lease = lease->next;
+    return lease != NULL;
+}
+
 bool leases_orphan(struct entry *entry) {
     while (entry->leases && !entry->array.buffer) /* it waits for its device */
         lease_end(entry->leases);

@@ -19,6 +19,9 @@ void lease_end(struct lease *lease);
 /* Returns whether the entry has leases. It first ends those that have closed, so a client's request
  * is never refused for a tensor that it has released. */
 bool leases_review(struct entry *entry);
+/* Whether a lease's holder may still write the array, now that `revoked` may not. A holder's groups
+ * are not known, so any group may be theirs. */
+bool leases_have_writer(struct entry *entry, const struct principal *revoked);
 /* Leaves the entry's buffer to its leases. Returns false if there are none. */
 bool leases_orphan(struct entry *entry);
 void leases_end_orphans(struct store *store);

@@ -27,6 +27,7 @@ struct entry {
     size_t cell; /* in the catalog, from when it is counted; NO_CELL if it will not survive */
     int unfinished_writes;
     struct lease *leases; /* by consumers of its exports */
+    bool was_lent;        /* another user may have mapped its present memory */
     bool is_waiting;      /* for a later start that can map its memory; it has no buffer */
     bool did_not_fit;     /* it waits for memory instead, and only its file holds it */
     bool is_interrupted;

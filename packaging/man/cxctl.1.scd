@@ -16,7 +16,7 @@ cxctl - work on the arrays that cxd keeps
 
 cxctl is the command line of *cxd*(8). An expression means what it means in
 NumPy. Options may stand anywhere, and commands that write print nothing unless
-given *--json*.
+given *--json*. Ctrl-C cancels a request, unless it is writing in place.
 
 # COMMANDS
 

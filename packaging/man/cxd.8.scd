@@ -32,8 +32,8 @@ For a daemon of your own, run *systemctl --user enable --now cxd.socket*.
 # SIGNALS
 
 *SIGTERM*, *SIGINT*
-	Finish the requests that were accepted, write the durable arrays that
-	have changed, and exit.
+	Cancel reads, go on with writes for *stop_seconds*, save the durable
+	arrays, and exit.
 
 *SIGHUP*
 	Read the limits from the *--config* file again.
@@ -41,7 +41,7 @@ For a daemon of your own, run *systemctl --user enable --now cxd.socket*.
 # EXIT STATUS
 
 0 after a signal to stop, 1 if a socket or a device could not be had or was
-lost, and 2 for a wrong flag or setting.
+lost, or the stop cancelled a write or could not save an array, and 2 for a wrong flag or setting.
 
 # FILES
 

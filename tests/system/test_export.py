@@ -291,6 +291,24 @@ def test_access_and_who_pays():
             assert (usage(alice)["bytes"], usage(bob)["bytes"]) == (PAGE, 0)
 
 
+@needs_root
+def test_a_grantee_who_may_no_longer_write_loses_the_memory():
+    with Crowded(*ON_CPU) as daemon:
+        alice, bob = daemon.connect_as(ALICE), daemon.connect_as(BOB)
+        alice.put("a", np.arange(4))
+        alice.call("share", name="a", user=BOB, access="write")
+        with exported(bob, f"a@{ALICE}") as (_, memory):
+            memory[0] = 5
+            alice.call("share", name="a", user=BOB, access="none")
+            memory[0] = 6
+            alice.eval("a[1] = 7")
+            assert (alice.fetch("a").tolist(), memory[8]) == ([5, 7, 2, 3], 1)
+        alice.call("share", name="a", user=BOB, access="write")
+        with exported(bob, f"a@{ALICE}"), exported(alice, "a"), refused("invalid", "still have"):
+            alice.call("share", name="a", user=BOB, access="none")
+        assert alice.call("describe", name="a")["grants"] == []
+
+
 def test_refusals(client):
     client.put("a", 1)
     with refused("invalid", "sockets"):
