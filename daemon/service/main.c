@@ -85,17 +85,18 @@ static void on_saved_early(bool succeeded) {
         on_server_stopped(&service.server);
 }
 
-/* Saving starts at once, since one long request may outlast the manager's patience. */
+/* A request that cannot be cut short may outlast the manager's patience, so saving does not wait
+ * for all to end. Any sooner, it would keep the last writes waiting. */
+static void save_early(void) {
+    service.is_saving_early = true;
+    checkpointer_save(&service.checkpointer, on_saved_early);
+}
 static void stop(void) {
     if (service.server.stopping)
         return;
     manager_stopping(&service.manager);
     service.checkpointer.is_hurried = true;
     server_stop(&service.server);
-    if (service.shared.sessions) {
-        service.is_saving_early = true;
-        checkpointer_save(&service.checkpointer, on_saved_early);
-    }
 }
 
 /* Reads the files and flags again, and takes their limits. */
@@ -248,6 +249,7 @@ static bool start_serving(struct error *error) {
     store_find_memories(&service.shared.store, service.settings.memory);
     service.server.is_private = service.command.folder[0] != '\0';
     service.server.connections.owner_wait_seconds = service.settings.owner_wait_seconds;
+    service.server.connections.on_overdue = save_early;
     service.server.connections.stop_seconds = service.settings.stop_seconds;
     if (service.command.words) {
         if (!command_start(&service.command, error))

@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "daemon/exec/lookahead.h"
+#include "daemon/store/entry.h"
 
 enum {
     REQUESTS_PER_TURN = 128,
@@ -16,8 +17,11 @@ enum {
     HOLD_MILLISECONDS = 1, /* but none waits longer for the next */
     PAUSE_BYTES = 1 << 20, /* no request starts until this much has been sent */
     KEPT_OUTPUT_BYTES = 256 << 10,
-    UNCHECKED_FRAME_BYTES = 2 << 20, /* refusing a frame costs the client its connection */
-    MAX_EXTRA_CONNECTIONS = 16,      /* of a user */
+    /* Short of memory, a user still gets this much, in order to free some. */
+    SPARED_FRAME_BYTES = 2 << 20, /* since refusing a frame costs the client its connection */
+    SPARED_PASSING_BYTES = 8 << 20,
+    SPARED_CONNECTIONS = 16,
+    MAX_EXTRA_CONNECTIONS = 16, /* of a user */
 };
 
 static void advance(struct connection *connection);
@@ -158,13 +162,15 @@ static void send_or_hold(struct connection *connection) {
 
 static bool admit_frame(struct connection *connection, struct error *error) {
     size_t bytes = connection->inbox.scan.length;
-    return bytes <= UNCHECKED_FRAME_BYTES ||
-           user_try_to_hold(connection->session.user, &connection->input_bytes, bytes, error);
+    struct user *user = connection->session.user;
+    return (bytes <= SPARED_FRAME_BYTES && user_passing_bytes(user) <= SPARED_PASSING_BYTES) ||
+           user_try_to_hold(user, &connection->input_bytes, bytes, error);
 }
 
 static void charge_buffers(struct connection *connection) {
     struct session *session = &connection->session;
-    user_hold(session->user, &connection->input_bytes, inbox_excess(&connection->inbox));
+    user_hold(session->user, &connection->input_bytes,
+              sizeof *connection + inbox_bytes(&connection->inbox));
     user_hold(session->user, &connection->output_bytes, session->output.buffer.size);
 }
 
@@ -300,6 +306,8 @@ static bool admit(struct connection *connection, struct error *error) {
                     "past the user's share of the daemon's %zu connections, since the rest is kept "
                     "for other users",
                     capacity);
+    if (user->connections >= SPARED_CONNECTIONS && !user_has_room(user, sizeof *connection, error))
+        return false;
     if (!quota_take_one(&user->connections, shared->store.quotas.connections, "connections", error))
         return false;
     shared->connections++;
@@ -357,6 +365,7 @@ bool connection_open(struct connections *connections, int socket, struct error *
     if (!admit(connection, &connection->refusal))
         make_extra(connection);
     DL_APPEND(connections->shared->sessions, &connection->session);
+    charge_buffers(connection);
     watch(connection);
     return true;
 }

@@ -7,7 +7,7 @@
 /* How often connections are looked over, while any has a request in progress. */
 enum { TICK_MILLISECONDS = 50 };
 
-/* Set the first five members, initialise the timer, and zero the rest. */
+/* The server sets the members up to `tick`, and its caller those from there to `stop_seconds`. */
 struct connections {
     uv_loop_t *loop;
     struct shared_state *shared;
@@ -15,7 +15,8 @@ struct connections {
     void (*on_sent)(struct connections *connections);   /* after replies have gone out */
     uv_timer_cb on_tick;
     uv_timer_t tick;
-    size_t capacity; /* for all users together */
+    void (*on_overdue)(void); /* when a stop has run out of time, and connections are left */
+    size_t capacity;          /* for all users together */
     int owner_wait_seconds, stop_seconds;
     bool stopping;
     uint64_t stop_start; /* as uv_now */

@@ -88,11 +88,14 @@ void deadlines_tick(uv_timer_t *tick) {
     struct connections *connections = tick->data;
     uint64_t end = connections->stop_start + (uint64_t)connections->stop_seconds * 1000,
              now = uv_now(tick->loop);
-    connections->is_overdue = connections->stopping && now >= end;
+    bool falls_overdue = connections->stopping && now >= end && !connections->is_overdue;
+    connections->is_overdue |= falls_overdue;
     bool goes_on = connections->stopping;
     uv_timer_stop(tick); /* a request that starts meanwhile starts it again */
     for (struct session *session = connections->shared->sessions; session; session = session->next)
         goes_on |= look_over((struct connection *)session, now >= end + GRACE_MILLISECONDS);
+    if (falls_overdue && connections->shared->sessions)
+        connections->on_overdue();
     if (goes_on)
         uv_timer_start(tick, deadlines_tick, TICK_MILLISECONDS, 0);
 }

@@ -127,6 +127,6 @@ enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error)
     return ARRIVAL_MORE;
 }
 
-size_t inbox_excess(const struct inbox *inbox) {
-    return inbox->capacity > USUAL_CAPACITY ? inbox->capacity : 0;
+size_t inbox_bytes(const struct inbox *inbox) {
+    return inbox->capacity > USUAL_CAPACITY ? inbox->capacity : inbox_held(inbox);
 }

@@ -38,8 +38,8 @@ enum frame_state inbox_next(struct inbox *inbox, struct frame *frame, struct err
 /* Reads once, after FRAME_PARTIAL. */
 enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error);
 
-/* The memory that it has taken for a large frame. */
-size_t inbox_excess(const struct inbox *inbox);
+/* What it holds, or all the memory that it has taken for a large frame. */
+size_t inbox_bytes(const struct inbox *inbox);
 
 static inline size_t inbox_held(const struct inbox *inbox) {
     return inbox->end - inbox->start;

@@ -39,6 +39,7 @@ def large(op, **fields):
 
 TOURS = {
     "reports": [call("hello"), call("status"), call("list", all=True), call("sync")],
+    "jobs": [call("jobs"), call("cancel", id=0)],
     "describe": [call("describe", name="a"), call("describe", name=f"i@{os.getuid()}")],
     "alloc": [
         call("alloc", name="b", shape=[3], pad=1, layout="tiled:4"),
@@ -79,6 +80,11 @@ TOURS = {
         call("checkpoint"),
         call("eval", text="b *= 2"),
         call("accept", name="b", restore=True),
+    ],
+    "set": [
+        call("convert", name="a", durable=True),
+        call("convert", name="i", durable=True),
+        call("checkpoint", names=["a", f"i@{os.getuid()}"]),
     ],
     "no longer durable": [
         call("convert", name="a", durable=True),
@@ -161,7 +167,9 @@ def test_the_tours_visit_every_method_and_strategy(daemon):
 def test_methods(starve, tour):
     replies = starve(TOURS[tour])
     kinds = [error[0] for _, _, error, _ in replies if error]
-    assert kinds == (["bounds", "invalid", "bounds"] if tour == "refusals" else [])
+    assert kinds == {"refusals": ["bounds", "invalid", "bounds"], "jobs": ["not_found"]}.get(
+        tour, []
+    )
     if tour == "batch":
         assert replies[0][3]["strategy"] == "batch"
 

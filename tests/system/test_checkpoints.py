@@ -147,7 +147,7 @@ def test_a_named_set_is_saved_wholly_or_not_at_all(supervisor, tmp_path):
 
 @needs_root
 def test_a_stop_saves_other_users_while_one_is_busy(supervisor, control):
-    client = supervisor.start(*MOCK_FLAGS)
+    client = supervisor.start(*MOCK_FLAGS, "--set", "stop_seconds=0")
     client.put("busy", VALUES, durable=True)
     with acting_as(ALICE):
         alice = supervisor.connect()

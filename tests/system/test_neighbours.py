@@ -146,6 +146,15 @@ def test_large_frames_count():
         assert clients[0].receive()[2][0] == "invalid"
 
 
+@needs_plain_malloc
+def test_many_unfinished_frames_count():
+    frame = request(1, "sync", data=bytes(MIB))
+    with Daemon(*ON_CPU, "--memory", "40M") as daemon, contextlib.ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(daemon.connect()).sock.sendall(frame[:-1])
+        assert process_bytes(daemon, "VmHWM") < 55 * MIB
+
+
 def test_empty_arrays_count_and_can_still_be_listed():
     with Daemon(*ON_CPU, "--memory", "32M") as daemon, daemon.connect() as client:
         alloc(client, "most", 30 * MIB)
