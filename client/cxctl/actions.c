@@ -297,8 +297,8 @@ enum outcome run_checkpoint(struct session *session, const struct invocation *in
     size_t count = (size_t)invocation->operand_count;
     const char *const *names = (const char *const *)invocation->operands;
     return finish(session, invocation,
-                  count ? cx_checkpoint_set(session->connection, names, count, 0)
-                        : cx_checkpoint(session->connection, NULL, 0));
+                  count > 1 ? cx_checkpoint_set(session->connection, names, count, 0)
+                            : cx_checkpoint(session->connection, count ? *names : NULL, 0));
 }
 
 /* As rm does, it goes on past a name that is refused. */

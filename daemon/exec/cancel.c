@@ -9,12 +9,10 @@
 #include "daemon/store/entry.h"
 
 static const char *const reasons[] = {
-    [CANCELLED_BY_USER] = "the request was cancelled",
-    [CANCELLED_UNWANTED] =
-        "the request was cancelled, because its client has gone or cxd is stopping",
-    [CANCELLED_BY_OWNER] = "the request was cancelled, because the owner of an array that it reads "
-                           "had waited too long to write it",
-    [CANCELLED_BY_STOP] = "the request was cancelled, because cxd is stopping",
+    [CANCELLED_BY_USER] = "",
+    [CANCELLED_UNWANTED] = ", because its client has gone or cxd is stopping",
+    [CANCELLED_BY_OWNER] = ", because an array's owner had waited too long to write it",
+    [CANCELLED_BY_STOP] = ", because cxd is stopping",
 };
 
 static bool has_method(const struct request *request, const char *method) {
@@ -32,7 +30,8 @@ bool request_is_writing(const struct request *request) {
 
 bool request_check_cancelled(const struct request *request, struct error *error) {
     return !request->cancellation ||
-           FAIL(error, ERROR_ABORTED, "%s%s", reasons[request->cancellation],
+           FAIL(error, ERROR_ABORTED, "the request was cancelled%s%s",
+                reasons[request->cancellation],
                 request_is_writing(request) ? "; its targets are interrupted" : "");
 }
 
