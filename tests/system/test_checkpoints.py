@@ -74,6 +74,7 @@ def test_every_restore_is_one_moment(supervisor, record_property):
         ]
         for thread in threads:
             thread.start()
+        await_value(lambda: steps["saved"] > 0, True)
         time.sleep(rng.uniform(0, 0.04))
         supervisor.kill()
         supervisor.turn_away_clients()
@@ -89,7 +90,6 @@ def test_every_restore_is_one_moment(supervisor, record_property):
         assert {path.suffix for path in supervisor.state_dir.iterdir()} <= {".array", ".spare"}
         steps.update(done=step, saved=step)
     record_property("kills inside a commit", caught)
-    assert step > 0
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,7 @@ def test_a_stop_saves_other_users_while_one_is_busy(supervisor, control):
     [path] = supervisor.state_dir.glob(f"{ALICE}-*.array")
     with holding(control):
         start(client, "eval", supervisor.connect(), text="busy += 1")
+        await_value(lambda: client.device_status()["queued"], 1)
         os.kill(supervisor.pid, signal.SIGTERM)
         await_value(lambda: path.stat().st_size, 4096 + VALUES.nbytes)
         supervisor.kill()
