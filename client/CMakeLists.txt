@@ -2,6 +2,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_subdirectory(lib)
 add_subdirectory(formats)
+add_subdirectory(check)
 add_subdirectory(cxctl)
 add_subdirectory(examples)
 

@@ -46,8 +46,6 @@ test_needs=(
 )
 vkfft_need='libvkfft-dev: has_vkfft'
 hip_needs=('libamdhip64-dev: has_rocm' "$vkfft_need")
-# Its hipRTC knows all the chips of kernels/backends/gpu/chips.c, which Debian 12's does not.
-later_rocm=hip-runtime-amd=6.3.3
 
 say() {
     printf '== %s\n' "$*" >&2
@@ -103,16 +101,6 @@ install_missing() {
 prepare_build() {
     install_missing "${build_needs[@]}"
     ! has_rocm || install_missing "$vkfft_need"
-}
-
-# The note of the release is made last, so an install that was cut short is done again.
-prepare_later_rocm() {
-    local folder=$build/rocm
-    [[ ! -e $folder/$later_rocm ]] || return 0
-    say "Installing $later_rocm from conda-forge into ${folder#"$root"/}"
-    rm -rf "$folder"
-    micromamba create --quiet --yes --prefix "$folder" -c conda-forge "$later_rocm" >&2
-    touch "$folder/$later_rocm"
 }
 
 # The copy of the requirements is made last, so an install that was cut short is done again.

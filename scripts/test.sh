@@ -88,7 +88,8 @@ test_emulated_hip() {
 }
 
 prepare_tests
-[[ ${CXD_TEST_HIP-} != required ]] || prepare_later_rocm
+[[ ${CXD_TEST_HIP-} != required ]] || "$root/scripts/toolkits.sh" rocm-6.3
+[[ ${CXD_TEST_NVRTC-} != required ]] || "$root/scripts/toolkits.sh" nvrtc-12.0
 cd "$root"
 test_devices "$@"
 test_sanitized "$@"

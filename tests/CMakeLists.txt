@@ -17,6 +17,7 @@ if(TARGET cuda_objects)
   find_package(CUDAToolkit REQUIRED) # its targets are not seen from another folder
 endif()
 add_subdirectory(hip)
+add_subdirectory(toolkits)
 add_subdirectory(emulator)
 add_subdirectory(mock_device)
 add_subdirectory(pinning_device)

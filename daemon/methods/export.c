@@ -172,8 +172,8 @@ static bool run_export(struct request *request, struct error *error) {
         return fail_to_read(entry, text_of(name.string), error);
     const struct device *device = engine_of(entry)->device;
     if (device->lacks_descriptors)
-        return FAIL(error, ERROR_UNSUPPORTED, "the driver of %s cannot export memory",
-                    device->name);
+        return FAIL(error, ERROR_UNSUPPORTED, "%s cannot export memory: %s", device->name,
+                    device->lacks_descriptors);
     if (!device_exports(device))
         return FAIL(error, ERROR_UNSUPPORTED, "no memory can be exported under exact_memory");
     struct description description = entry->array.description;

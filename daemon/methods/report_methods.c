@@ -17,10 +17,15 @@ static void pack_strategies(msgpack_packer *packer, const struct device_traits *
 static void pack_device_facts(msgpack_packer *packer, struct queue *queue) {
     const struct engine *engine = queue_engine(queue);
     const char *uuid = engine->device->uuid.string;
-    msgpack_pack_map(packer, *uuid ? 6 : 5);
+    msgpack_pack_map(packer, *uuid ? 10 : 5);
     pack_string_field(packer, "name", engine->device->name);
-    if (*uuid)
+    if (*uuid) {
         pack_string_field(packer, "uuid", uuid);
+        pack_string_field(packer, "arch", engine->device->architecture);
+        pack_string_field(packer, "driver", engine->device->driver);
+        pack_string_field(packer, "compiler", engine->device->compiler);
+        pack_string_field(packer, "features", engine->device->features);
+    }
     pack_string_field(packer, "model", engine->device->model);
     pack_integer_field(packer, "memory", (int64_t)engine->memory.cap);
     pack_string(packer, "exports");

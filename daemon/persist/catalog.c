@@ -113,13 +113,14 @@ bool catalog_reserve(struct catalog *catalog, size_t *index, struct error *error
 }
 
 void catalog_publish(struct catalog *catalog, size_t *index, const struct record *record,
-                     struct placement placement, uint64_t unfinished_writes) {
+                     const char *gpu, struct placement placement, uint64_t unfinished_writes) {
     size_t fresh = catalog->spare;
     struct cell *cell = &catalog->cells[fresh];
     cell->unfinished_writes = unfinished_writes;
     cell->saved_as = 0;
     cell->placement = placement;
     cell->record = *record;
+    snprintf(cell->gpu.string, sizeof cell->gpu.string, "%s", gpu);
     cell->sequence = ++catalog->sequence;
     catalog->cells[*index].sequence = 0;
     catalog->spare = *index;

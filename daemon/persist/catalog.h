@@ -6,6 +6,7 @@
 
 #include "daemon/persist/record.h"
 #include "kernels/runtime/placement.h"
+#include "proto/uuid.h"
 
 enum { CATALOG_VERSION = 1, NO_CELL = 0 };
 
@@ -16,7 +17,8 @@ struct cell {
     struct placement placement;
     struct record record;
     _Atomic uint64_t saved_as; /* as in its entry */
-    char unused[48];
+    struct uuid_text gpu; /* which may have another ordinal at the next start; 0.1 left it empty */
+    char unused[15];
     uint64_t next_vacant; /* means nothing to a later process */
 };
 
@@ -41,5 +43,5 @@ void catalog_close(struct catalog *catalog);
 bool catalog_reserve(struct catalog *catalog, size_t *index, struct error *error);
 /* Replaces the reserved or published cell `*index`, which changes. */
 void catalog_publish(struct catalog *catalog, size_t *index, const struct record *record,
-                     struct placement placement, uint64_t unfinished_writes);
+                     const char *gpu, struct placement placement, uint64_t unfinished_writes);
 void catalog_remove(struct catalog *catalog, size_t index);

@@ -100,9 +100,9 @@ static bool open_device(const struct opening *opening, const struct backend *bac
               queue_engine(queue)->memory.cap >> 20);
     if (device->lacks_descriptors)
         log_event(LOG_NOTICE, "no-export",
-                  "the driver of %s cannot export memory: clients cannot map its arrays, and they "
-                  "will not outlive the daemon",
-                  device->name);
+                  "%s cannot export memory, so clients cannot map its arrays, and only durable "
+                  "ones outlive the daemon: %s",
+                  device->name, device->lacks_descriptors);
     return true;
 }
 

@@ -18,8 +18,10 @@ static const char help[] =
     "  --state-dir DIR  where durable arrays are kept\n"
     "  --set KEY=VALUE  socket, device, memory, strategy, cpu_threads, module_dir, cache_dir,\n"
     "                   state_dir, fd_store, hang_seconds, owner_wait_seconds, stop_seconds,\n"
-    "                   exact_memory, user_memory, user_arrays or user_connections\n"
+    "                   exact_memory, virtual_memory, user_memory, user_arrays or\n"
+    "                   user_connections\n"
     "  --config FILE    lines of KEY = VALUE, which flags override; SIGHUP reloads its limits\n"
+    "  --check          describe each device, and check its results; exit 1 if one is wrong\n"
     "  --help           print this\n"
     "  --version        print the release\n"
     "\n"
@@ -27,7 +29,15 @@ static const char help[] =
     "and exits with its status:\n"
     "  cxd -- cxctl fetch 'arange(4) * 1j'\n";
 
-enum flag { FLAG_SETTING = 256, FLAG_STATE_DIR, FLAG_SET, FLAG_CONFIG, FLAG_HELP, FLAG_VERSION };
+enum flag {
+    FLAG_SETTING = 256,
+    FLAG_STATE_DIR,
+    FLAG_SET,
+    FLAG_CONFIG,
+    FLAG_CHECK,
+    FLAG_HELP,
+    FLAG_VERSION
+};
 
 static const struct option options[] = {
     {"socket", required_argument, NULL, FLAG_SETTING},
@@ -36,6 +46,7 @@ static const struct option options[] = {
     {"state-dir", required_argument, NULL, FLAG_STATE_DIR},
     {"set", required_argument, NULL, FLAG_SET},
     {"config", required_argument, NULL, FLAG_CONFIG},
+    {"check", no_argument, NULL, FLAG_CHECK},
     {"help", no_argument, NULL, FLAG_HELP},
     {"version", no_argument, NULL, FLAG_VERSION},
     {0},
@@ -53,7 +64,8 @@ static bool apply_flag(struct settings *settings, const struct option *option, b
                        struct error *error) {
     if (option->val == FLAG_CONFIG)
         return !files_pass || settings_read_file(settings, optarg, error);
-    if (files_pass)
+    settings->checks |= option->val == FLAG_CHECK;
+    if (files_pass || option->val == FLAG_CHECK)
         return true;
     if (option->val == FLAG_SET)
         return set_pair(settings, optarg, error);
@@ -86,6 +98,19 @@ static enum flags_outcome read_pass(int count, char **words, struct settings *se
     }
 }
 
+/* The check is a client like any other. It leaves a running service's socket and files alone. */
+static enum flags_outcome choose_check(struct settings *settings, char ***command) {
+    static char *words[2];
+    if (*command) {
+        warnx("--check takes no command");
+        return FLAGS_WRONG;
+    }
+    settings->socket[0] = settings->state_dir[0] = '\0';
+    words[0] = settings->check_program;
+    *command = words;
+    return FLAGS_SERVE;
+}
+
 enum flags_outcome flags_read(int count, char **words, struct settings *settings, char ***command) {
     enum flags_outcome outcome = read_pass(count, words, settings, true);
     if (outcome == FLAGS_SERVE)
@@ -102,5 +127,5 @@ enum flags_outcome flags_read(int count, char **words, struct settings *settings
         warnx("a command must follow --");
         return FLAGS_WRONG;
     }
-    return FLAGS_SERVE;
+    return settings->checks ? choose_check(settings, command) : FLAGS_SERVE;
 }

@@ -29,6 +29,7 @@ enum key {
     KEY_OWNER_WAIT_SECONDS,
     KEY_STOP_SECONDS,
     KEY_EXACT_MEMORY,
+    KEY_VIRTUAL_MEMORY,
     KEY_USER_MEMORY,
     KEY_USER_ARRAYS,
     KEY_USER_CONNECTIONS,
@@ -49,6 +50,7 @@ static const char *const key_names[KEY_COUNT] = {
     "owner_wait_seconds",
     "stop_seconds",
     "exact_memory",
+    "virtual_memory",
     "user_memory",
     "user_arrays",
     "user_connections",
@@ -63,6 +65,8 @@ void settings_init(struct settings *settings) {
     size_t length = sizeof program;
     if (uv_exepath(program, &length) == 0)
         snprintf(settings->module_dir, PATH_MAX, "%s/lib/cxd", dirname(dirname(program)));
+    snprintf(settings->check_program, sizeof settings->check_program, "%s/check",
+             settings->module_dir);
     const char *cache = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
     const char *service_cache = getenv("CACHE_DIRECTORY");
@@ -127,6 +131,16 @@ static bool set_switch(bool *on, const char *value, struct error *error) {
     return true;
 }
 
+static bool set_virtual_memory(enum virtual_memory *setting, const char *value,
+                               struct error *error) {
+    static const char *const words[] = {"auto", "false", "true"};
+    int chosen;
+    if (!choice_parse(text_of(value), "value", words, 3, &chosen, error))
+        return false;
+    *setting = (enum virtual_memory)chosen;
+    return true;
+}
+
 static bool set_value(struct settings *settings, enum key key, const char *value,
                       struct error *error) {
     if (!value[0] && key != KEY_CACHE_DIR)
@@ -144,6 +158,8 @@ static bool set_value(struct settings *settings, enum key key, const char *value
         return set_count(&settings->cpu_threads, MAX_CPU_THREADS, value, error);
     case KEY_EXACT_MEMORY:
         return set_switch(&settings->exact_memory, value, error);
+    case KEY_VIRTUAL_MEMORY:
+        return set_virtual_memory(&settings->virtual_memory, value, error);
     case KEY_USER_MEMORY:
         return set_size(&settings->quotas.bytes, 0, value, error);
     case KEY_USER_ARRAYS:
@@ -217,6 +233,7 @@ struct device_options settings_device_options(const struct settings *settings) {
         .forced_strategy = settings->strategy,
         .backend = {.cache_dir = settings->cache_dir[0] ? settings->cache_dir : NULL,
                     .exact_memory = settings->exact_memory,
+                    .virtual_memory = settings->virtual_memory,
                     .memory_cap = settings->memory,
                     .cpu_threads = settings->cpu_threads},
     };

@@ -9,15 +9,17 @@ struct settings {
     char socket[PATH_MAX]; /* empty for the default */
     char device[PATH_MAX]; /* likewise */
     char module_dir[PATH_MAX];
-    char cache_dir[PATH_MAX]; /* empty for none */
-    char state_dir[PATH_MAX]; /* likewise */
+    char check_program[PATH_MAX + 8]; /* the command of --check */
+    char cache_dir[PATH_MAX];         /* empty for none */
+    char state_dir[PATH_MAX];         /* likewise */
     int fd_store, hang_seconds, owner_wait_seconds, stop_seconds;
     size_t memory;
     int cpu_threads;
     bool exact_memory;
+    enum virtual_memory virtual_memory;
     enum strategy strategy;
     struct quotas quotas;
-    bool has_file;
+    bool checks, has_file;
     bool has_pipe; /* or some other file that cannot be read twice */
 };
 

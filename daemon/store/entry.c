@@ -133,8 +133,9 @@ void entry_publish(struct entry *entry) {
     if (!catalog)
         return;
     struct record record = entry_record(entry);
-    catalog_publish(catalog, &entry->cell, &record, buffer_placement(entry->array.buffer),
-                    count_unfinished_writes(entry));
+    const struct engine *engine = queue_engine(entry->names->store->devices->queues[entry->device]);
+    catalog_publish(catalog, &entry->cell, &record, engine->device->uuid.string,
+                    buffer_placement(entry->array.buffer), count_unfinished_writes(entry));
     entry_set_saved(entry, entry->saved_as);
 }
 

@@ -60,14 +60,43 @@ static void list_newest_cells(struct recovery *recovery) {
     qsort_r(cells, recovery->count, sizeof *cells, by_place, catalog->cells);
 }
 
+static struct device *device_at(const struct store *store, int index) {
+    return queue_engine(store->devices->queues[index])->device;
+}
+
+/* The name settles it among equal UUIDs: some cards have none of their own. */
+static bool find_device(const struct store *store, const struct cell *cell, int *index,
+                        struct error *error) {
+    const char *name = cell->record.device;
+    if (!cell->gpu.string[0])
+        return devices_find(store->devices, text_of(name), index, error);
+    int found = -1;
+    for (int i = 0; i < store->devices->count; i++) {
+        const struct device *device = device_at(store, i);
+        if (strncmp(device->uuid.string, cell->gpu.string, sizeof cell->gpu.string) == 0 &&
+            strncmp(device->name, name, strcspn(name, ":")) == 0 &&
+            (found < 0 || strcmp(device->name, name) == 0))
+            found = i;
+    }
+    if (found < 0)
+        return FAIL(error, ERROR_NOT_FOUND,
+                    "the GPU that was %s, with the UUID %.32s, is not in use", name,
+                    cell->gpu.string);
+    *index = found;
+    return true;
+}
+
 /* It is tried once, since its gaps would be given away with any array that was left out. */
 static bool adopt_slab(struct recovery *recovery, struct inherited *inherited,
                        const struct placement *place, struct user *owner, int device) {
+    struct device *on = device_at(recovery->store, device);
+    if (on->lacks_descriptors)
+        return FAIL(&recovery->slab_error, ERROR_UNSUPPORTED, "%s cannot import its memory: %s",
+                    on->name, on->lacks_descriptors);
     if (recovery->slab_id != inherited->id) {
         recovery->slab_id = inherited->id;
-        recovery->slab = slab_adopt(&owner->pools[device],
-                                    queue_engine(recovery->store->devices->queues[device])->device,
-                                    place, inherited->descriptor, &recovery->slab_error);
+        recovery->slab = slab_adopt(&owner->pools[device], on, place, inherited->descriptor,
+                                    &recovery->slab_error);
         owner->fd_share->count += recovery->slab != NULL;
     }
     if (recovery->slab)
@@ -81,13 +110,21 @@ static bool discard_cell(struct store *store, size_t index, const struct error *
     return true;
 }
 
-/* Its file is all that a durable array ever leaves on such a device. */
-static bool returns_from_file(const struct store *store, const struct record *record) {
-    struct error ignored;
+/* Its file is all that a durable array ever leaves on a device that cannot export. */
+static bool discard_without_memory(struct store *store, size_t index) {
+    const struct cell *cell = &store->catalog.cells[index];
+    struct error why;
     int device;
-    return record->is_durable &&
-           devices_find(store->devices, text_of(record->device), &device, &ignored) &&
-           queue_engine(store->devices->queues[device])->device->lacks_descriptors;
+    const char *lack = find_device(store, cell, &device, &why)
+                           ? device_at(store, device)->lacks_descriptors
+                           : NULL;
+    if (lack && cell->record.is_durable) {
+        catalog_remove(&store->catalog, index);
+        return true;
+    }
+    error_set(&why, ERROR_NOT_FOUND, "its memory was not in the fd store%s%s", lack ? ": " : "",
+              lack ? lack : "");
+    return discard_cell(store, index, &why);
 }
 
 static bool recover_leases(struct fd_store *fd_store, struct entry *entry,
@@ -103,7 +140,6 @@ static bool recover_leases(struct fd_store *fd_store, struct entry *entry,
 /* Returns false if the daemon cannot go on. An array that cannot be served for now, such as one on
  * a GPU whose module did not load, keeps its cell and its memory for the next start. */
 static bool recover(struct recovery *recovery, size_t index, struct error *error) {
-    static const struct error not_kept = {ERROR_NOT_FOUND, "its memory was not in the fd store"};
     struct store *store = recovery->store;
     const struct cell *cell = &store->catalog.cells[index];
     const struct record *record = &cell->record;
@@ -114,19 +150,15 @@ static bool recover(struct recovery *recovery, size_t index, struct error *error
     size_t bytes = description_bytes(&array.description);
     struct inherited *inherited =
         bytes ? fd_store_find(recovery->fd_store, cell->placement.slab) : NULL;
-    if (bytes && !inherited && returns_from_file(store, record)) {
-        catalog_remove(&store->catalog, index);
-        return true;
-    }
     if (bytes && !inherited)
-        return discard_cell(store, index, &not_kept);
+        return discard_without_memory(store, index);
     if (inherited)
         inherited->is_wanted = true;
     struct entry *entry = entry_from_record(store, record, error);
     if (!entry)
         return false;
     struct user *owner = entry->names->owner;
-    if (!devices_find(store->devices, text_of(record->device), &device, error)) {
+    if (!find_device(store, cell, &device, error)) {
         store_report_loss(store, record, "waits for its device", error);
     } else if (inherited && !adopt_slab(recovery, inherited, &cell->placement, owner, device)) {
         store_report_loss(store, record, "waits for another start", &recovery->slab_error);

@@ -30,14 +30,15 @@ struct device {
     const struct backend *backend;
     char name[16]; /* "cuda:0" */
     char model[128];
-    struct uuid_text uuid;  /* by which a client finds a GPU; empty for none */
-    size_t memory_bytes;    /* the cap unless a setting gives one */
-    size_t grain;           /* mappings are multiples of this */
-    bool lacks_descriptors; /* its driver cannot export memory */
+    struct uuid_text uuid;         /* by which a client finds a GPU; empty for none */
+    size_t memory_bytes;           /* the cap unless a setting gives one */
+    size_t grain;                  /* mappings are multiples of this */
+    const char *lacks_descriptors; /* why it cannot export memory, or NULL */
     struct device_traits traits;
     /* Of a GPU. */
     char architecture[MAX_ARCHITECTURE_BYTES]; /* "sm_90", "gfx90a" */
     int multiprocessors, lanes;
+    char driver[32], compiler[32], features[128]; /* for people */
 };
 
 /* Whether its mappings have descriptors, which clients can map and a crash spares. */
@@ -102,11 +103,15 @@ static inline int timeline_add(struct timeline *timeline, struct timing timing) 
     return timeline->count - 1;
 }
 
+/* Whether a GPU's memory comes from the driver's calls for virtual memory, which export needs. */
+enum virtual_memory { VIRTUAL_MEMORY_AUTO, VIRTUAL_MEMORY_OFF, VIRTUAL_MEMORY_ON };
+
 struct backend_options {
     const char *cache_dir; /* for compiled kernels; NULL for none */
     /* Allocate each buffer alone and to the byte, with no descriptor, so that a memory checker
      * knows its bounds. The device's grain is then 1. */
     bool exact_memory;
+    enum virtual_memory virtual_memory;
     size_t memory_cap; /* 0 for none; it bounds what is cached outside slabs */
     int cpu_threads;   /* 0 for one a core */
 };

@@ -24,15 +24,16 @@ endforeach()
 gpu_module(emulated_module tests/emulated/cuda.so ${CUDAToolkit_LIBRARY_DIR}
            cuda_objects emulator_32 wrapped_nvrtc ${FFTW} ${FFTW_SINGLE})
 target_sources(emulated_module PRIVATE cufft.c)
-link_modules(tests/emulated lib/cxd/cuda-compiler.so)
+link_modules(tests/emulated lib/cxd/cuda-compiler.so lib/cxd/nvrtc-probe)
 
 if(TARGET hip_objects)
   # ROCm's own libraries supply what is never called, so its names must mean ours.
   gpu_module(emulated_amd tests/emulated/hip.so "${CUDAToolkit_LIBRARY_DIR}"
-             hip_objects hip_fft emulator_64 ${HIP_LIBRARY} ${HIPRTC_LIBRARY} ${COMGR_LIBRARY})
+             hip_objects hip_compiling hip_fft emulator_64
+             ${HIP_LIBRARY} ${HIPRTC_LIBRARY} ${COMGR_LIBRARY})
   target_sources(emulated_amd PRIVATE amd.c runtime.c)
   target_link_options(emulated_amd PRIVATE LINKER:-Bsymbolic)
-  link_modules(tests/emulated lib/cxd/hip-compiler.so)
+  link_modules(tests/emulated lib/cxd/hip-compiler.so lib/cxd/hiprtc-probe)
 endif()
 
 if(TARGET hip_nvidia_objects)
@@ -42,5 +43,6 @@ if(TARGET hip_nvidia_objects)
   target_link_options(emulated_hip_nvidia PRIVATE LINKER:-Bsymbolic)
   set_target_properties(emulated_hip_nvidia PROPERTIES EXPORT_COMPILE_COMMANDS OFF
                                                        EXCLUDE_FROM_ALL ON)
-  link_modules(tests/emulated_hip_nvidia tests/emulated/cuda.so lib/cxd/cuda-compiler.so)
+  link_modules(tests/emulated_hip_nvidia tests/emulated/cuda.so lib/cxd/cuda-compiler.so
+               lib/cxd/nvrtc-probe)
 endif()

@@ -2,6 +2,8 @@
  * success. */
 #pragma once
 
+#include "tests/emulator/orders.h"
+
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define DOES(outcome, name, ...)           \

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "tests/emulator/orders.h"
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 
 enum { MAX_PLANS = 128, MAX_RANK = 3, GARBAGE = 0xA5 };
@@ -109,6 +111,8 @@ static cufftResult execute(const struct plan *plan, cufftType type, size_t size,
         return CUFFT_NO_WORKSPACE;
     if (!sides_agree(plan, (uintptr_t)source, (uintptr_t)target, size))
         return CUFFT_INVALID_VALUE;
+    if (ordered("fft-error", 0))
+        return (cufftResult)ordered("fft-error", 0);
     memset(plan->work, GARBAGE, plan->work_bytes);
     int sign = direction == CUFFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
     pthread_mutex_lock(&lock);

@@ -32,6 +32,7 @@ struct CUevent_st {
 };
 
 static char some_object;
+static _Atomic CUresult sticky; /* a kernel's fault, which every later wait reports */
 
 /* clang-format off */
 SUCCEEDS(cuInit, unsigned flags)
@@ -42,8 +43,9 @@ SUCCEEDS(cuMemUnmap, CUdeviceptr address, size_t size)
 SUCCEEDS(cuMemHostRegister, void *host, size_t size, unsigned flags)
 SUCCEEDS(cuMemHostUnregister, void *host)
 SUCCEEDS(cuStreamDestroy, CUstream stream)
-SUCCEEDS(cuStreamQuery, CUstream stream)
-SUCCEEDS(cuEventSynchronize, CUevent event)
+DOES(sticky, cuStreamQuery, CUstream stream)
+DOES(sticky, cuEventSynchronize, CUevent event)
+GIVES(12040, cuDriverGetVersion, int *out)
 GIVES("the emulator failed", cuGetErrorString, CUresult result, const char **out)
 GIVES(2, cuDeviceGetCount, int *out)
 GIVES(1, cuDeviceCanAccessPeer, int *out, CUdevice device, CUdevice peer)
@@ -53,7 +55,7 @@ GIVES((float)(last->seconds - first->seconds) * 1000,
 GIVES(gpu_address_of(host), cuMemHostGetDevicePointer, CUdeviceptr *out, void *host, unsigned flags)
 GIVES((*size = 1, address), cuMemGetAddressRange, CUdeviceptr *out, size_t *size, CUdeviceptr address)
 GIVES(ordinal, cuDeviceGet, CUdevice *out, int ordinal)
-GIVES(((CUuuid){{(char)0xE0, (char)device}}), cuDeviceGetUuid_v2, CUuuid *out, CUdevice device)
+GIVES(((CUuuid){{(char)0xE0, (char)(device ^ ordered("swap", 0))}}), cuDeviceGetUuid_v2, CUuuid *out, CUdevice device)
 GIVES((CUcontext)&some_object, cuDevicePrimaryCtxRetain, CUcontext *out, CUdevice device)
 GIVES((CUstream)&some_object, cuStreamCreateWithPriority, CUstream *out, unsigned flags, int priority)
 GIVES(calloc(1, sizeof **out), cuEventCreate, CUevent *out, unsigned flags)
@@ -79,11 +81,15 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+    const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
         [GPU_MULTIPROCESSORS] = MULTIPROCESSORS,
         [GPU_LANES] = EMULATED_LANES,
         [GPU_CACHE_BYTES] = CACHE_BYTES,
-        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = ordered("arch", 90) / 10,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = ordered("arch", 90) % 10,
+        [CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = 1,
+        [CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED] =
+            ordered("no-export", 0) != 1,
     };
     *value = values[attribute];
     return CUDA_SUCCESS;
@@ -170,6 +176,8 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 
 CUresult cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHandle allocation,
                                       CUmemAllocationHandleType type, unsigned long long flags) {
+    if (ordered("no-export", 0) == 2)
+        return CUDA_ERROR_NOT_SUPPORTED;
     *(int *)descriptor = dup((int)allocation);
     return result_of(*(int *)descriptor >= 0, CUDA_ERROR_OPERATING_SYSTEM);
 }
@@ -195,6 +203,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr address, CUcontext context, CUdeviceptr s
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    if (ordered("old-driver", 0))
+        return CUDA_ERROR_INVALID_IMAGE;
     const Elf64_Ehdr *header = image;
     ssize_t size = (ssize_t)header->e_shoff + (ssize_t)header->e_shnum * header->e_shentsize;
     char path[] = P_tmpdir "/cxd-module-XXXXXX";
@@ -214,16 +224,32 @@ CUresult cuModuleUnload(CUmodule module) {
     return result_of(dlclose(module) == 0, CUDA_ERROR_INVALID_VALUE);
 }
 
+static CUresult ordered_launch_error(void) {
+    static _Atomic int launches;
+    CUresult result = (CUresult)ordered("launch-error", 0);
+    launches = result == CUDA_SUCCESS ? 0 : launches + 1;
+    if (launches <= ordered("good-launches", 0))
+        return CUDA_SUCCESS;
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS)
+        sticky = result;
+    return result;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra) {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    CUresult failure = ordered_launch_error();
+    if (failure != CUDA_SUCCESS)
+        return failure;
     pthread_mutex_lock(&one_at_a_time);
     int status = emulate_grid((emulated_kernel *)function, arguments,
                               (struct emulated_index){blocks, grid_y, grid_z},
                               (struct emulated_index){threads, block_y, block_z});
     pthread_mutex_unlock(&one_at_a_time);
-    return result_of(blocks > 0 && status == 0, CUDA_ERROR_LAUNCH_FAILED);
+    if (blocks == 0 || status != 0)
+        sticky = CUDA_ERROR_LAUNCH_FAILED;
+    return sticky;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,

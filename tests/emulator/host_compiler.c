@@ -62,8 +62,8 @@ static FILE *compile(const char *kernel_source) {
     const char *entry = ours ? ours : strstr(kernel_source, "VkFFT_main");
     dprintf(source,
             "%s\nextern \"C\" void emulate(const emulated_thread *thread, void **values) {\n"
-            "    current = thread;\n    call_kernel(%.*s, values);\n}\n",
-            kernel_source, (int)strcspn(entry, "("), entry);
+            "    current = thread;\n    call_kernel(%s%.*s, values);\n}\n",
+            kernel_source, ours ? "cxd::" : "", (int)strcspn(entry, "("), entry);
     close(source);
     snprintf(library_path, sizeof library_path, "%s.so", source_path);
     FILE *compiled =

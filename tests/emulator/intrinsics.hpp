@@ -33,6 +33,9 @@ static const emulated_thread *current;
 #define blockDim (current->size)
 #define gridDim (current->grid)
 
+/* The hipRTC of ROCm 7 takes this global name, which kernels use too. */
+struct lane_mask;
+
 struct alignas(8) float2 {
     float x, y;
 };

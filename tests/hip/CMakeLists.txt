@@ -1,13 +1,6 @@
-# Two more builds of the HIP sources, which only tests use.
+# One more build of the HIP sources, which only tests use.
 if(NOT TARGET hip_objects)
   return()
-endif()
-
-# The compiler's module on a later ROCm's libraries, which know more chips.
-set(later ${PROJECT_BINARY_DIR}/rocm/lib) # scripts/common.sh installs it
-if(EXISTS ${later}/libhiprtc.so)
-  gpu_module(later_hip_compiler tests/later_rocm/hip-compiler.so ${later}
-             hip_inspecting hip_compiling ${later}/libhiprtc.so ${later}/libamd_comgr.so)
 endif()
 
 # The back end for HIP's NVIDIA platform, which runs on an NVIDIA card. It shares CUDA's context and
@@ -39,4 +32,4 @@ gpu_module(hip_nvidia tests/hip_nvidia/hip.so ${CUDAToolkit_LIBRARY_DIR}
            hip_nvidia_objects hip_nvidia_compiling hip_nvidia_fft CUDA::cuda_driver CUDA::cudart)
 set_target_properties(hip_nvidia hip_nvidia_compiling hip_nvidia_objects hip_nvidia_fft
                       PROPERTIES EXPORT_COMPILE_COMMANDS OFF EXCLUDE_FROM_ALL ON)
-link_modules(tests/hip_nvidia lib/cxd/cuda.so lib/cxd/cuda-compiler.so)
+link_modules(tests/hip_nvidia lib/cxd/cuda.so lib/cxd/cuda-compiler.so lib/cxd/nvrtc-probe)

@@ -1,7 +1,8 @@
 /* A module for tests of the daemon: the CPU back end under the name cuda:0, steered by files in the
  * folder CXD_MOCK_CONTROL. Work waits while `hold` exists, and a step of N elements while `hold-N`
  * does. Started work does not end while `linger` does, and no memory can be mapped while `full`
- * does. The device is lost once `lose` exists. */
+ * does. The device is lost once `lose` exists, and changes a bit of each download while `garble`
+ * does. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -55,7 +56,12 @@ static bool start(struct stream *stream, struct run *runs, struct timeline *time
         usleep(1000);
     if (is_asked_to("lose"))
         return FAIL(error, ERROR_DEVICE, "the mock was told to fail");
-    return cpu_backend.start(stream, runs, timeline, error);
+    bool started = cpu_backend.start(stream, runs, timeline, error);
+    for (const struct step *step = runs->steps; step && is_asked_to("garble"); step = step->next) {
+        if (step->kind == STEP_DOWNLOAD && step->copy.bytes >= sizeof(double))
+            ((char *)step->copy.host)[sizeof(double) - 1] ^= 0x40;
+    }
+    return started;
 }
 
 static bool is_done(struct stream *stream) {

@@ -1,6 +1,7 @@
-"""What the device under test lacks. Only HIP's devices differ from one another."""
+"""What the device under test lacks. A CUDA device should lack only what a setting takes."""
 
 import functools
+import os
 
 import pytest
 
@@ -12,8 +13,11 @@ ON_HIP = DEVICE.startswith("hip")
 WIDEST_NATIVE_ADD = {
     "gfx90a": "complex128",
     "gfx942": "complex128",
+    "gfx950": "complex128",
     "gfx1030": "int64",
     "gfx1100": "complex64",
+    "gfx1151": "complex64",
+    "gfx1200": "complex64",
     "gfx1201": "complex64",
 }
 
@@ -26,7 +30,9 @@ def _hip_facts():
 
 
 def exports():
-    return not ON_HIP or _hip_facts()["exports"]
+    if ON_HIP:
+        return _hip_facts()["exports"]
+    return DEVICE == "cpu" or "virtual_memory=false" not in os.environ.get("CXD_TEST_SETTINGS", "")
 
 
 def adds_atomically(dtype):

@@ -1,5 +1,6 @@
 """Moves arrays between the device under test and the others that a daemon finds."""
 
+import os
 import socket
 
 import numpy as np
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from chips import ON_HIP, exports
 from halves import HALVES, as_bits
-from harness import DEVICE, Daemon, DaemonFailed
+from harness import BIN_DIR, DEVICE, Daemon, DaemonFailed
+from programs import run_program
 from storages import assert_same_bits, random_bits, read_back, storages, store
 from supervisor import names
 from watching import refused
@@ -85,7 +87,7 @@ def test_both_devices_compute(pair):
 def test_without_export_it_says_so_and_only_durable_arrays_last(supervisor):
     client = supervisor.start()
     assert client.call("hello")["devices"][0]["exports"] is False
-    assert f"the driver of {DEVICE} cannot export memory" in supervisor.log()
+    assert f"{DEVICE} cannot export memory" in supervisor.log()
     client.put("fleeting", np.arange(3))
     client.put("lasting", np.arange(4), durable=True)
     with socket.socket(socket.AF_UNIX) as lease, refused("unsupported", "cannot export"):
@@ -96,3 +98,14 @@ def test_without_export_it_says_so_and_only_durable_arrays_last(supervisor):
     assert client.fetch("lasting").tolist() == [0, 1, 2, 3]
     assert client.call("status")["lost_arrays"] == 1
     assert "'fleeting'" in supervisor.log()
+
+
+def test_the_check_describes_the_device_and_finds_it_right(daemon):
+    settings = [f"--set={each}" for each in os.environ.get("CXD_TEST_SETTINGS", "").split()]
+    done = run_program(BIN_DIR / "cxd", "--device", DEVICE, *settings, "--check", socket="")
+    report = done.stdout.decode()
+    gpu_facts = [] if DEVICE == "cpu" else ["arch", "driver", "compiler", "features"]
+    for key in ["name", "model", *gpu_facts]:
+        assert daemon.device[key]
+        assert daemon.device[key] in report
+    assert report.count(" ok\n") == 10

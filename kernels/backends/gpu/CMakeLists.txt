@@ -14,7 +14,7 @@ add_library(gpu_common STATIC EXCLUDE_FROM_ALL disk_cache.c embedded.c ../../mat
 target_link_libraries(gpu_common PUBLIC proto PkgConfig::XXHASH m)
 
 include(launches.cmake)
-set(compiling_sources chips.c compiler.c ${launch_sources})
+set(compiling_sources chips.c compiler.c probe.c ${launch_sources})
 set(running_sources exportable.c kernel_cache.c memory.c module.c send.c stream.c transforms.c)
 foreach(list compiling_sources running_sources)
   list(TRANSFORM ${list} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
@@ -28,7 +28,7 @@ function(gpu_objects name)
   get_property(running GLOBAL PROPERTY gpu_running_sources)
   add_library(${name}_compiling STATIC ${compiling})
   target_compile_options(${name}_compiling PRIVATE -ffunction-sections)
-  target_link_libraries(${name}_compiling PUBLIC ${name}_headers gpu_common)
+  target_link_libraries(${name}_compiling PUBLIC ${name}_headers gpu_common ${CMAKE_DL_LIBS})
   add_library(${name}_objects OBJECT ${running})
   target_link_libraries(${name}_objects PUBLIC ${name}_compiling)
 endfunction()
@@ -44,6 +44,18 @@ function(gpu_module target file run_path)
   # The default run path could lead to the toolkit's stub of the driver.
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${run_path}")
+endfunction()
+
+# gpu_probe(TARGET FILE RUN_PATH LIBRARY...) makes the program that the modules beside it run.
+function(gpu_probe target file run_path)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET file STEM name)
+  add_executable(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/probe_main.c)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE LINKER:--gc-sections,--as-needed)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
                         BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${run_path}")
 endfunction()
 

@@ -12,17 +12,26 @@ enum { QUARTERS = 4, NVIDIA_RESERVED_SHARED_BYTES = 1024 };
 
 /* On gfx10 and later, a multiprocessor is a workgroup processor: two compute units. */
 const struct chip chips[] = {
+    {"sm_70", NVIDIA, 16, 96, 80, 6},
+    {"sm_72", NVIDIA, 16, 96, 8, 1},
     {"sm_75", NVIDIA, 8, 64, 40, 4},
     {"sm_80", NVIDIA, 16, 164, 108, 40},
     {"sm_86", NVIDIA, 12, 100, 82, 6},
+    {"sm_87", NVIDIA, 12, 164, 16, 4},
+    {"sm_88", NVIDIA, 12, 100, 12, 1},
     {"sm_89", NVIDIA, 12, 100, 128, 72},
     {"sm_90", NVIDIA, 16, 228, 132, 50},
     {"sm_100", NVIDIA, 16, 228, 148, 126},
+    {"sm_103", NVIDIA, 16, 228, 148, 126},
+    {"sm_110", NVIDIA, 12, 228, 20, 32},
     {"sm_120", NVIDIA, 12, 100, 170, 96},
     {"gfx90a", 64, true, true, 512, 8, 8, 64, 104, 8},
     {"gfx942", 64, true, true, 512, 8, 8, 64, 304, 4},
+    {"gfx950", 64, true, true, 512, 8, 8, 160, 256, 4},
     {"gfx1030", 32, false, false, 1024, 16, 16, 128, 40, 4},
     {"gfx1100", 32, true, false, 1536, 24, 16, 128, 48, 6},
+    {"gfx1151", 32, true, false, 1536, 24, 16, 128, 20, 2},
+    {"gfx1200", 32, true, false, 1536, 24, 16, 128, 16, 4},
     {"gfx1201", 32, true, false, 1536, 24, 16, 128, 32, 8},
     {0},
 };

@@ -12,18 +12,25 @@ static uint64_t mix(uint64_t identity, const char *text) {
     return XXH3_64bits_withSeed(text, strlen(text), identity);
 }
 
+struct compiler_name compiler_name(void) {
+    struct compiler_name name;
+    int major = 0, minor = 0;
+    rtc_version(&major, &minor);
+    snprintf(name.string, sizeof name.string, RTC_NAME " %d.%d", major, minor);
+    return name;
+}
+
 void compiler_aim(struct compiler *compiler, const char *architecture) {
     snprintf(compiler->architecture, sizeof compiler->architecture, "--gpu-architecture=%s",
              architecture);
 }
 
-bool compiler_open(struct compiler *compiler, const char *cache_dir, const char *model,
+bool compiler_open(struct compiler *compiler, const char *cache_dir, const struct device *device,
                    struct error *error) {
     static const char *const options[] = {RTC_OPTIONS};
-    int version[2] = {0};
-    rtc_version(&version[0], &version[1]);
-    uint64_t identity =
-        mix(mix(XXH3_64bits(version, sizeof version), model), compiler->architecture);
+    /* Several releases of ROCm share one of comgr, and only the driver's tells them apart. */
+    uint64_t identity = mix(mix(0, device->compiler), device->driver);
+    identity = mix(mix(identity, device->model), compiler->architecture);
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
         identity = mix(identity, options[i]);
     for (int i = 0; i < embedded_count; i++)
@@ -85,14 +92,21 @@ char *compiler_build(const struct compiler *compiler, const char *source, size_t
     return binary;
 }
 
+static XXH128_hash_t key_of(const struct compiler *compiler, const char *source) {
+    return XXH3_128bits_withSeed(source, strlen(source), compiler->identity);
+}
+
+char *compiler_find(const struct compiler *compiler, const char *source) {
+    return disk_cache_read(&compiler->disk, key_of(compiler, source));
+}
+
 char *compiler_compile(struct compiler *compiler, const char *source, struct error *error) {
-    XXH128_hash_t key = XXH3_128bits_withSeed(source, strlen(source), compiler->identity);
-    char *binary = disk_cache_read(&compiler->disk, key);
+    char *binary = compiler_find(compiler, source);
     if (binary)
         return binary;
     size_t size;
     binary = compiler_build(compiler, source, &size, error);
     if (binary)
-        disk_cache_write(&compiler->disk, key, binary, size);
+        disk_cache_write(&compiler->disk, key_of(compiler, source), binary, size);
     return binary;
 }

@@ -12,13 +12,21 @@ struct compiler {
     struct disk_cache disk;
 };
 
+struct compiler_name {
+    char string[32];
+};
+
+/* With its release. */
+struct compiler_name compiler_name(void);
+
 /* Comes first, with a name from the driver or from our own table. */
 void compiler_aim(struct compiler *compiler, const char *architecture);
-bool compiler_open(struct compiler *compiler, const char *cache_dir, const char *model,
+bool compiler_open(struct compiler *compiler, const char *cache_dir, const struct device *device,
                    struct error *error);
 void compiler_close(struct compiler *compiler);
 
-/* Blocks. The caller frees the binary. */
+/* These block. The caller frees the binary, which the first gives only if it is on disk. */
+char *compiler_find(const struct compiler *compiler, const char *source);
 char *compiler_compile(struct compiler *compiler, const char *source, struct error *error);
 
 /* These need the compiler only to be aimed. */

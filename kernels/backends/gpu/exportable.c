@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "kernels/backends/gpu/gpu.h"
+#include "proto/integers.h"
 
-#if GPU_EXPORT != EXPORT_NEVER
+#if GPU_HAS_VIRTUAL_MEMORY
 
 /* Exports the allocation too, unless the mapping has a descriptor. */
 static bool map_allocation(const struct gpu *gpu, gpu_allocation allocation,
@@ -73,27 +74,13 @@ bool gpu_open_peer_memory(const struct gpu *gpu, const char *address, struct err
     return false;
 }
 
-#endif
-
-#if GPU_EXPORT == EXPORT_ALWAYS
-
-bool gpu_find_grain(struct gpu *gpu, struct error *error) {
-    gpu_allocation_properties exportable = gpu_exportable_memory(gpu->handle);
-    return gpu_check(gpu_grain(&gpu->device.grain, &exportable), "offer exportable memory", error);
-}
-
-#elif GPU_EXPORT == EXPORT_PERHAPS
-
-/* Only trying tells, and an import is tried too, since arrays would be lost without it. */
-static bool can_export(struct gpu *gpu) {
-    gpu_allocation_properties exportable = gpu_exportable_memory(gpu->handle);
-    size_t grain = 0;
+/* An import is tried too, since arrays would be lost without it. */
+static bool can_export(struct gpu *gpu, size_t grain) {
     struct error ignored;
-    struct mapping first = {.bytes = USUAL_GRAIN, .descriptor = -1};
-    if (!GPU_MAY_EXPORT || gpu_grain(&grain, &exportable) != GPU_SUCCESS || grain == 0 ||
-        USUAL_GRAIN % grain != 0 || !gpu_map_exportable(gpu, &first, &ignored))
+    struct mapping first = {.bytes = grain, .descriptor = -1};
+    if (!gpu_map_exportable(gpu, &first, &ignored))
         return false;
-    struct mapping second = {.bytes = USUAL_GRAIN,
+    struct mapping second = {.bytes = grain,
                              .descriptor = fcntl(first.descriptor, F_DUPFD_CLOEXEC, 0)};
     bool imported = second.descriptor >= 0 && gpu_adopt_memory(&gpu->device, &second, &ignored);
     if (imported)
@@ -104,20 +91,30 @@ static bool can_export(struct gpu *gpu) {
     return imported;
 }
 
-bool gpu_find_grain(struct gpu *gpu, struct error *error) {
-    (void)error;
-    gpu->device.grain = USUAL_GRAIN;
-    gpu->device.lacks_descriptors = !can_export(gpu);
-    return true;
+void gpu_choose_memory(struct gpu *gpu, enum virtual_memory setting) {
+    struct device *device = &gpu->device;
+    gpu_allocation_properties exportable = gpu_exportable_memory(gpu->handle);
+    size_t grain = 0;
+    device->grain = USUAL_GRAIN;
+    if (setting == VIRTUAL_MEMORY_OFF)
+        device->lacks_descriptors = "virtual_memory is false";
+    else if (!gpu_offers_export(gpu->handle) || gpu_grain(&grain, &exportable) != GPU_SUCCESS ||
+             !grain)
+        device->lacks_descriptors = "its driver has no virtual memory to export";
+    else if (setting == VIRTUAL_MEMORY_AUTO && !GPU_TRUSTS_VIRTUAL_MEMORY)
+        device->lacks_descriptors = "on AMD that needs virtual_memory = true";
+    else if (!can_export(gpu, grain = (size_t)round_up(USUAL_GRAIN, (int64_t)grain)))
+        device->lacks_descriptors = "its driver failed to export and import virtual memory";
+    else
+        device->grain = grain;
 }
 
 #else
 
-bool gpu_find_grain(struct gpu *gpu, struct error *error) {
-    (void)error;
+void gpu_choose_memory(struct gpu *gpu, enum virtual_memory setting) {
+    (void)setting;
     gpu->device.grain = USUAL_GRAIN;
-    gpu->device.lacks_descriptors = true;
-    return true;
+    gpu->device.lacks_descriptors = "HIP's NVIDIA platform has no virtual memory";
 }
 
 #endif

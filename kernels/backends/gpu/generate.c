@@ -296,6 +296,7 @@ char *launch_source(const struct launch *launch, int lanes) {
     FILE *out = open_memstream(&source, &length);
     if (!out)
         return NULL;
+    fputs("namespace cxd {\n", out); /* each release of a compiler takes more global names */
     write_settings(out, launch, lanes);
     int base = 0;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -329,7 +330,7 @@ char *launch_source(const struct launch *launch, int lanes) {
             "    await_earlier_kernel();\n"
             "    if (!was_refused(a))\n"
             "        %s(a);\n"
-            "%s}\n",
+            "%s}\n}\n",
             kernel->file, kernel->threads, kernel->function, kernel->function,
             launch_can_announce(launch) ? "    announce(a);\n" : "");
     bool failed = ferror(out);

@@ -38,10 +38,10 @@ bool gpu_reaches(const struct device *device, const struct device *other);
 enum { USUAL_GRAIN = 2 << 20 };
 
 /* Sets the device's `grain` and `lacks_descriptors`. */
-bool gpu_find_grain(struct gpu *gpu, struct error *error);
+void gpu_choose_memory(struct gpu *gpu, enum virtual_memory setting);
 
 /* The rest is for a device of which this holds, and exists only where it can. */
-#define gpu_exports(device) (GPU_EXPORT != EXPORT_NEVER && device_exports(device))
+#define gpu_exports(device) (GPU_HAS_VIRTUAL_MEMORY && device_exports(device))
 
 bool gpu_map_exportable(const struct gpu *gpu, struct mapping *mapping, struct error *error);
 bool gpu_adopt_memory(struct device *device, struct mapping *mapping, struct error *error);

@@ -15,6 +15,13 @@ if(NOT (HIP_INCLUDE_DIR AND COMGR_INCLUDE_DIR AND VKFFT_INCLUDE_DIR AND HIP_LIBR
   message(STATUS "No ROCm with VkFFT in use: leaving out the HIP module")
   return()
 endif()
+file(READ ${HIP_INCLUDE_DIR}/hip/hip_version.h hip_version)
+string(REGEX REPLACE ".*define HIP_VERSION_MAJOR ([0-9]+).*define HIP_VERSION_MINOR ([0-9]+).*"
+       "\\1.\\2" hip_version "${hip_version}")
+if(hip_version VERSION_LESS 5.2)
+  message(WARNING "ROCm ${hip_version} is older than 5.2: leaving out the HIP module")
+  return()
+endif()
 
 add_library(hip_headers INTERFACE)
 target_compile_definitions(hip_headers INTERFACE GPU_HIP __HIP_PLATFORM_AMD__)
@@ -43,3 +50,5 @@ gpu_module(hip_module lib/cxd/hip.so "${run_path}"
            hip_objects hip_compiling hip_fft ${HIP_LIBRARY} ${HIPRTC_LIBRARY} ${COMGR_LIBRARY})
 gpu_module(hip_compiler lib/cxd/hip-compiler.so "${run_path}"
            hip_inspecting hip_compiling ${HIPRTC_LIBRARY} ${COMGR_LIBRARY})
+gpu_probe(hip_probe lib/cxd/hiprtc-probe "${run_path}"
+          hip_compiling ${HIPRTC_LIBRARY} ${COMGR_LIBRARY})

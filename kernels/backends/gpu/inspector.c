@@ -5,6 +5,7 @@
 #include "kernels/backends/gpu/chips.h"
 #include "kernels/backends/gpu/generate.h"
 #include "kernels/backends/gpu/gpu.h"
+#include "kernels/backends/gpu/probe.h"
 #include "kernels/backends/gpu/usage.h"
 
 enum { MAX_CHIPS = 32 };
@@ -33,11 +34,10 @@ static struct device *imagine(struct text architecture, struct error *error) {
     if (!choice_parse(architecture, "arch", names, count, &chosen, error))
         return NULL;
     const struct chip *chip = chip_named(names[chosen]);
-    if (!rtc_knows(chip->name)) {
-        error_set(error, ERROR_UNSUPPORTED, "the compiler that cxd has is too old for %s",
-                  chip->name);
+    static _Atomic bool is_known[MAX_CHIPS];
+    if (!is_known[chosen] && !probe_compiler(chip->name, chip->lanes, error))
         return NULL;
-    }
+    is_known[chosen] = true;
     struct device model = {.memory_bytes = SIZE_MAX / 4,
                            .grain = 1,
                            .multiprocessors = chip->multiprocessors,

@@ -24,7 +24,7 @@ bool gpu_map_memory(struct device *device, size_t bytes, struct mapping *mapping
 
 void gpu_unmap_memory(struct device *device, const struct mapping *mapping) {
     gpu_context_enter(gpu_of(device)->context);
-    if (GPU_EXPORT != EXPORT_NEVER && mapping->descriptor >= 0)
+    if (GPU_HAS_VIRTUAL_MEMORY && mapping->descriptor >= 0)
         gpu_unmap_exportable(mapping);
     else
         gpu_free(gpu_address_of(mapping->address));

@@ -6,6 +6,7 @@
 #include "kernels/backends/gpu/chips.h"
 #include "kernels/backends/gpu/gpu.h"
 #include "kernels/backends/gpu/launches.h"
+#include "kernels/backends/gpu/probe.h"
 #include "kernels/backends/gpu/stream.h"
 
 /* Left for the driver, which takes memory for kernels and their stacks as they come. */
@@ -37,7 +38,18 @@ static bool read_attribute(const struct gpu *gpu, int attribute, int *value, str
     return gpu_check(gpu_device_attribute(value, attribute, gpu->handle), "describe itself", error);
 }
 
-static bool describe(struct gpu *gpu, bool exact_memory, struct error *error) {
+static void name_software(struct gpu *gpu) {
+    struct device *device = &gpu->device;
+    const struct chip *chip = chip_named(device->architecture);
+    gpu_name_driver(device->driver, sizeof device->driver);
+    snprintf(device->compiler, sizeof device->compiler, "%s", compiler_name().string);
+    snprintf(device->features, sizeof device->features, "%d lanes%s%s%s", gpu->lanes,
+             chip->adds_float32 ? ", atomic float32 add" : "",
+             chip->adds_float64 ? ", atomic float64 add" : "",
+             gpu->has_dependent_launch ? ", dependent launch" : "");
+}
+
+static bool describe(struct gpu *gpu, const struct backend_options *options, struct error *error) {
     struct device *device = &gpu->device;
     size_t available, total;
     int cache_bytes;
@@ -46,25 +58,65 @@ static bool describe(struct gpu *gpu, bool exact_memory, struct error *error) {
                    "give its name", error) ||
         !gpu_check(gpu_device_uuid(&uuid, gpu->handle), "give its UUID", error) ||
         !gpu_check(gpu_memory_info(&available, &total), "measure its memory", error) ||
-        !gpu_find_grain(gpu, error) ||
         !gpu_check(gpu_architecture(gpu->handle, device->architecture, sizeof device->architecture),
                    "name its architecture", error) ||
         !read_attribute(gpu, GPU_MULTIPROCESSORS, &gpu->multiprocessors, error) ||
         !read_attribute(gpu, GPU_LANES, &gpu->lanes, error) ||
         !read_attribute(gpu, GPU_CACHE_BYTES, &cache_bytes, error))
         return false;
-    if (!rtc_knows(device->architecture))
-        return FAIL(error, ERROR_UNSUPPORTED, "the compiler that cxd has is too old for %s",
-                    device->architecture);
+    gpu_choose_memory(gpu, options->virtual_memory);
     device->uuid = uuid_format(uuid.bytes);
     device->memory_bytes = available - available / HEADROOM_DIVISOR;
-    device->grain = exact_memory ? 1 : device->grain;
+    device->grain = options->exact_memory ? 1 : device->grain;
     device->traits = chip_traits(chip_named(device->architecture), (size_t)cache_bytes);
     device->multiprocessors = gpu->multiprocessors;
     device->lanes = gpu->lanes;
     gpu->has_dependent_launch = gpu_has_dependent_launch(device->architecture);
     compiler_aim(&gpu->compiler, device->architecture);
+    name_software(gpu);
     return true;
+}
+
+static bool launch_probe(struct gpu *gpu, gpu_module module, struct error *error) {
+    struct stream *base = gpu_open_stream(&gpu->device, STREAM_BULK, error);
+    if (!base)
+        return false;
+    struct gpu_stream *stream = (struct gpu_stream *)base;
+    int *lanes =
+        (int *)stream->pinned->staging; /* the stream's kernels report through such memory too */
+    *lanes = 0;
+    gpu_function function;
+    bool passed =
+        gpu_check(gpu_module_function(&function, module, PROBE_ENTRY), "find a kernel", error) &&
+        gpu_check(gpu_launch(function, 1, (unsigned)gpu->lanes, stream->handle, (void *[]){&lanes},
+                             false),
+                  "start a kernel", error) &&
+        gpu_check(gpu_sleep_until_done(stream), "finish a kernel", error) &&
+        (*lanes == gpu->lanes || FAIL(error, ERROR_DEVICE, "a kernel gave a wrong result"));
+    gpu_close_stream(base);
+    return passed;
+}
+
+/* A binary on disk shows that this compiler has survived this chip before. */
+static bool prove(struct gpu *gpu, struct error *error) {
+    const struct device *device = &gpu->device;
+    struct probe_source source = probe_source(gpu->lanes);
+    char *binary = compiler_find(&gpu->compiler, source.string);
+    if (!binary && probe_compiler(device->architecture, gpu->lanes, error))
+        binary = compiler_compile(&gpu->compiler, source.string, error);
+    if (!binary)
+        return false;
+    gpu_module module;
+    bool loaded = gpu_check(gpu_module_load(&module, binary), "load a kernel", error);
+    bool passed = loaded && launch_probe(gpu, module, error);
+    if (loaded)
+        gpu_module_unload(module);
+    free(binary);
+    if (passed || error->kind == ERROR_NO_MEMORY)
+        return passed;
+    return FAIL(error, ERROR_UNSUPPORTED,
+                "its driver, for %s, does not run code from %s: install a later driver (%s)",
+                device->driver, device->compiler, error->message);
 }
 
 static void close_device(struct device *device) {
@@ -92,8 +144,8 @@ static struct device *open_device(int ordinal, const struct backend_options *opt
     kernel_cache_init(&gpu->kernels);
     if (gpu_check(gpu_device_get(&gpu->handle, ordinal), "be found", error) &&
         gpu_check(gpu_context_retain(&gpu->context, gpu->handle), "make a context", error) &&
-        gpu_enter(gpu, error) && describe(gpu, options->exact_memory, error) &&
-        compiler_open(&gpu->compiler, options->cache_dir, gpu->device.model, error))
+        gpu_enter(gpu, error) && describe(gpu, options, error) &&
+        compiler_open(&gpu->compiler, options->cache_dir, &gpu->device, error) && prove(gpu, error))
         return &gpu->device;
     close_device(&gpu->device);
     return NULL;
@@ -107,7 +159,7 @@ __attribute__((visibility("default"))) const struct backend cxd_backend = {
     .open_stream = gpu_open_stream,
     .close_stream = gpu_close_stream,
     .map = gpu_map_memory,
-    .adopt = GPU_EXPORT != EXPORT_NEVER ? gpu_adopt_memory : NULL,
+    .adopt = GPU_HAS_VIRTUAL_MEMORY ? gpu_adopt_memory : NULL,
     .unmap = gpu_unmap_memory,
     .pin = gpu_pin_memory,
     .unpin = gpu_unpin_memory,

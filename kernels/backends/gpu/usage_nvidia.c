@@ -4,12 +4,12 @@
 
 #include "kernels/backends/gpu/usage.h"
 
-/* A binary from NVRTC's own cache would come with no report. */
-static const char *const reporting[] = {"--ptxas-options=-v",
-#if CUDA_VERSION >= 12090
-                                        "--no-cache",
-#endif
-                                        NULL};
+/* From 12.9, NVRTC has a cache of its own, whose binaries come with no report. */
+static const char *against_cache(void) {
+    int major = 0, minor = 0;
+    rtc_version(&major, &minor);
+    return major * 100 + minor >= 1209 ? "--no-cache" : NULL;
+}
 
 /* The sum of the numbers that stand before `unit`: a function that is called has its own line. */
 static int total_of(const char *log, const char *unit) {
@@ -43,6 +43,7 @@ static bool take_ptx(rtc_program program, char **ptx) {
 
 bool usage_measure(const struct compiler *compiler, const char *source, struct kernel_usage *usage,
                    char **assembly, struct error *error) {
+    const char *reporting[] = {"--ptxas-options=-v", against_cache(), NULL};
     rtc_program program;
     if (!compiler_run(compiler, source, reporting, &program, error))
         return false;

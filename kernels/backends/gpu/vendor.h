@@ -7,10 +7,6 @@
 
 #include "kernels/runtime/backend.h"
 
-#define EXPORT_NEVER 0
-#define EXPORT_PERHAPS 1
-#define EXPORT_ALWAYS 2
-
 #ifndef GPU_HIP
 
 #include <cuda.h>
@@ -23,8 +19,8 @@
 #define GPU_MAX_BLOCKS(threads) INT32_MAX
 /* Once the host has seen a kernel's last store, copies and other streams see its earlier ones. */
 #define GPU_MAY_ANNOUNCE true
-/* Every driver can export memory, so one that seems not to is broken. */
-#define GPU_EXPORT EXPORT_ALWAYS
+#define GPU_HAS_VIRTUAL_MEMORY 1
+#define GPU_TRUSTS_VIRTUAL_MEMORY true
 #define GPU_DENSE_TRANSFORMS false
 
 typedef CUresult gpu_result;
@@ -127,6 +123,15 @@ static inline gpu_result gpu_launch(gpu_function function, unsigned blocks, unsi
 
 static inline bool gpu_has_dependent_launch(const char *architecture) {
     return strverscmp(architecture, "sm_90") >= 0;
+}
+
+/* Some vGPUs lack the first, and WSL2 the second. */
+static inline bool gpu_offers_export(gpu_handle handle) {
+    int maps = 0, exports = 0;
+    cuDeviceGetAttribute(&maps, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, handle);
+    cuDeviceGetAttribute(&exports, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED,
+                         handle);
+    return maps && exports;
 }
 
 static inline gpu_allocation_properties gpu_exportable_memory(gpu_handle handle) {
@@ -242,7 +247,7 @@ static inline gpu_result gpu_device_count(int *count) {
 
 #ifdef __HIP_PLATFORM_NVIDIA__
 
-#define GPU_EXPORT EXPORT_NEVER
+#define GPU_HAS_VIRTUAL_MEMORY 0
 #define rtc_version hiprtcVersion
 
 static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t size) {
@@ -259,9 +264,12 @@ static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t 
 #define GPU_CHIP_PREFIX "gfx"
 /* HIP reports no GPU alike where it is missing and where the user may not open it. */
 #define GPU_DRIVER_FILE "/dev/kfd"
-#define GPU_EXPORT EXPORT_PERHAPS
-/* Earlier releases declare these calls, but do not carry them out. */
-#define GPU_MAY_EXPORT (HIP_VERSION_MAJOR >= 6)
+#define GPU_HAS_VIRTUAL_MEMORY 1
+/* ROCm/hip#3781 and ROCm/rocm-systems#11693 report faults in it. */
+#define GPU_TRUSTS_VIRTUAL_MEMORY false
+#define RTC_NAME "hipRTC on comgr"
+#define RTC_PROBE "hiprtc-probe"
+#define RTC_ADVICE(architecture) "a later ROCm"
 /* A fused multiply-add would round differently from NumPy. The atomics are unsafe only on memory
  * that the host shares. */
 #define RTC_OPTIONS "-std=c++17", "-O3", "-ffp-contract=off", "-munsafe-fp-atomics", "-w"
@@ -278,9 +286,9 @@ typedef hipMemAccessDesc gpu_access;
 #define gpu_allocation_export(descriptor, allocation) \
     hipMemExportToShareableHandle(descriptor, allocation, hipMemHandleTypePosixFileDescriptor, 0)
 /* Before ROCm 7.1 it takes the descriptor's address. */
-#define gpu_allocation_import(allocation, descriptor)                                             \
-    hipMemImportFromShareableHandle(                                                              \
-        allocation, HIP_VERSION < 70100000 ? (void *)&(descriptor) : (char *)NULL + (descriptor), \
+#define gpu_allocation_import(allocation, descriptor)                                          \
+    hipMemImportFromShareableHandle(                                                           \
+        allocation, gpu_release() < 701 ? (void *)&(descriptor) : (char *)NULL + (descriptor), \
         hipMemHandleTypePosixFileDescriptor)
 #define gpu_address_reserve hipMemAddressReserve
 #define gpu_address_free hipMemAddressFree
@@ -295,6 +303,20 @@ static inline gpu_allocation_properties gpu_exportable_memory(gpu_handle handle)
         .requestedHandleType = hipMemHandleTypePosixFileDescriptor,
         .location = {.type = hipMemLocationTypeDevice, .id = handle},
     };
+}
+
+/* Of the libraries that are loaded, which need not be those of the headers: 603 for 6.3. */
+static inline int gpu_release(void) {
+    int version = 0;
+    hipRuntimeGetVersion(&version);
+    return version / 100000;
+}
+
+/* Earlier releases declare the calls, but do not carry them out. */
+#define gpu_offers_export(handle) (gpu_release() >= 600)
+
+static inline void gpu_name_driver(char *name, size_t size) {
+    snprintf(name, size, "HIP %d.%d", gpu_release() / 100, gpu_release() % 100);
 }
 
 /* Code for "gfx90a" runs whatever follows that in "gfx90a:sramecc+:xnack-". */
@@ -313,17 +335,6 @@ static inline void rtc_version(int *major, int *minor) {
     *minor = (int)version[1];
 }
 
-/* hipRTC aborts the process on a chip that came after it. 2.6 is ROCm 6.0, and 2.8 is ROCm 6.2. */
-static inline bool rtc_knows(const char *architecture) {
-    int major, minor;
-    rtc_version(&major, &minor);
-    bool is_recent =
-        strncmp(architecture, "gfx94", 5) == 0 || strncmp(architecture, "gfx11", 5) == 0;
-    bool is_latest =
-        strncmp(architecture, "gfx95", 5) == 0 || strncmp(architecture, "gfx12", 5) == 0;
-    return major > 2 || minor >= (is_latest ? 8 : is_recent ? 6 : 0);
-}
-
 #endif
 #endif /* GPU_HIP */
 
@@ -333,10 +344,15 @@ static inline bool rtc_knows(const char *architecture) {
 /* A fused multiply-add would round differently from NumPy. */
 #define RTC_OPTIONS "--std=c++17", "--fmad=false", "--disable-warnings"
 
-/* NVRTC refuses what it does not know. */
-static inline bool rtc_knows(const char *architecture) {
-    (void)architecture;
-    return true;
+#define RTC_NAME "NVRTC"
+#define RTC_PROBE "nvrtc-probe"
+#define RTC_ADVICE(architecture) \
+    (strverscmp(architecture, "sm_75") < 0 ? "CUDA 12" : "a later CUDA")
+
+static inline void gpu_name_driver(char *name, size_t size) {
+    int version = 0;
+    cuDriverGetVersion(&version);
+    snprintf(name, size, "CUDA %d.%d", version / 1000, version % 1000 / 10);
 }
 
 #endif

@@ -94,7 +94,7 @@ static void fuzz_catalog(const uint8_t *bytes, size_t length) {
     struct error error;
     size_t cell;
     REQUIRE(catalog_create(&catalog, &error) && catalog_reserve(&catalog, &cell, &error));
-    catalog_publish(&catalog, &cell, &record, (struct placement){1, 4096, 0, true}, 0);
+    catalog_publish(&catalog, &cell, &record, "", (struct placement){1, 4096, 0, true}, 0);
     int descriptor = dup(catalog.descriptor);
     catalog_close(&catalog);
     change(descriptor, 4 * sizeof(struct cell), bytes, length);

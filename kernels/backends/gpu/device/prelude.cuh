@@ -8,7 +8,6 @@
  * branch, so that its loads are in flight together. */
 #pragma once
 
-#define DEVICE static __device__ __forceinline__
 #define FOR_ITEMS(k, items) _Pragma("unroll") for (int k = 0; k < (items); k++)
 
 #include "kernels/backends/gpu/device/vendor.cuh"

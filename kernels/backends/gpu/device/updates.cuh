@@ -135,7 +135,7 @@ DEVICE void accumulate_at(Target target, cx_int64 position, bool active, Item it
     if constexpr (!Target::is_complex) {
         if (active)
             join_atomically(first, item);
-#if __CUDA_ARCH__ >= 900
+#ifdef ADDS_FLOAT2
     } else if constexpr (Target::is_packed && sizeof(Item) == sizeof(float2)) {
         if (active && !is_tiny(item.re) && !is_tiny(item.im)) {
             atomicAdd((float2 *)first, float2{item.re, item.im});

@@ -1,6 +1,7 @@
 /* What differs between the vendors' devices: the operations across lanes, and a few built-ins. */
 #pragma once
 
+#define DEVICE static __device__ __forceinline__
 #define ALL_LANES (~(lane_mask)0)
 
 /* What aligned bytes are declared as, so that they move together. */
@@ -11,6 +12,11 @@ template <bool is_wide> struct word_for { typedef unsigned type; };
 #define PTX_ARCH __CUDA_ARCH__
 #else
 #define PTX_ARCH 0
+#endif
+
+/* NVRTC has an atomic add of a float2 from 12.1. */
+#if __CUDA_ARCH__ >= 900 && !(__CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0)
+#define ADDS_FLOAT2
 #endif
 
 /* Comes before any access to memory, since a launch may be early. */
