@@ -48,7 +48,7 @@ static const char *good_file(size_t *size) {
     file = (struct array_file){open(folder_path, O_RDONLY), .name = array_file_name(1, "a")};
     REQUIRE(array_file_begin(&file, &record, &error) &&
             array_file_append(&file, whole, description_bytes(&good), &error) &&
-            array_file_commit(&file, true, &error));
+            array_file_finish(&file, true, &error) && array_file_commit(&file, &error));
     array_file_close(&file);
     REQUIRE(array_file_open(&file, &error) &&
             pread(file.descriptor, whole, *size, 0) == (ssize_t)*size);
