@@ -5,7 +5,7 @@ import resource
 from collections.abc import Callable, Sequence
 
 from daemons import start_daemon
-from service import cold, long, memory, scale, small, start, tail, targets, transfer
+from service import cancel, cold, memory, scale, small, start, tail, targets, transfer
 from service.session import Session
 from service.torch_crowd import TorchCrowd
 
@@ -14,7 +14,7 @@ GROUPS: dict[str, Callable[[Session], None]] = {
     "memory": memory.measure,
     "small": small.measure,
     "tail": tail.measure,
-    "long": long.measure,
+    "cancel": cancel.measure,
     "transfer": transfer.measure,
     "start": start.measure,
     "cold": cold.measure,

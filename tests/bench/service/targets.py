@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from service import cold, long, memory, scale
+from service import cancel, cold, memory, scale
 from service.session import Figures
 from verdicts import verdict
 
@@ -36,11 +36,11 @@ def _targets(figures: Figures) -> Iterator[Target]:
     yield Target("small", "1 client, µs beyond an empty request", rows, operator.sub, most=20)
     yield Target("tail", "99th percentile in ms", ("99th percentile",), most=1)
     for row, most, gpu_only in (
-        (long.PERCENTILES["awaited"], 1, True),
-        (long.PERCENTILES["unbatched"], 50, False),
-        (long.CANCELLING, 100, False),
+        (cancel.PERCENTILES["awaited"], 1, True),
+        (cancel.PERCENTILES["unbatched"], 50, False),
+        (cancel.CANCELLING, 100, False),
     ):
-        yield Target("long", f"{row}, in ms", (row,), most=most, gpu_only=gpu_only)
+        yield Target("cancel", f"{row}, in ms", (row,), most=most, gpu_only=gpu_only)
     for way in ("put", "fetch"):
         for ours, theirs, least in (("cx_buffer", "pinned", 0.9), ("ordinary", "pageable", 2)):
             label = f"{way}, {ours} memory, speed over PyTorch's {theirs} copy"

@@ -28,12 +28,12 @@ def measure(session: Session) -> None:
         jobs = _await_jobs(daemon.connection)
 
         for mode, name in PERCENTILES.items():
-            with session.row("long", name) as record:
+            with session.row("cancel", name) as record:
                 (run,) = Clients(daemon, mode).run_and_check(SECONDS)
                 note = f"of {run.span.requests} requests; median {run.median_us / 1e3:.2f} ms"
                 record(run.tail_us / 1e3, "ms", note)
 
-        with session.row("long", CANCELLING) as record:
+        with session.row("cancel", CANCELLING) as record:
             times = [_cancel(daemon.connection, job, reductions) for job in jobs]
             record(max(times), "ms", f"the quickest took {min(times):.2f} ms")
 
