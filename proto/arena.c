@@ -31,10 +31,15 @@ void *arena_take(struct arena *arena, size_t count, size_t size, struct error *e
             return NULL;
         }
         block->next = arena->blocks;
-        *arena = (struct arena){block, capacity};
+        *arena = (struct arena){block, capacity, arena->bytes + capacity};
     }
     arena->left -= bytes;
     return memset(arena->blocks->bytes + arena->left, 0, bytes);
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t bytes, struct error *error) {
+    void *copy = arena_take(arena, 1, bytes, error);
+    return copy && bytes ? memcpy(copy, items, bytes) : copy;
 }
 
 void arena_release(struct arena *arena) {
@@ -43,5 +48,5 @@ void arena_release(struct arena *arena) {
         arena->blocks = block->next;
         free(block);
     }
-    arena->left = 0;
+    arena->left = arena->bytes = 0;
 }

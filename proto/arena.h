@@ -8,7 +8,7 @@
 /* Zero is an empty arena. */
 struct arena {
     struct arena_block *blocks;
-    size_t left;
+    size_t left, bytes;
 };
 
 /* Returns `count` zeroed items, aligned for any type, or NULL with ERROR_NO_MEMORY. */
@@ -16,3 +16,7 @@ void *arena_take(struct arena *arena, size_t count, size_t size, struct error *e
 void arena_release(struct arena *arena);
 
 #define ARENA_NEW(arena, type, error) ((type *)arena_take(arena, 1, sizeof(type), error))
+
+void *arena_copy(struct arena *arena, const void *items, size_t bytes, struct error *error);
+#define ARENA_COPY(arena, items, count, error) \
+    arena_copy(arena, items, (size_t)(count) * sizeof *(items), error)

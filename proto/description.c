@@ -91,6 +91,15 @@ void description_strides(const struct description *description, int64_t strides[
     }
 }
 
+struct description description_like(const struct description *model, enum dtype dtype,
+                                    const struct shape *shape) {
+    if (!model)
+        return (struct description){.dtype = dtype, .shape = *shape};
+    return (struct description){dtype, *shape, model->order, model->pad,
+                                dtype_kind(dtype) == KIND_COMPLEX ? model->layout
+                                                                  : (struct layout){0}};
+}
+
 bool description_equal(const struct description *a, const struct description *b) {
     return a->dtype == b->dtype && shape_equal(&a->shape, &b->shape) && a->order == b->order &&
            a->pad == b->pad && a->layout.kind == b->layout.kind && a->layout.tile == b->layout.tile;

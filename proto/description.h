@@ -38,6 +38,9 @@ int64_t description_positions(const struct description *description);
 size_t description_bytes(const struct description *description);
 /* In positions. */
 void description_strides(const struct description *description, int64_t strides[MAX_RANK]);
+/* In the order, pad and layout of `model`, or with NULL in the wire's form. It is not checked. */
+struct description description_like(const struct description *model, enum dtype dtype,
+                                    const struct shape *shape);
 bool description_equal(const struct description *a, const struct description *b);
 /* Whether the stored bytes are those of the wire's form. */
 bool description_is_plain(const struct description *description);

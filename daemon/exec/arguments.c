@@ -46,7 +46,7 @@ static struct sent_array *read_sent(struct request *request, const msgpack_objec
     struct sent_array *sent = ARENA_NEW(&request->arena, struct sent_array, error);
     if (!sent || !read_data_strictly(map, &data, error))
         return NULL;
-    struct description *description = &sent->array.description;
+    struct description *description = &sent->description;
     description->dtype = data.dtype;
     description->shape = data.shape;
     return attachments_locate(&request->session->attachments, &data, description_bytes(description),

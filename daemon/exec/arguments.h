@@ -6,7 +6,7 @@
 enum argument_kind { ARGUMENT_SCALAR, ARGUMENT_DATA, ARGUMENT_RESIDENT };
 
 struct sent_array {
-    struct array array; /* no buffer until it has been lowered */
+    struct description description;
     const void *bytes;
 };
 

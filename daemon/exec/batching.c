@@ -167,7 +167,7 @@ static bool try_boarding(struct request *request, struct error *error) {
     if (request->has_boarded && !request->lock_set.locks->next_of_owner)
         shortcuts_add(&session->shortcuts, session->frame, target, small);
     else
-        free(small);
+        small_scatter_free(small);
     if (request->has_boarded)
         return true;
     return task->refused ? request->when_refused(request, error) : park(request, try_boarding);

@@ -48,7 +48,7 @@ bool request_writes_only_own_names(const struct request *request) {
     return writes;
 }
 
-static bool *derivation(struct flow *flow, struct text name) {
+static bool *derived_flag(struct flow *flow, struct text name) {
     unsigned hash;
     HASH_FNV(name.start, name.length, hash);
     return &flow->derives[hash % HASH_BITS];
@@ -78,11 +78,11 @@ static bool follow_text(struct flow *flow, const char *field, enum grammar gramm
         if (name.length == 0 || name.start[0] != '_')
             flow->writes_lasting |= may_write && mention->written;
         else
-            flow->reads_derived |= *derivation(flow, name) || memchr(name.start, '@', name.length);
+            flow->reads_derived |= *derived_flag(flow, name) || memchr(name.start, '@', name.length);
     }
     for (const struct mention *mention = parsed.mentions; mention && flow->reads_derived;
          mention = mention->next)
-        *derivation(flow, resolve(flow, mention->name)) |= may_write && mention->written;
+        *derived_flag(flow, resolve(flow, mention->name)) |= may_write && mention->written;
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool message_is_fed(struct flow *flow, const msgpack_object *message) {
 bool request_feeds_later_write(const struct request *request, struct message_bytes later) {
     struct flow flow = {0};
     for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner)
-        *derivation(&flow, text_of(lock->entry->name)) |= lock->access != ACCESS_READ;
+        *derived_flag(&flow, text_of(lock->entry->name)) |= lock->access != ACCESS_READ;
     bool feeds = false;
     while (!feeds && later.length > 0) {
         struct frame_scan scan = {0};

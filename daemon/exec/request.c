@@ -1,13 +1,14 @@
 /* Drives a request through its continuations, and releases what it held. */
 #include "daemon/exec/request.h"
 
+#include <utlist.h>
+
 #include "daemon/exec/cancel.h"
-#include "daemon/exec/dry_run.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/store/leases.h"
-#include "kernels/compiler/passes/lower.h"
+#include "kernels/runtime/phases.h"
 
 static struct queue *task_queue(const struct request *request) {
     return request->session->shared->store.devices->queues[request->device];
@@ -17,6 +18,7 @@ static void release_task(struct request *request) {
     if (!request->has_task)
         return;
     task_release(&request->job.task);
+    request->on_shortage = NULL;
     queue_tidy(task_queue(request));
     request->has_task = false;
 }
@@ -34,6 +36,10 @@ static void for_each_target(const struct request *request, void (*apply)(struct 
 }
 
 void request_start_over(struct request *request) {
+    for (struct buffer *local; (local = request->locals);) {
+        DL_DELETE(request->locals, local);
+        buffer_free(local);
+    }
     release_task(request);
     locks_release(&request->lock_set, &request->session->shared->store);
 }
@@ -59,6 +65,8 @@ static void finish(struct request *request, const struct error *error) {
         trace_request(request, error);
     }
     request_start_over(request);
+    if (request->source)
+        cache_let_go(&session->shared->store.devices->cache, request->source, NULL);
     free(request->host_memory);
     user_hold(session->user, &request->host_bytes, 0);
     arena_release(&request->arena);
@@ -118,8 +126,10 @@ static void on_job_done(struct job *job, const struct error *error) {
     struct request *request = REQUEST_OF(job, job);
     request->is_queued = false;
     request->has_written |= job->is_writing;
-    if (!error) {
-        run_continuation(request, request->next);
+    bool is_short =
+        error && (error->kind == ERROR_NO_MEMORY || error->kind == ERROR_LIMIT) && !job->is_writing;
+    if (!error || (is_short && request->on_shortage)) {
+        run_continuation(request, error ? request->on_shortage : request->next);
         return;
     }
     shared_note_error(request->session->shared, request->device, error);
@@ -155,12 +165,11 @@ void *request_host_memory(struct request *request, size_t bytes, struct error *e
 
 struct entry *request_lock(struct request *request, const struct reference *reference,
                            enum access_level access, struct error *error) {
-    enum access_level taken = request->dry_run ? ACCESS_READ : access;
-    if (!reference_check(request->session, reference, taken, error))
-        return NULL;
-    struct entry *entry = locks_add(&request->lock_set, &request->arena, reference->names,
-                                    reference->name, taken, error);
-    return entry && (taken == access || dry_run_note_write(request, entry, error)) ? entry : NULL;
+    access = request->trial ? ACCESS_READ : access;
+    return reference_check(request->session, reference, access, error)
+               ? locks_add(&request->lock_set, &request->arena, reference->names, reference->name,
+                           access, error)
+               : NULL;
 }
 
 struct entry *request_lock_field(struct request *request, enum field field,
@@ -199,10 +208,6 @@ bool request_await_work_item(struct request *request, struct work_queue *work_qu
 bool request_await_locks_alone(struct request *request, continuation *next, struct error *error) {
     if (!request_check_cancelled(request, error))
         return false;
-    if (request->dry_run) {
-        request->dry_run->lowering = next;
-        next = request->dry_run->on_granted;
-    }
     return locks_submit(&request->lock_set) ? next(request, error)
                                             : request_await_resumption(request, next);
 }
@@ -220,9 +225,10 @@ struct task *request_new_task(struct request *request, int device) {
     release_task(request);
     request->device = device;
     request->has_task = true;
-    struct engine *imagined = request->dry_run ? request->dry_run->engine : NULL;
+    struct engine *imagined = request->trial ? request->trial->engine : NULL;
     task_init(&request->job.task, imagined ? imagined : queue_engine(task_queue(request)),
               &request->session->user->account, &request->arena);
+    request->job.task.trial = request->trial ? request->trial->kind : TRIAL_NONE;
     return &request->job.task;
 }
 
@@ -235,20 +241,16 @@ bool request_new_array(struct request *request, struct entry *entry,
                     "release every tensor that maps it",
                     entry_spelling(entry, request->session->user).string);
     struct task *task = &request->job.task;
-    if (request->dry_run)
+    if (request->trial)
         return task_new_array(task, &task->engine->scratch, description, zeroed, array, error);
     struct pool *pool = &entry->names->owner->pools[request->device];
     return entry_reserve(entry, description_bytes(description), error) &&
            task_new_array(task, pool, description, zeroed, array, error);
 }
 
-bool request_lower_copy(struct request *request, const struct array *target,
-                        const struct array *source, struct error *error) {
-    struct arena *arena = &request->arena;
-    const struct node *value = node_cast_for_write(arena, node_array(arena, source, error),
-                                                   target->description.dtype, error);
-    const struct node *written = value ? node_array(arena, target, error) : NULL;
-    return written && lower_assign(&request->job.task, NULL, written, value, error);
+static bool succeed(struct request *request, struct error *error) {
+    (void)request, (void)error;
+    return true;
 }
 
 static bool submit_task(struct request *request, struct error *error) {
@@ -263,19 +265,22 @@ static bool submit_task(struct request *request, struct error *error) {
     return request_await_resumption(request, request->when_run);
 }
 
-bool request_await_task(struct request *request, continuation *next) {
-    if (request->dry_run && request->dry_run->is_lowering)
-        return true;
-    request->when_run = next;
+bool request_submit_task(struct request *request, continuation *next, struct error *error) {
+    request->when_run = next ? next : succeed;
     return durability_await_marks(
         request, request->effect == EFFECT_RESTORES ? STALE_NOTHING : STALE_ELEMENTS, submit_task,
-        &request->job.run.error);
+        error);
+}
+
+bool request_await_task(struct request *request, continuation *next, struct error *error) {
+    return request->trial ? request->trial->on_task(request, error)
+                          : request_submit_task(request, next, error);
 }
 
 bool request_await_copy(struct request *request, int device, struct step copy, continuation *next,
                         struct error *error) {
     return task_add(request_new_task(request, device), copy, error) &&
-           request_await_task(request, next);
+           request_await_task(request, next, error);
 }
 
 void request_commit(struct request *request, struct entry *entry, const struct array *array) {

@@ -27,6 +27,14 @@ enum cancellation {
     CANCELLED_BY_STOP,
 };
 
+/* Lets a method's own handler bind its request, and has it change nothing: all its locks are for
+ * reading, and its new arrays are scratch. */
+struct trial_run {
+    enum trial kind;
+    struct engine *engine; /* if set, the method binds for this one */
+    continuation *on_task; /* runs in place of its task, and of all that follows */
+};
+
 struct request {
     struct session *session;
     struct fields fields;
@@ -35,7 +43,10 @@ struct request {
     const char *method;      /* NULL if it has none that is known */
     uint64_t start;          /* from `trace_now` */
     struct logins *logins;   /* that it names, if any */
-    struct dry_run *dry_run; /* if it is only being explained */
+    struct trial_run *trial; /* if it is only being explained */
+    struct source *source;   /* its text, which it holds */
+    struct scope *scope;
+    struct buffer *locals; /* scratch that outlasts a task */
 
     void *state;             /* the method's own */
     answer_function *answer; /* packs the result; NULL for nil */
@@ -53,6 +64,7 @@ struct request {
     bool has_task;
     int device; /* of the task */
     struct job job;
+    continuation *on_shortage; /* of memory for the task, in place of failing; or NULL */
     void *host_memory;
     size_t host_bytes; /* that it is charged with */
 
@@ -107,10 +119,10 @@ struct task *request_new_task(struct request *request, int device);
 bool request_new_array(struct request *request, struct entry *entry,
                        const struct description *description, bool zeroed, struct array *array,
                        struct error *error);
-/* Adds the steps that fill `target` from an array of the same shape. */
-bool request_lower_copy(struct request *request, const struct array *target,
-                        const struct array *source, struct error *error);
-bool request_await_task(struct request *request, continuation *next);
+bool request_await_task(struct request *request, continuation *next, struct error *error);
+
+/* The same, even in a trial. */
+bool request_submit_task(struct request *request, continuation *next, struct error *error);
 /* Runs a task that is one STEP_UPLOAD or STEP_DOWNLOAD. */
 bool request_await_copy(struct request *request, int device, struct step copy, continuation *next,
                         struct error *error);

@@ -1,121 +1,103 @@
-/* Binds the names of parsed text. */
+/* Turns a source's names into operands, and an executable's rebindings into changes of the store.
+ */
 #include "daemon/exec/scope.h"
 
-#include "daemon/exec/dry_run.h"
+#include <utlist.h>
+
+#include "daemon/exec/durability.h"
 #include "daemon/exec/session.h"
-#include "kernels/compiler/passes/lower.h"
+#include "daemon/store/entry.h"
+#include "kernels/compiler/compile.h"
 
-/* Returns false for an argument with a value of its own. */
-static bool follow_argument(const struct scope *scope, const struct argument *argument,
-                            struct text name, struct reference *reference) {
-    if (argument && argument->kind != ARGUMENT_RESIDENT)
-        return false;
-    *reference = argument ? argument->resident : reference_to_own(scope->request->session, name);
-    return true;
+static enum access_level access_for(const struct name_use *use) {
+    if (use->is_deleted)
+        return use->is_written ? ACCESS_OWN : ACCESS_FREE;
+    return use->is_written ? ACCESS_WRITE : ACCESS_READ;
 }
 
-static struct entry *find_entry(const struct scope *scope, const struct reference *reference) {
-    struct entry *entry = reference->names ? names_find(reference->names, reference->name) : NULL;
-    return entry && entry_allows(entry, &scope->request->session->credentials, ACCESS_READ) ? entry
-                                                                                            : NULL;
-}
-
-struct entry *scope_entry(const struct scope *scope, struct text name) {
-    struct reference reference;
-    if (!follow_argument(scope, arguments_find(&scope->arguments, name), name, &reference))
-        return NULL;
-    return find_entry(scope, &reference);
-}
-
-/* Data goes to the device when it is first used, so an unused argument costs nothing. */
-static bool bind_sent(struct scope *scope, struct sent_array *sent, struct binding *binding,
+static bool open_name(struct scope *scope, const struct arguments *arguments, int name,
                       struct error *error) {
-    *binding = (struct binding){.array = &sent->array};
-    if (sent->array.buffer)
+    const struct name_use *use = &scope->source->names[name];
+    struct operand *operand = &scope->operands.of[name];
+    const struct argument *argument = use->is_local ? NULL : arguments_find(arguments, use->text);
+    *operand = (struct operand){.same_as = name, .is_writable = use->is_local};
+    if (use->is_local || use->text.length == 0)
         return true;
-    struct description description = sent->array.description;
-    return lower_argument(&scope->request->job.task, &description, sent->bytes, &sent->array,
-                          error);
-}
-
-/* Steps read indices again after their check, and plans remember them. Neither is safe where a
- * client can write, so they get a copy. */
-static bool bind_copy(struct scope *scope, struct binding *binding, struct error *error) {
-    struct request *request = scope->request;
-    const struct description *stored = &binding->array->description;
-    struct description plain = {.dtype = stored->dtype, .shape = stored->shape};
-    struct array *copy = ARENA_NEW(&request->arena, struct array, error);
-    if (!copy || !task_temporary(&request->job.task, &plain, copy, error) ||
-        !request_lower_copy(request, copy, binding->array, error))
+    if (argument && argument->kind == ARGUMENT_SCALAR) {
+        operand->number = argument->scalar;
+        operand->is_number = operand->is_argument = true;
+        return true;
+    }
+    if (argument && argument->kind == ARGUMENT_DATA) {
+        operand->description = &argument->sent->description;
+        operand->data = argument->sent->bytes;
+        operand->is_readable = operand->is_argument = true;
+        return true;
+    }
+    struct reference reference =
+        argument ? argument->resident : reference_to_own(scope->request->session, use->text);
+    if (use->is_written && !name_check(use->text, error))
         return false;
-    binding->array = copy;
+    struct entry *entry = request_lock(scope->request, &reference, access_for(use), error);
+    if (!entry)
+        return false;
+    struct lock *lock = entry->locks->prev;
+    lock->operand = lock->operand ? lock->operand : operand;
+    operand->same_as = (int)(lock->operand - scope->operands.of);
+    scope->names[name] = (struct resident){entry, reference.spelling, NULL};
     return true;
 }
 
-static bool look_up(void *context, struct text name, struct binding *binding, struct error *error) {
-    struct scope *scope = context;
-    const struct argument *argument = arguments_find(&scope->arguments, name);
-    struct reference reference;
-    if (!follow_argument(scope, argument, name, &reference)) {
-        if (argument->kind == ARGUMENT_DATA)
-            return bind_sent(scope, argument->sent, binding, error);
-        *binding = (struct binding){.scalar = argument->scalar};
-        return true;
-    }
-    const struct entry *entry = find_entry(scope, &reference);
-    if (!entry || !entry_array(entry))
-        return fail_to_read(entry, reference.spelling, error);
-    bool writable = scope->request->dry_run ||
-                    entry_allows(entry, &scope->request->session->credentials, ACCESS_WRITE);
-    *binding = (struct binding){.array = entry_array(entry), .writable = writable};
-    return scope->typing.index_depth == 0 || !binding->array->buffer->exposed ||
-           bind_copy(scope, binding, error);
+static void explain_unreadable(const struct operands *operands, int name, struct error *error) {
+    const struct scope *scope = (const struct scope *)operands;
+    struct resident resident = scope->names[name];
+    if (resident.entry && resident.entry->array.buffer && !resident.entry->is_interrupted)
+        resident.entry = NULL; /* it may be freed, but not read */
+    fail_to_read(resident.entry,
+                 resident.spelling.start ? resident.spelling : scope->source->names[name].text,
+                 error);
 }
 
-bool scope_init(struct scope *scope, struct request *request, struct error *error) {
+bool scope_open(struct request *request, struct source_text text, struct error *error) {
     int bounds = BOUNDS_RAISE;
-    if (request->fields.of[FIELD_BOUNDS] &&
-        !choice_parse(field_text(&request->fields, FIELD_BOUNDS), "bounds", bounds_names,
-                      BOUNDS_COUNT, &bounds, error))
+    struct arguments arguments;
+    if ((request->fields.of[FIELD_BOUNDS] &&
+         !choice_parse(field_text(&request->fields, FIELD_BOUNDS), "bounds", bounds_names,
+                       BOUNDS_COUNT, &bounds, error)) ||
+        !arguments_read(request, &arguments, error))
         return false;
+    text.values = text.values.start ? text.values : text_of("");
+    if (!request->source)
+        request->source = cache_source(&request->session->shared->store.devices->cache,
+                                       &request->session->user->account, text, error);
+    struct scope *scope = request->scope =
+        request->source ? ARENA_NEW(&request->arena, struct scope, error) : NULL;
+    if (!scope)
+        return false;
+    size_t count = (size_t)request->source->name_count;
     scope->request = request;
-    scope->typing = (struct typing){
-        .arena = &request->arena, .lookup = look_up, .scope = scope, .bounds = (enum bounds)bounds};
-    if (request->dry_run)
-        request->dry_run->typing = &scope->typing;
-    return arguments_read(request, &scope->arguments, error);
-}
-
-bool scope_parse(struct scope *scope, enum field field, enum grammar grammar, struct parsed *parsed,
-                 struct error *error) {
-    struct request *request = scope->request;
-    if (!parse(&request->arena, field_text(&request->fields, field), grammar, parsed, error)) {
-        if (field == FIELD_TARGET || field == FIELD_VALUES) /* a scatter has two texts */
-            error_set(error, error->kind, "%s: %s", field_names[field], error->message);
+    scope->source = request->source;
+    scope->operands = (struct operands){
+        arena_take(&request->arena, count, sizeof(struct operand), error), explain_unreadable};
+    scope->names = arena_take(&request->arena, count, sizeof *scope->names, error);
+    scope->options = (struct compile_options){
+        .bounds = (enum bounds)bounds,
+        .reproducible = field_flag(&request->fields, FIELD_REPRODUCIBLE, false),
+        .counts = scope->counts};
+    if (!scope->operands.of || !scope->names)
         return false;
-    }
-    return scope_lock(scope, parsed->mentions, error);
-}
-
-bool scope_lock(struct scope *scope, const struct mention *mentions, struct error *error) {
-    struct request *request = scope->request;
-    for (const struct mention *mention = mentions; mention; mention = mention->next) {
-        struct text name = mention->name;
-        struct reference reference;
-        if (follow_argument(scope, arguments_find(&scope->arguments, name), name, &reference) &&
-            !request_lock(request, &reference, mention->written ? ACCESS_WRITE : ACCESS_READ,
-                          error))
+    for (int name = 0; name < scope->source->name_count; name++) {
+        if (!open_name(scope, &arguments, name, error))
             return false;
     }
     return true;
 }
 
-struct task *scope_new_task(struct scope *scope, struct error *error) {
-    struct request *request = scope->request;
+static bool find_device(const struct request *request, int *device, struct error *error) {
     const struct entry *first = NULL;
     for (struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
         const struct entry *entry = lock->entry;
-        if (!entry->array.buffer)
+        if (!entry->array.buffer || lock->access == ACCESS_FREE)
             continue;
         if (!first)
             first = entry;
@@ -125,32 +107,177 @@ struct task *scope_new_task(struct scope *scope, struct error *error) {
         const char *here = devices_name(devices, first->device);
         struct spelling staying = entry_spelling(first, request->session->user);
         struct spelling moving = entry_spelling(entry, request->session->user);
-        error_set(error, ERROR_INVALID,
-                  "'%s' is on %s and '%s' on %s: move one, as in `cxctl convert %s --device %s`",
-                  staying.string, here, moving.string, devices_name(devices, entry->device),
-                  moving.string, here);
-        return NULL;
+        return FAIL(error, ERROR_INVALID,
+                    "'%s' is on %s and '%s' on %s: move one, as in `cxctl convert %s --device %s`",
+                    staying.string, here, moving.string, devices_name(devices, entry->device),
+                    moving.string, here);
     }
-    scope->typing.checks = NULL;
-    for (size_t i = 0; i < scope->arguments.count; i++) {
-        if (scope->arguments.items[i].kind == ARGUMENT_DATA)
-            scope->arguments.items[i].sent->array.buffer = NULL;
-    }
-    return request_new_task(request, first ? first->device : 0);
+    *device = first ? first->device : 0;
+    return true;
 }
 
-bool scope_lower_write(struct scope *scope, const struct assignment *assignment, bool stands_alone,
-                       struct error *error) {
-    struct task *task = &scope->request->job.task;
-    if (assignment->kind == ASSIGN_SCATTER)
-        return lower_scatter(task, &scope->typing, &assignment->scatter,
-                             (struct scatter_options){.stands_alone = stands_alone}, error);
-    return lower_assign(task, &scope->typing, assignment->target, assignment->value, error);
+bool scope_compile(struct request *request, struct error *error) {
+    struct scope *scope = request->scope;
+    const struct credentials *caller = &request->session->credentials;
+    int device;
+    for (int name = 0; name < scope->source->name_count; name++) {
+        struct entry *entry = scope->names[name].entry;
+        struct operand *operand = &scope->operands.of[name];
+        if (!entry)
+            continue;
+        operand->buffer = entry->array.buffer;
+        operand->description = entry_is_taken(entry) ? &entry->array.description : NULL;
+        operand->is_readable = entry_array(entry) && entry_allows(entry, caller, ACCESS_READ);
+        operand->is_writable = request->trial || entry_allows(entry, caller, ACCESS_WRITE);
+        operand->is_exposed = operand->buffer && operand->buffer->exposed;
+    }
+    return find_device(request, &device, error) &&
+           task_compile(request_new_task(request, device), scope->source, &scope->operands,
+                        scope->options, &scope->bindings, error);
 }
 
-bool scope_check_outcome(const struct scope *scope, struct error *error) {
-    const struct task *task = &scope->request->job.task;
-    if (task->refused)
-        bounds_error_to_error(&scope->typing, &task->bounds_error, error);
-    return !task->refused;
+static bool make_arrays(struct request *request, struct error *error) {
+    struct scope *scope = request->scope;
+    struct task *task = &request->job.task;
+    for (const struct rebinding *rebinding = scope->bindings.executable->rebindings; rebinding;
+         rebinding = rebinding->next) {
+        if (!rebinding->array.buffer)
+            continue;
+        struct entry *entry = scope->names[rebinding->name].entry;
+        struct array array;
+        if (entry ? !request_new_array(request, entry, &rebinding->array.description, false, &array,
+                                       error)
+                  : !task_new_array(task, &task->engine->scratch, &rebinding->array.description,
+                                    false, &array, error))
+            return fail_in_statement(scope->source, rebinding->statement, error);
+        scope->bindings.slots[rebinding->array.buffer->slot] = array.buffer;
+        if (!entry)
+            scope->names[rebinding->name].next_description =
+                ARENA_COPY(&request->arena, &array.description, 1, error);
+        if (!entry && !scope->names[rebinding->name].next_description)
+            return false;
+    }
+    return true;
+}
+
+static int64_t *next_count(struct scope *scope) {
+    return &scope->counts[scope->bindings.executable->end == scope->options.first_statement
+                              ? scope->options.count_count
+                              : 0];
+}
+
+bool scope_bind(struct request *request, void *destination, struct error *error) {
+    struct scope *scope = request->scope;
+    return make_arrays(request, error) &&
+           task_bind(&request->job.task, &scope->bindings, scope->source, scope->operands.of,
+                     scope->bindings.executable->needs_count ? next_count(scope) : destination,
+                     error);
+}
+
+/* Returns the number of the statement. */
+static int explain_refusal(const struct request *request, struct error *error) {
+    const struct scope *scope = request->scope;
+    int statement = executable_explain_refusal(scope->bindings.executable,
+                                               &request->job.task.bounds_error, error);
+    fail_in_statement(scope->source, statement, error);
+    return statement;
+}
+
+bool scope_check_outcome(struct request *request, struct error *error) {
+    if (request->job.task.refused)
+        explain_refusal(request, error);
+    return !request->job.task.refused;
+}
+
+/* What a later executable is to find under a name, and is not in the store. */
+static void carry(struct scope *scope, const struct rebinding *rebinding) {
+    struct request *request = scope->request;
+    struct operand *operand = &scope->operands.of[rebinding->name];
+    operand->is_number = rebinding->is_number;
+    operand->number = rebinding->number.variable
+                          ? scope->bindings.values[rebinding->number.variable]
+                          : rebinding->number;
+    operand->number.variable = 0;
+    if (scope->names[rebinding->name].entry)
+        return;
+    if (operand->buffer) {
+        DL_DELETE(request->locals, operand->buffer);
+        engine_release(request->job.task.engine, operand->buffer);
+    }
+    operand->buffer =
+        rebinding->array.buffer
+            ? task_keep(&request->job.task, scope->bindings.slots[rebinding->array.buffer->slot])
+            : NULL;
+    operand->description = operand->buffer ? scope->names[rebinding->name].next_description : NULL;
+    operand->is_readable = operand->buffer;
+    if (operand->buffer)
+        DL_APPEND(request->locals, operand->buffer);
+}
+
+static continuation rebind;
+
+static bool end_deletion(struct request *request, struct error *error) {
+    struct scope *scope = request->scope;
+    entry_clear(scope->names[scope->rebinding->name].entry);
+    request->has_written = true;
+    scope->rebinding = scope->rebinding->next;
+    return rebind(request, error);
+}
+
+static bool rebind(struct request *request, struct error *error) {
+    struct scope *scope = request->scope;
+    const struct executable *executable = scope->bindings.executable;
+    int refused = request->job.task.refused ? explain_refusal(request, error) : INT_MAX;
+    for (const struct rebinding *rebinding;
+         (rebinding = scope->rebinding) && rebinding->statement < refused;
+         scope->rebinding = rebinding->next) {
+        struct entry *entry = scope->names[rebinding->name].entry;
+        if (!entry || rebinding->is_number) {
+            carry(scope, rebinding);
+        } else if (rebinding->array.buffer) {
+            if (!entry_reserve(entry, 0, error))
+                return false; /* a deletion has ended the reservation */
+            request_commit(request, entry,
+                           &(struct array){rebinding->array.description,
+                                           scope->bindings.slots[rebinding->array.buffer->slot]});
+        } else if (entry->is_durable) {
+            return durability_await_removal(request, entry, end_deletion);
+        } else {
+            entry_clear(entry);
+            request->has_written = true;
+        }
+    }
+    if (request->job.task.refused)
+        return false;
+    if (!executable->needs_count)
+        return !scope->next || scope->next(request, error);
+    scope->options.count_count = (int)(next_count(scope) - scope->counts) + 1;
+    scope->options.first_statement = executable->end;
+    scope->options.visited += executable->visited;
+    return scope->again(request, error);
+}
+
+static bool end_task(struct request *request, struct error *error) {
+    struct scope *scope = request->scope;
+    scope->rebinding = scope->bindings.executable->rebindings;
+    for (int name = 0; scope->bindings.executable->needs_count && name < scope->source->name_count;
+         name++)
+        scope->operands.of[name].is_number &= scope->operands.of[name].is_argument;
+    return rebind(request, error);
+}
+
+static bool retry_frugally(struct request *request, struct error *error) {
+    request->scope->options.is_frugal = true;
+    return request->scope->again(request, error);
+}
+
+bool scope_await(struct request *request, continuation *again, continuation *next, struct error *error) {
+    struct scope *scope = request->scope;
+    scope->again = again;
+    scope->next = next;
+    request->on_shortage =
+        scope->bindings.executable->has_optional_scratch && !scope->options.is_frugal
+            ? retry_frugally
+            : NULL;
+    return request_await_task(request, end_task, error);
 }

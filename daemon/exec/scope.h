@@ -1,31 +1,42 @@
-/* What the names in a request's text mean: its arguments first, then resident arrays. */
+/* Takes a request's text to the device: locks what its names mean, which is its arguments first and
+ * then resident arrays; has it compiled; runs it; and gives names what it makes. */
 #pragma once
 
 #include "daemon/exec/arguments.h"
+#include "kernels/runtime/bind.h"
 
 struct scope {
+    struct operands operands; /* first, for its callback */
     struct request *request;
-    struct arguments arguments;
-    struct typing typing;
+    struct source *source;
+    struct resident {
+        struct entry *entry; /* NULL for a local name, or an argument with a value of its own */
+        struct text spelling;
+        const struct description
+            *next_description; /* of a local name that outlasts its executable */
+    } * names;
+    struct compile_options options;
+    int64_t counts[MAX_COUNTS];
+    struct bindings bindings;
+    const struct rebinding *rebinding; /* the next that is to take effect */
+    continuation *again, *next;
 };
 
-/* Reads `args` and `bounds` into a zeroed scope, which must not move afterwards. */
-bool scope_init(struct scope *scope, struct request *request, struct error *error);
-/* Parses a field, and locks the resident arrays that it mentions. */
-bool scope_parse(struct scope *scope, enum field field, enum grammar grammar, struct parsed *parsed,
-                 struct error *error);
-/* The second half of that alone. */
-bool scope_lock(struct scope *scope, const struct mention *mentions, struct error *error);
+/* Reads `args`, `bounds` and `reproducible`, and locks the resident arrays. The scope is then the
+ * request's. */
+bool scope_open(struct request *request, struct source_text text, struct error *error);
 
 /* The rest needs the locks to be granted. */
 
-/* Starts a task on the device of the locked arrays, or else on the first. It takes the place of
- * any task before it. */
-struct task *scope_new_task(struct scope *scope, struct error *error);
-/* The entry behind a mentioned name; NULL if that is an argument with a value of its own. */
-struct entry *scope_entry(const struct scope *scope, struct text name);
-/* Lowers an assignment that has its target. `stands_alone` is as in `struct scatter_options`. */
-bool scope_lower_write(struct scope *scope, const struct assignment *assignment, bool stands_alone,
-                       struct error *error);
-/* Fails with ERROR_BOUNDS if the task, which has run, met an index out of bounds. */
-bool scope_check_outcome(const struct scope *scope, struct error *error);
+/* Starts a task on the device of the locked arrays, or else on the first. */
+bool scope_compile(struct request *request, struct error *error);
+
+/* `destination` is for an expression's result. */
+bool scope_bind(struct request *request, void *destination, struct error *error);
+
+/* Runs the task, and then `next`, unless that is NULL. But `again` is to compile anew if a shape
+ * depended on data, or if memory was short and less will do. */
+bool scope_await(struct request *request, continuation *again, continuation *next, struct error *error);
+
+/* Fails with the reason if the task, which has run, was refused. */
+bool scope_check_outcome(struct request *request, struct error *error);

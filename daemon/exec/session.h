@@ -4,7 +4,6 @@
 
 #include "daemon/exec/attachments.h"
 #include "daemon/exec/batching.h"
-#include "daemon/exec/replays.h"
 #include "daemon/exec/shortcuts.h"
 #include "daemon/exec/trace.h"
 #include "daemon/persist/fd_store.h"
@@ -17,7 +16,6 @@ struct shared_state {
     struct pinning pinning;
     struct tracers tracers;
     struct batching batching;
-    struct replays replays;
     uint64_t start; /* as uv_hrtime */
     int64_t connections, requests, errors;
     int64_t last_session_number;

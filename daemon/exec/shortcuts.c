@@ -93,7 +93,7 @@ static struct shortcut *find(const struct shortcuts *shortcuts, struct message_b
 static void drop(struct shortcuts *shortcuts, struct shortcut *shortcut) {
     DL_DELETE(shortcuts->list, shortcut);
     shortcuts->count--;
-    free(shortcut->small);
+    small_scatter_free(shortcut->small);
     free(shortcut);
 }
 
@@ -146,7 +146,7 @@ void shortcuts_add(struct shortcuts *shortcuts, struct message_bytes message,
     struct message_bytes call = split_call(message, &(struct envelope){0});
     struct shortcut *shortcut = call.start ? new_shortcut(call, target, small) : NULL;
     if (!shortcut) {
-        free(small);
+        small_scatter_free(small);
         return;
     }
     struct shortcut *outdated = find(shortcuts, call);

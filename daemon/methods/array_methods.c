@@ -5,7 +5,7 @@
 #include "daemon/methods/listing.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
-#include "kernels/compiler/passes/lower.h"
+#include "kernels/runtime/copies.h"
 
 /* Where an array is to lie. */
 struct storage {
@@ -21,8 +21,6 @@ struct making {
     struct entry *source; /* convert */
     bool reclaims;        /* convert: from clients that once had the memory exported */
     struct data data;     /* put */
-    struct scope scope;   /* put with a subscript */
-    struct parsed target;
 };
 
 static void answer_description(const struct request *request, msgpack_packer *packer) {
@@ -102,7 +100,8 @@ static bool choose_storage(const struct request *request, const struct entry *mo
                            struct error *error) {
     if (!read_dtype_option(&request->fields, &dtype, error))
         return false;
-    storage->description = entry_storage_for(model, dtype, shape);
+    storage->description =
+        description_like(model->array.buffer ? &model->array.description : NULL, dtype, shape);
     storage->device = model->array.buffer ? model->device : 0;
     return apply_options(request, storage, error);
 }
@@ -143,7 +142,7 @@ static bool run_alloc(struct request *request, struct error *error) {
     request_new_task(request, making->storage.device);
     return request_new_array(request, making->entry, &making->storage.description, true,
                              &making->made, error) &&
-           request_await_task(request, end_making);
+           request_await_task(request, end_making, error);
 }
 
 bool handle_alloc(struct request *request, struct error *error) {
@@ -179,42 +178,27 @@ static bool run_put_whole(struct request *request, struct error *error) {
     const struct array *array = begin_filling(request, error);
     if (!array)
         return false;
-    struct task *task = &request->job.task;
-    bool lowered = as_stored ? lower_put_storage(task, array, bytes, error)
-                             : lower_put(task, array, data->dtype, bytes, error);
-    return lowered && request_await_task(request, end_making);
-}
-
-static bool end_put_part(struct request *request, struct error *error) {
-    struct making *making = request->state;
-    return scope_check_outcome(&making->scope, error);
+    return task_upload(&request->job.task, array, as_stored ? stored : &sent, bytes, error) &&
+           request_await_task(request, end_making, error);
 }
 
 static bool run_put_part(struct request *request, struct error *error) {
     struct making *making = request->state;
-    struct scope *scope = &making->scope;
-    for (struct mention *mention = making->target.mentions; mention; mention = mention->next) {
-        if (mention->written)
-            making->entry = scope_entry(scope, mention->name);
+    struct scope *scope = request->scope;
+    struct description *sent = &making->storage.description;
+    for (int name = 0; name < scope->source->name_count; name++) {
+        if (scope->source->names[name].is_written)
+            making->entry = scope->names[name].entry;
     }
-    struct description description = {.dtype = making->data.dtype, .shape = making->data.shape};
-    const void *bytes;
-    struct array sent;
-    struct task *task = scope_new_task(scope, error);
-    if (!task ||
-        !attachments_locate(&request->session->attachments, &making->data,
-                            description_bytes(&description), &bytes, error) ||
-        !lower_argument(task, &description, bytes, &sent, error))
-        return false;
-    const struct node *value = node_array(&request->arena, &sent, error);
-    struct assignment assignment;
-    return value &&
-           type_write(&scope->typing, making->target.items[0], value, &assignment, error) &&
-           scope_lower_write(scope, &assignment, true, error) &&
-           request_await_task(request, end_put_part);
+    *sent = description_like(NULL, making->data.dtype, &making->data.shape);
+    scope->operands.of[0] = (struct operand){sent, .is_readable = true, .is_argument = true};
+    return attachments_locate(&request->session->attachments, &making->data,
+                              description_bytes(sent), &scope->operands.of[0].data, error) &&
+           scope_compile(request, error) && scope_bind(request, NULL, error) &&
+           scope_await(request, run_put_part, NULL, error);
 }
 
-static bool put_part(struct request *request, struct making *making, struct error *error) {
+static bool put_part(struct request *request, struct error *error) {
     request->effect = EFFECT_WRITES;
     for (int field = 0; field < FIELD_COUNT; field++) {
         bool asks_for_storage = field == FIELD_STORAGE || field == FIELD_DURABLE
@@ -224,8 +208,10 @@ static bool put_part(struct request *request, struct making *making, struct erro
             return FAIL(error, ERROR_INVALID, "%s applies to a whole array, not to a part",
                         field_names[field]);
     }
-    return scope_init(&making->scope, request, error) &&
-           scope_parse(&making->scope, FIELD_NAME, GRAMMAR_TARGET, &making->target, error) &&
+    return scope_open(
+               request,
+               (struct source_text){SOURCE_WRITE, .text = field_text(&request->fields, FIELD_NAME)},
+               error) &&
            request_await_locks(request, run_put_part, error);
 }
 
@@ -236,41 +222,42 @@ bool handle_put(struct request *request, struct error *error) {
     struct text name = field_text(&request->fields, FIELD_NAME);
     if (memchr(name.start, '[', name.length) ||
         (memchr(name.start, '.', name.length) && !text_has_owner(name)))
-        return put_part(request, making, error);
+        return put_part(request, error);
     making->entry = request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
     return making->entry && request_await_locks(request, run_put_whole, error);
 }
 
 static bool upload_moved(struct request *request, struct error *error) {
+    const struct making *making = request->state;
     const struct array *array = begin_filling(request, error);
     return array &&
-           lower_put(&request->job.task, array, dtype_computed(array->description.dtype),
-                     request->host_memory, error) &&
-           request_await_task(request, end_making);
+           task_upload(&request->job.task, array, &making->source->array.description,
+                       request->host_memory, error) &&
+           request_await_task(request, end_making, error);
 }
 
 /* Where no peer can fetch it, an array goes to another device through host memory. */
-static bool download_moved(struct request *request, const struct node *value, struct error *error) {
-    struct making *making = request->state;
-    size_t bytes = (size_t)shape_size(node_shape(value)) * dtype_size(node_dtype(value));
-    void *host = request_host_memory(request, bytes, error);
-    return host && scope_init(&making->scope, request, error) &&
-           lower_fetch(request_new_task(request, making->source->device), &making->scope.typing,
-                       value, host, error) &&
-           request_await_task(request, upload_moved);
+static bool download_moved(struct request *request, struct error *error) {
+    const struct entry *source = ((struct making *)request->state)->source;
+    struct buffer *buffer = source->array.buffer;
+    void *host = request_host_memory(request, buffer->bytes, error);
+    return host &&
+           task_download(request_new_task(request, source->device), buffer, 0, buffer->bytes, host,
+                         0, error) &&
+           request_await_task(request, upload_moved, error);
 }
 
-static bool move(struct request *request, const struct node *value, struct error *error) {
+static bool move(struct request *request, struct error *error) {
     const struct making *making = request->state;
     struct queue *const *queues = request->session->shared->store.devices->queues;
     struct device *from = queue_engine(queues[making->source->device])->device;
     const struct device *to = queue_engine(queues[making->storage.device])->device;
     if (to->backend != from->backend || !to->backend->reaches || !to->backend->reaches(to, from))
-        return download_moved(request, value, error);
+        return download_moved(request, error);
     const struct array *array = begin_filling(request, error);
     return array &&
-           lower_peer_copy(&request->job.task, array, from, &making->source->array, error) &&
-           request_await_task(request, end_making);
+           task_copy_from_peer(&request->job.task, array, from, &making->source->array, error) &&
+           request_await_task(request, end_making, error);
 }
 
 static bool run_convert(struct request *request, struct error *error) {
@@ -282,21 +269,17 @@ static bool run_convert(struct request *request, struct error *error) {
     if (!check_durability(request, error) ||
         !choose_storage(request, source, old->dtype, &old->shape, &making->storage, error))
         return false;
+    request_new_task(request, source->device);
     const struct buffer *present = making->entry->array.buffer;
     making->reclaims = present && present->exposed && !leases_review(making->entry);
     if (source == making->entry && keeps_storage(making))
-        return end_making(request, error);
-    struct arena *arena = &request->arena;
-    const struct node *value = node_cast_for_write(arena, node_array(arena, &source->array, error),
-                                                   making->storage.description.dtype, error);
-    if (!value)
-        return false;
+        return request->trial ? request_await_task(request, NULL, error)
+                              : end_making(request, error);
     if (making->storage.device != source->device)
-        return move(request, value, error);
+        return move(request, error);
     const struct array *array = begin_filling(request, error);
-    const struct node *target = array ? node_array(arena, array, error) : NULL;
-    return target && lower_assign(&request->job.task, NULL, target, value, error) &&
-           request_await_task(request, end_making);
+    return array && task_copy(&request->job.task, array, &source->array, error) &&
+           request_await_task(request, end_making, error);
 }
 
 bool handle_convert(struct request *request, struct error *error) {

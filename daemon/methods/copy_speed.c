@@ -1,5 +1,6 @@
 /* Times the quickest thing that a device does with its memory: a plain copy of a large array. */
 #include "daemon/methods/explain.h"
+#include "kernels/runtime/copies.h"
 #include "proto/integers.h"
 
 enum {
@@ -44,11 +45,11 @@ bool copy_speed_await(struct request *request, continuation *next, struct error 
             return false;
     }
     for (int i = 0; i < COPIES; i++) {
-        if (!request_lower_copy(request, &sides[1 - i % 2], &sides[i % 2], error))
+        if (!task_copy(task, &sides[1 - i % 2], &sides[i % 2], error))
             return false;
     }
     explaining->copied_bytes = 2 * count * size;
     request->job.observer = note_copy;
     request->job.observer_context = explaining;
-    return request_await_task(request, next);
+    return request_submit_task(request, next, error);
 }

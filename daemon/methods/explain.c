@@ -1,6 +1,8 @@
 /* The method `explain`. It goes through the other method's request in rounds, each with its own
  * locks, and compiles only once it has given those up. */
 #include "daemon/methods/explain.h"
+#include "daemon/exec/scope.h"
+#include "kernels/runtime/phases.h"
 
 #include "daemon/exec/session.h"
 #include "kernels/backends/cpu/batch/small_scatter.h"
@@ -23,7 +25,7 @@ static bool conclude(struct request *request, struct error *error) {
     return true;
 }
 
-static bool compile(struct request *request, struct error *error) {
+static bool compile_kernels(struct request *request, struct error *error) {
     return explanation_inspect(&explaining_of(request)->explanation,
                                field_flag(&request->fields, FIELD_ASSEMBLY, false), error);
 }
@@ -32,7 +34,7 @@ static bool await_compiler(struct request *request, struct error *error) {
     request_start_over(request);
     if (!explaining_of(request)->explanation.kernels)
         return conclude(request, error);
-    return request_await_work_item(request, &devices_of(request)->compiling, compile, conclude);
+    return request_await_work_item(request, &devices_of(request)->compiling, compile_kernels, conclude);
 }
 
 static bool end_round(struct request *request, struct error *error) {
@@ -42,7 +44,7 @@ static bool end_round(struct request *request, struct error *error) {
         explanation->best = explaining->latest;
     explaining->latest = (struct measurement){0};
     request->job.observer = NULL;
-    dry_run_end(request);
+    explaining->trial.kind = TRIAL_TIMED;
     request_start_over(request);
     free(request->host_memory);
     request->host_memory = NULL;
@@ -53,53 +55,20 @@ static bool end_round(struct request *request, struct error *error) {
     return explaining->method->handler(request, error);
 }
 
-static bool check_bounds(const struct request *request, struct error *error) {
-    const struct task *task = &request->job.task;
-    if (task->refused)
-        bounds_error_to_error(request->dry_run->typing, &task->bounds_error, error);
-    return !task->refused;
-}
-
 static bool end_timed_round(struct request *request, struct error *error) {
-    return check_bounds(request, error) && end_round(request, error);
+    return scope_check_outcome(request, error) && end_round(request, error);
 }
 
-static bool ends_in_sample(const struct step *step) {
-    while (step && step->next)
-        step = step->next;
-    return step && step->kind == STEP_SAMPLE;
-}
-
-/* The planner is not told of the last phase's end, so it keeps no plan. */
-static bool plan(struct request *request, bool has_run, struct error *error) {
-    planner_function *planner = explaining_of(request)->planner;
+/* Before its last phase, a task writes only scratch. So those run even without `time`. */
+static bool describe_phase(struct request *request, struct error *error) {
     struct task *task = &request->job.task;
-    uint64_t hits = task->engine->plans.hits;
-    bool planned = !planner || planner(task, has_run, error);
-    task->engine->plans.hits = hits;
-    return planned;
-}
-
-static continuation after_sample;
-
-/* Until its sample, a scatter writes only scratch. So that phase runs even without `time`. */
-static bool take_phase(struct request *request, bool has_run, struct error *error) {
-    struct explaining *explaining = explaining_of(request);
-    const struct task *task = &request->job.task;
-    if (!plan(request, has_run, error) ||
-        (request->dry_run->engine && ends_in_sample(task->steps) && !plan(request, false, error)) ||
-        (explaining->round == 0 &&
-         !explanation_add_steps(&explaining->explanation, task->steps, error)))
+    if (!scope_check_outcome(request, error) || !task_plan(task, error) ||
+        !explanation_add_steps(&explaining_of(request)->explanation, task->steps, error))
         return false;
-    if (ends_in_sample(task->steps))
-        return dry_run_await_task(request, after_sample, error);
-    return explaining->round == 0 ? end_round(request, error)
-                                  : dry_run_await_task(request, end_timed_round, error);
-}
-
-static bool after_sample(struct request *request, struct error *error) {
-    request->job.task.uploaded_bytes = 0; /* the queue has counted them */
-    return check_bounds(request, error) && take_phase(request, true, error);
+    task->uploaded_bytes =
+        task->first == task->bound ? task->uploaded_bytes : 0; /* the queue has counted them */
+    return task->later ? request_submit_task(request, describe_phase, error)
+                       : end_round(request, error);
 }
 
 static bool look_at_device(struct request *request, struct error *error) {
@@ -107,8 +76,8 @@ static bool look_at_device(struct request *request, struct error *error) {
     struct explanation *explanation = &explaining->explanation;
     const struct task *task = &request->job.task;
     const struct device *device = task->engine->device;
-    explanation->is_partial =
-        task->downloaded_bytes > 0 && explaining->method->handler != handle_fetch;
+    explanation->is_partial = task->downloaded_bytes > 0 &&
+                              (explaining->method->handler != handle_fetch || !request->answer);
     if (explanation->chip)
         return true;
     explaining->device = device->name;
@@ -125,33 +94,21 @@ static void note_span(void *measurement, const struct span *span) {
     measurement_add(measurement, span->name, (int64_t)(span->end - span->start));
 }
 
-static bool lower(struct request *request, struct error *error) {
+static bool try_task(struct request *request, struct error *error) {
     struct explaining *explaining = explaining_of(request);
-    struct task *task = &request->job.task;
-    if (!dry_run_lower(request, error))
-        return false;
-    explaining->planner = task->planner;
-    task->planner = NULL;
+    request->on_shortage = NULL;
     if (explaining->round > 0) {
         request->job.observer = note_span;
         request->job.observer_context = &explaining->latest;
-        return take_phase(request, false, error);
+        return request_submit_task(request, end_timed_round, error);
     }
     if (!look_at_device(request, error))
         return false;
-    if (explaining->method->handler != handle_scatter || !small_scatter_fits(task))
-        return take_phase(request, false, error);
-    return explanation_add_batch(&explaining->explanation, task->scatter, error) &&
-           end_round(request, error);
-}
-
-static bool on_drained(struct request *request, struct error *error) {
-    return explaining_of(request)->round == 0 ? lower(request, error)
-                                              : dry_run_await_copies(request, lower, error);
-}
-
-static bool on_granted(struct request *request, struct error *error) {
-    return batching_await_drained(request, on_drained, error);
+    const struct scatter *small =
+        explaining->method->handler == handle_scatter ? small_scatter_of(&request->job.task) : NULL;
+    return small ? explanation_add_batch(&explaining->explanation, small, error) &&
+                       end_round(request, error)
+                 : describe_phase(request, error);
 }
 
 static bool load_inspector(struct request *request, struct error *error) {
@@ -165,15 +122,14 @@ static bool load_inspector(struct request *request, struct error *error) {
 
 static bool begin_imagined(struct request *request, struct error *error) {
     struct explaining *explaining = explaining_of(request);
-    engine_init(&explaining->imagined, explaining->explanation.chip, 0,
+    engine_init(&explaining->imagined, explaining->explanation.chip, &devices_of(request)->cache, 0,
                 queue_engine(devices_of(request)->queues[0])->forced_strategy);
-    explaining->dry_run.engine = &explaining->imagined;
+    explaining->trial.engine = &explaining->imagined;
     return explaining->method->handler(request, error);
 }
 
 static void end_explaining(struct request *request, const struct error *error) {
     (void)error;
-    dry_run_end(request);
     free(explaining_of(request)->explanation.chip);
 }
 
@@ -203,10 +159,10 @@ bool handle_explain(struct request *request, struct error *error) {
     if (!explaining)
         return false;
     explaining->method = method;
-    explaining->dry_run.on_granted = on_granted;
+    explaining->trial = (struct trial_run){TRIAL_DESCRIBED, .on_task = try_task};
     explaining->explanation.arena = &request->arena;
     explaining->explanation.is_timed = field_flag(fields, FIELD_TIME, false);
-    request->dry_run = &explaining->dry_run;
+    request->trial = &explaining->trial;
     request->on_end = end_explaining;
     if (!fields->of[FIELD_ARCH])
         return method->handler(request, error);

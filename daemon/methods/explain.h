@@ -1,13 +1,12 @@
 /* What the files of the method `explain` share. */
 #pragma once
 
-#include "daemon/exec/dry_run.h"
 #include "daemon/methods/methods.h"
 #include "kernels/runtime/explain/explanation.h"
 
 /* The request's `state` is the explained method's. */
 struct explaining {
-    struct dry_run dry_run; /* first, so that the request leads here */
+    struct trial_run trial; /* first, so that the request leads here */
     const struct method *method;
     struct explanation explanation;
     const char *device;                        /* that would do the work */
@@ -15,13 +14,12 @@ struct explaining {
     struct engine imagined;                    /* for `arch` */
 
     int round; /* 0 describes the request, and each later one times it */
-    planner_function *planner;
     struct measurement latest;
     int64_t copied_bytes; /* by one copy, read and written */
 };
 
 static inline struct explaining *explaining_of(const struct request *request) {
-    return (struct explaining *)request->dry_run;
+    return (struct explaining *)request->trial;
 }
 
 /* copy_speed.c: measures that of the request's device, into the explanation. */

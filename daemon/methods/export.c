@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "daemon/exec/durability.h"
+#include "kernels/runtime/copies.h"
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
@@ -114,7 +115,7 @@ static bool clear_tail(struct request *request, struct error *error) {
     struct step zero = {.kind = STEP_ZERO,
                         .copy = {buffer, buffer->bytes, mapping->bytes - buffer->bytes}};
     return task_add(request_new_task(request, exporting->entry->device), zero, error) &&
-           request_await_task(request, await_kept_lease);
+           request_await_task(request, await_kept_lease, error);
 }
 
 static bool on_filled(struct request *request, struct error *error) {
@@ -139,8 +140,8 @@ static bool fill_own_slab(struct request *request, const struct description *des
             : !request_new_array(request, entry, description, false, array, error))
         return false;
     array->buffer->stands_apart = true;
-    return request_lower_copy(request, array, &entry->array, error) &&
-           request_await_task(request, on_filled);
+    return task_copy(task, array, &entry->array, error) &&
+           request_await_task(request, on_filled, error);
 }
 
 /* A memfd that an earlier release made has no seals. A GPU's descriptor is no memfd. */

@@ -2,14 +2,9 @@
 #include "daemon/exec/scope.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
-#include "kernels/compiler/passes/lower.h"
 
 struct fetch_state {
-    struct scope scope;
-    struct parsed expression;
-    const struct entry *named;  /* in its place, by `name@user` */
-    const struct node *value;   /* what is fetched, */
-    const struct array *stored; /* unless it is an array's storage */
+    const struct entry *stored; /* whose storage is fetched, in place of a value */
     struct data result;         /* whose `length` is set even if it is attached */
 };
 
@@ -25,41 +20,6 @@ static void answer_size(const struct request *request, msgpack_packer *packer) {
     pack_string(packer, "shape");
     pack_shape(packer, &state->result.shape);
     pack_integer_field(packer, "bytes", (int64_t)state->result.length);
-}
-
-static bool end_fetch(struct request *request, struct error *error) {
-    struct fetch_state *state = request->state;
-    request->answer = answer_data;
-    return scope_check_outcome(&state->scope, error);
-}
-
-static bool type_value(struct fetch_state *state, struct error *error) {
-    state->value = type_expression(&state->scope.typing, state->expression.items[0], error);
-    if (!state->value)
-        return false;
-    struct data *result = &state->result;
-    result->dtype = node_dtype(state->value);
-    result->shape = *node_shape(state->value);
-    result->length = (size_t)shape_size(&result->shape) * dtype_size(result->dtype);
-    return true;
-}
-
-static bool find_stored(struct fetch_state *state, struct text name, struct error *error) {
-    const struct entry *entry = state->named;
-    if (!entry && name_check(name, error))
-        entry = scope_entry(&state->scope, name);
-    if (!entry)
-        return FAIL(error, ERROR_INVALID,
-                    "with storage, expr must be the name of a resident array, not %s",
-                    quote(name).string);
-    state->stored = entry_array(entry);
-    if (!state->stored)
-        return fail_to_read(entry, text_of(entry->name), error);
-    const struct description *description = &state->stored->description;
-    state->result.dtype = description->dtype;
-    state->result.shape = description->shape;
-    state->result.length = description_bytes(description);
-    return true;
 }
 
 static bool find_destination(struct request *request, struct data *result, void **destination,
@@ -81,42 +41,68 @@ static bool find_destination(struct request *request, struct data *result, void 
                     "a result of %zu bytes is past the limit of %d MiB for a message: fetch it "
                     "into an attached buffer",
                     result->length, MAX_MESSAGE_BYTES >> 20);
-    result->bytes = *destination = request_host_memory(request, result->length, error);
+    result->bytes = *destination = request->host_memory
+                                       ? request->host_memory
+                                       : request_host_memory(request, result->length, error);
     return *destination != NULL;
 }
 
-static bool run_fetch(struct request *request, struct error *error) {
-    struct fetch_state *state = request->state;
-    const struct fields *fields = &request->fields;
-    struct task *task = scope_new_task(&state->scope, error);
-    if (!task)
-        return false;
-    bool as_stored = field_flag(fields, FIELD_STORAGE, false);
-    if (as_stored ? !find_stored(state, field_text(fields, FIELD_EXPR), error)
-                  : !type_value(state, error))
-        return false;
-    if (state->result.length > (size_t)field_integer(fields, FIELD_AT_MOST, INT64_MAX)) {
-        request->answer = answer_size;
-        return true;
-    }
-    void *destination = state; /* a dry run copies nothing to the host */
-    if (!request->dry_run && !find_destination(request, &state->result, &destination, error))
-        return false;
-    bool lowered = as_stored
-                       ? lower_fetch_storage(task, state->stored, destination, error)
-                       : lower_fetch(task, &state->scope.typing, state->value, destination, error);
-    return lowered && request_await_task(request, end_fetch);
+static bool expect_result(struct request *request, const struct description *description,
+                          void **destination, struct error *error) {
+    struct data *result = &((struct fetch_state *)request->state)->result;
+    *result = (struct data){.dtype = description->dtype,
+                            .shape = description->shape,
+                            .length = description_bytes(description)};
+    request->answer =
+        result->length > (size_t)field_integer(&request->fields, FIELD_AT_MOST, INT64_MAX)
+            ? answer_size
+            : answer_data;
+    return request->answer == answer_size || request->trial ||
+           find_destination(request, result, destination, error);
 }
 
-static bool lock_fetched(struct request *request, struct error *error) {
-    struct fetch_state *state = request->state;
-    const struct fields *fields = &request->fields;
-    if (!field_flag(fields, FIELD_STORAGE, false) ||
-        !text_has_owner(field_text(fields, FIELD_EXPR)))
-        return scope_parse(&state->scope, FIELD_EXPR, GRAMMAR_EXPRESSION, &state->expression,
-                           error);
-    state->named = request_lock_field(request, FIELD_EXPR, ACCESS_READ, error);
-    return state->named != NULL;
+static bool wants_data(const struct request *request) {
+    return request->answer != answer_size || request->trial;
+}
+
+static bool fetch_value(struct request *request, struct error *error) {
+    void *destination = NULL;
+    if (!scope_compile(request, error))
+        return false;
+    const struct executable *executable = request->scope->bindings.executable;
+    if (!executable->needs_count &&
+        !expect_result(request, &executable->result, &destination, error))
+        return false;
+    return !wants_data(request) || (scope_bind(request, destination, error) &&
+                                    scope_await(request, fetch_value, NULL, error));
+}
+
+static bool fetch_storage(struct request *request, struct error *error) {
+    const struct entry *entry = ((struct fetch_state *)request->state)->stored;
+    void *destination = NULL;
+    if (!entry_array(entry))
+        return fail_to_read(entry, text_of(entry->name), error);
+    struct task *task = request_new_task(request, entry->device);
+    struct buffer *buffer = entry->array.buffer;
+    return expect_result(request, &entry->array.description, &destination, error) &&
+           (!wants_data(request) ||
+            (task_download(task, buffer, 0, buffer->bytes, destination, 0, error) &&
+             request_await_task(request, NULL, error)));
+}
+
+static bool lock_stored(struct request *request, struct fetch_state *state, struct error *error) {
+    struct text name = field_text(&request->fields, FIELD_EXPR);
+    struct error ignored;
+    if (text_has_owner(name))
+        state->stored = request_lock_field(request, FIELD_EXPR, ACCESS_READ, error);
+    else if (!scope_open(request, (struct source_text){SOURCE_EXPRESSION, .text = name}, error))
+        return false;
+    else if (!name_check(name, &ignored) || request->source->name_count != 1 ||
+             !(state->stored = request->scope->names->entry))
+        error_set(error, ERROR_INVALID,
+                  "with storage, expr must be the name of a resident array, not %s",
+                  quote(name).string);
+    return state->stored != NULL;
 }
 
 bool handle_fetch(struct request *request, struct error *error) {
@@ -125,6 +111,13 @@ bool handle_fetch(struct request *request, struct error *error) {
         return FAIL(error, ERROR_INVALID, "%s needs a buffer",
                     fields[FIELD_OFFSET] ? "offset" : "progress");
     struct fetch_state *state = request_new_state(request, sizeof *state, error);
-    return state && scope_init(&state->scope, request, error) && lock_fetched(request, error) &&
-           request_await_locks(request, run_fetch, error);
+    if (state && field_flag(&request->fields, FIELD_STORAGE, false))
+        return lock_stored(request, state, error) &&
+               request_await_locks(request, fetch_storage, error);
+    return state &&
+           scope_open(request,
+                      (struct source_text){SOURCE_EXPRESSION,
+                                           .text = field_text(&request->fields, FIELD_EXPR)},
+                      error) &&
+           request_await_locks(request, fetch_value, error);
 }

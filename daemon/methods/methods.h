@@ -16,7 +16,7 @@
 /* X(name, required fields, optional fields). The most frequent come first. */
 #define METHODS(X)                                                                          \
     X(scatter, WITH(OP) | WITH(TARGET) | WITH(VALUES), OPERAND_FIELDS | WITH(REPRODUCIBLE)) \
-    X(eval, WITH(TEXT), OPERAND_FIELDS)                                                     \
+    X(eval, WITH(TEXT), OPERAND_FIELDS | WITH(REPRODUCIBLE))                                \
     X(fetch, WITH(EXPR),                                                                    \
       OPERAND_FIELDS | WITH(STORAGE) | WITH(BUFFER) | WITH(OFFSET) | WITH(AT_MOST) |        \
           WITH(PROGRESS))                                                                   \
@@ -36,6 +36,7 @@
     X(explain, WITH(METHOD), EXPLAIN_FIELDS | EXPLAINED_FIELDS)                             \
     X(jobs, 0, WITH(PEER))                                                                  \
     X(cancel, 0, WITH(ID) | WITH(PEER) | WITH(MESSAGES) | WITH(FORCE))                      \
+    X(functions, 0, 0)                                                                      \
     X(status, 0, 0)                                                                         \
     X(trace, WITH(ENABLE), 0)                                                               \
     X(hello, 0, 0)

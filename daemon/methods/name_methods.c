@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/exec/durability.h"
+#include "kernels/runtime/copies.h"
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/listing.h"
@@ -78,8 +79,8 @@ static bool move_from_grantee(struct request *request, struct error *error) {
     struct task *task = request_new_task(request, entry->device);
     return task_new_array(task, &entry->names->owner->pools[entry->device],
                           &entry->array.description, false, &state->moved, error) &&
-           request_lower_copy(request, &state->moved, &entry->array, error) &&
-           request_await_task(request, end_move);
+           task_copy(task, &state->moved, &entry->array, error) &&
+           request_await_task(request, end_move, error);
 }
 
 static bool end_share(struct request *request, struct error *error) {

@@ -37,11 +37,12 @@ static void pack_device_facts(msgpack_packer *packer, struct queue *queue) {
 static void pack_device_counters(msgpack_packer *packer, struct queue *queue) {
     const struct engine *engine = queue_engine(queue);
     struct queue_counters counters = queue_counters(queue);
-    msgpack_pack_map(packer, 15);
+    msgpack_pack_map(packer, 16);
     pack_string_field(packer, "name", engine->device->name);
     pack_integer_field(packer, "bytes_used", (int64_t)engine->memory.used);
     pack_integer_field(packer, "bytes_mapped", (int64_t)engine->memory.mapped);
     pack_integer_field(packer, "memory", (int64_t)engine->memory.cap);
+    pack_integer_field(packer, "mappings", (int64_t)engine->memory.mappings);
     pack_integer_field(packer, "plans", engine->plans.count);
     pack_integer_field(packer, "plan_bytes", (int64_t)engine->plans.bytes);
     pack_integer_field(packer, "plan_hits", (int64_t)engine->plans.hits);
@@ -132,7 +133,8 @@ static void pack_users(msgpack_packer *packer, const struct session *session) {
 
 static void answer_status(const struct request *request, msgpack_packer *packer) {
     const struct shared_state *shared = request->session->shared;
-    msgpack_pack_map(packer, 11);
+    const struct cache *cache = &shared->store.devices->cache;
+    msgpack_pack_map(packer, 14);
     pack_integer_field(packer, "uptime_ns", (int64_t)(uv_hrtime() - shared->start));
     pack_integer_field(packer, "connections", shared->connections);
     pack_integer_field(packer, "arrays", shared->store.array_count);
@@ -142,6 +144,9 @@ static void answer_status(const struct request *request, msgpack_packer *packer)
     pack_integer_field(packer, "stored_descriptors", shared->fd_store.count);
     pack_integer_field(packer, "requests", shared->requests);
     pack_integer_field(packer, "errors", shared->errors);
+    pack_integer_field(packer, "cache_hits", (int64_t)cache->hits);
+    pack_integer_field(packer, "cache_misses", (int64_t)cache->misses);
+    pack_integer_field(packer, "cache_bytes", (int64_t)cache->bytes);
     pack_devices(request, packer, pack_device_counters);
     pack_users(packer, request->session);
 }

@@ -70,7 +70,7 @@ static bool load(struct request *request, continuation *when_loaded, struct erro
     request_new_task(request, restoring->device);
     return request_new_array(request, restoring->entry, &file->description,
                              !file->header.body.has_data, &restoring->array, error) &&
-           request_await_task(request, on_allocated);
+           request_await_task(request, on_allocated, error);
 }
 
 static bool commit(struct request *request, struct error *error) {

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/sched/queue_parts.h"
+#include "kernels/runtime/phases.h"
 
 enum { TRANSFER_BYTES = 1 << 20 };
 
@@ -16,7 +17,7 @@ static bool is_transfer_slot(const struct queue *queue, const struct bulk_turn *
 
 bool job_is_transfer(const struct job *job) {
     return job->task.uploaded_bytes + job->task.downloaded_bytes >= TRANSFER_BYTES &&
-           !job->task.planner;
+           !job->task.has_scatter;
 }
 
 /* Whether `other` draws on what `starved` is short of. */

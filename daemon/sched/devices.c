@@ -89,8 +89,8 @@ static bool open_device(const struct opening *opening, const struct backend *bac
     struct device *device = backend->open(ordinal, &options->backend, error);
     if (!device)
         return false;
-    struct queue *queue =
-        queue_open(opening->loop, device, options->memory_cap, options->forced_strategy, error);
+    struct queue *queue = queue_open(opening->loop, device, &devices->cache, options->memory_cap,
+                                     options->forced_strategy, error);
     if (!queue)
         return false;
     devices->queues[devices->count++] = queue;
@@ -165,6 +165,7 @@ bool devices_open(struct devices *devices, uv_loop_t *loop, const struct device_
                   struct error *error) {
     struct opening opening = {devices, loop, options};
     devices->count = 0;
+    devices->cache.byte_limit = options->text_cache_bytes;
     devices->compiling.loop = loop;
     snprintf(devices->module_dir, sizeof devices->module_dir, "%s", options->module_dir);
     if (!options->wanted)
@@ -181,6 +182,7 @@ bool devices_open(struct devices *devices, uv_loop_t *loop, const struct device_
 }
 
 void devices_close(struct devices *devices) {
+    cache_clear(&devices->cache);
     while (devices->count > 0)
         queue_close(devices->queues[--devices->count]);
 }

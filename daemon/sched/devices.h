@@ -12,6 +12,7 @@ enum { MAX_DEVICES = 64 };
 struct devices {
     struct queue *queues[MAX_DEVICES];
     int count;
+    struct cache cache;
     char module_dir[PATH_MAX];
     struct work_queue compiling; /* for `explain` */
 };
@@ -19,7 +20,7 @@ struct devices {
 struct device_options {
     const char *wanted; /* names split by commas; NULL for every GPU and then the CPU */
     const char *module_dir;
-    size_t memory_cap;
+    size_t memory_cap, text_cache_bytes;
     enum strategy forced_strategy;
     struct backend_options backend;
 };

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/sched/queue_parts.h"
+#include "kernels/runtime/phases.h"
 
 enum { SPARE_SLAB_MILLISECONDS = 2000, ROUNDS_IN_A_TURN = 32 };
 
@@ -199,15 +200,15 @@ static bool open_lanes(struct queue *queue, uv_loop_t *loop, struct error *error
            batch_open(&queue->batches[1], &queue->chain_ends, device, error);
 }
 
-struct queue *queue_open(uv_loop_t *loop, struct device *device, size_t memory_cap,
-                         enum strategy forced_strategy, struct error *error) {
+struct queue *queue_open(uv_loop_t *loop, struct device *device, struct cache *cache,
+                         size_t memory_cap, enum strategy forced_strategy, struct error *error) {
     struct queue *queue = calloc(1, sizeof *queue);
     if (!queue) {
         error_set_no_host_memory(error);
         device->backend->close(device);
         return NULL;
     }
-    engine_init(&queue->engine, device, memory_cap, forced_strategy);
+    engine_init(&queue->engine, device, cache, memory_cap, forced_strategy);
     if (!open_lanes(queue, loop, error)) {
         release(queue);
         return NULL;

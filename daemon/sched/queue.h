@@ -30,8 +30,8 @@ struct job {
 struct queue;
 
 /* Takes the device, even on failure. */
-struct queue *queue_open(uv_loop_t *loop, struct device *device, size_t memory_cap,
-                         enum strategy forced_strategy, struct error *error);
+struct queue *queue_open(uv_loop_t *loop, struct device *device, struct cache *cache,
+                         size_t memory_cap, enum strategy forced_strategy, struct error *error);
 /* For an idle queue whose arrays are all released. The loop must run on until it has no work. */
 void queue_close(struct queue *queue);
 

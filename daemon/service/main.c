@@ -35,7 +35,6 @@ static void close_devices(void) {
     manager_close(&service.manager);
     fd_store_seal(&service.shared.fd_store);
     batching_release(&service.shared.batching);
-    replays_release(&service.shared.replays);
     store_release(&service.shared.store);
     devices_close(&service.devices);
     if (!service.command.process)

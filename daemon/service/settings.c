@@ -10,6 +10,7 @@
 
 enum {
     MAX_CPU_THREADS = 1024,
+    USUAL_TEXT_CACHE = 16 << 20,
     USUAL_FD_STORE = 1000,
     USUAL_HANG_SECONDS = 600,
     USUAL_WAIT_SECONDS = 10
@@ -19,6 +20,7 @@ enum key {
     KEY_SOCKET,
     KEY_DEVICE,
     KEY_MEMORY,
+    KEY_TEXT_CACHE,
     KEY_STRATEGY,
     KEY_CPU_THREADS,
     KEY_MODULE_DIR,
@@ -37,27 +39,16 @@ enum key {
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "socket",
-    "device",
-    "memory",
-    "strategy",
-    "cpu_threads",
-    "module_dir",
-    "cache_dir",
-    "state_dir",
-    "fd_store",
-    "hang_seconds",
-    "owner_wait_seconds",
-    "stop_seconds",
-    "exact_memory",
-    "virtual_memory",
-    "user_memory",
-    "user_arrays",
-    "user_connections",
+    "socket",       "device",           "memory",         "text_cache",
+    "strategy",     "cpu_threads",      "module_dir",     "cache_dir",
+    "state_dir",    "fd_store",         "hang_seconds",   "owner_wait_seconds",
+    "stop_seconds", "exact_memory",     "virtual_memory", "user_memory",
+    "user_arrays",  "user_connections",
 };
 
 void settings_init(struct settings *settings) {
-    *settings = (struct settings){.fd_store = USUAL_FD_STORE,
+    *settings = (struct settings){.text_cache = USUAL_TEXT_CACHE,
+                                  .fd_store = USUAL_FD_STORE,
                                   .hang_seconds = USUAL_HANG_SECONDS,
                                   .owner_wait_seconds = USUAL_WAIT_SECONDS,
                                   .stop_seconds = USUAL_WAIT_SECONDS};
@@ -152,6 +143,8 @@ static bool set_value(struct settings *settings, enum key key, const char *value
         return set_text(settings->device, value, error);
     case KEY_MEMORY:
         return set_size(&settings->memory, 1, value, error);
+    case KEY_TEXT_CACHE:
+        return set_size(&settings->text_cache, 0, value, error);
     case KEY_STRATEGY:
         return set_strategy(&settings->strategy, value, error);
     case KEY_CPU_THREADS:
@@ -230,6 +223,7 @@ struct device_options settings_device_options(const struct settings *settings) {
         .wanted = settings->device[0] ? settings->device : NULL,
         .module_dir = settings->module_dir,
         .memory_cap = settings->memory,
+        .text_cache_bytes = settings->text_cache,
         .forced_strategy = settings->strategy,
         .backend = {.cache_dir = settings->cache_dir[0] ? settings->cache_dir : NULL,
                     .exact_memory = settings->exact_memory,

@@ -13,7 +13,7 @@ struct settings {
     char cache_dir[PATH_MAX];         /* empty for none */
     char state_dir[PATH_MAX];         /* likewise */
     int fd_store, hang_seconds, owner_wait_seconds, stop_seconds;
-    size_t memory;
+    size_t memory, text_cache;
     int cpu_threads;
     bool exact_memory;
     enum virtual_memory virtual_memory;

@@ -12,8 +12,6 @@ bool entry_is_taken(const struct entry *entry) {
 }
 
 const struct array *entry_array(const struct entry *entry) {
-    if (entry->draft || entry->stand_in)
-        return entry->draft ? entry->draft : entry->stand_in;
     return entry->array.buffer && !entry->is_interrupted ? &entry->array : NULL;
 }
 
@@ -38,19 +36,6 @@ bool fail_to_read(const struct entry *entry, struct text spelling, struct error 
                 "writes to %s may have been cut off or lost: accept it as it is%s, free it, or "
                 "replace all of it",
                 quote(spelling).string, entry->is_durable ? " or restore its checkpoint" : "");
-}
-
-struct description entry_storage_for(const struct entry *entry, enum dtype dtype,
-                                     const struct shape *shape) {
-    const struct array *array = entry->draft ? entry->draft : &entry->array;
-    struct description description = {.dtype = dtype, .shape = *shape};
-    if (!array->buffer)
-        return description;
-    description.order = array->description.order;
-    description.pad = array->description.pad;
-    if (dtype_kind(dtype) == KIND_COMPLEX)
-        description.layout = array->description.layout;
-    return description;
 }
 
 bool entry_allows(const struct entry *entry, const struct credentials *client,
@@ -174,7 +159,6 @@ bool entry_reserve(struct entry *entry, size_t bytes, struct error *error) {
 }
 
 void entry_settle(struct entry *entry) {
-    entry->draft = NULL;
     entry->planned_bytes = 0;
     if (entry_is_taken(entry) || !entry->is_counted)
         return;

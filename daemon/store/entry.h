@@ -5,15 +5,12 @@
 
 /* Whether it has an array, even one that cannot be read. */
 bool entry_is_taken(const struct entry *entry);
-/* The draft, the stand-in, or else the array unless that is interrupted; NULL if none. */
+/* NULL if it has none, or that is interrupted. */
 const struct array *entry_array(const struct entry *entry);
 /* Sets ERROR_NOT_FOUND, and returns false. */
 bool fail_no_array(struct text name, struct error *error);
 /* Says why `entry_array` gave NULL, or there is no entry, and returns false. */
 bool fail_to_read(const struct entry *entry, struct text spelling, struct error *error);
-/* How the name would store a new value: in the order, pad and layout that it has, if any. */
-struct description entry_storage_for(const struct entry *entry, enum dtype dtype,
-                                     const struct shape *shape);
 
 bool entry_allows(const struct entry *entry, const struct credentials *client,
                   enum access_level access);
@@ -23,7 +20,7 @@ bool entry_grant(struct entry *entry, const struct principal *to, enum access_le
 
 /* Counts the name among its owner's arrays, before storage of that size is made for it. */
 bool entry_reserve(struct entry *entry, size_t bytes, struct error *error);
-/* Ends a lock's draft, and its reservation if no array came of it. */
+/* Ends a lock's reservation if no array came of it. */
 void entry_settle(struct entry *entry);
 /* Takes the array's buffer, and releases the one before it. */
 void entry_set(struct entry *entry, const struct array *array, int device);

@@ -9,8 +9,12 @@ struct entry *locks_add(struct lock_set *lock_set, struct arena *arena, struct n
     if (!entry)
         return NULL;
     if (entry->locks && entry->locks->prev->owner == lock_set) { /* `prev` is the newest */
-        if (access > entry->locks->prev->access)
-            entry->locks->prev->access = access;
+        enum access_level *held =
+            &entry->locks->prev->access; /* the right to free includes no other */
+        *held = access == *held                                 ? access
+                : access == ACCESS_FREE || *held == ACCESS_FREE ? ACCESS_OWN
+                : access > *held                                ? access
+                                                                : *held;
         return entry;
     }
     struct lock *lock = ARENA_NEW(arena, struct lock, error);

@@ -10,7 +10,8 @@ struct lock {
     struct lock_set *owner;
     enum access_level access; /* any but ACCESS_READ makes it a writer */
     bool granted;
-    struct lock *prev, *next; /* on the entry */
+    const struct operand *operand; /* the first of a text's that means this entry */
+    struct lock *prev, *next;      /* on the entry */
     struct lock *next_of_owner;
 };
 

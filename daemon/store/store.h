@@ -13,12 +13,9 @@
 struct entry {
     struct array array; /* no buffer if there is none */
     int device;
-    /* Storage that the holder of the write lock has planned for the name, but not yet filled. */
-    const struct array *draft;
-    const struct array *stand_in; /* for `array`, while a dry run lowers a write to it */
-    size_t planned_bytes;         /* the largest such storage, until the lock ends */
-    struct lock *locks;           /* the oldest first */
-    struct grant *grants;         /* none without an array */
+    size_t planned_bytes; /* the largest storage that the holder of the write lock has planned */
+    struct lock *locks;   /* the oldest first */
+    struct grant *grants; /* none without an array */
     /* It is new, in the whole store, whenever the storage or the grants have changed. */
     uint64_t generation;
     int batched;     /* scatters into it that are in batches; they keep the entry */

@@ -3,25 +3,11 @@
  * used by one thread at a time, and a device by several. */
 #pragma once
 
+#include "kernels/compiler/ir/buffer.h"
 #include "kernels/compiler/ir/step.h"
-#include "kernels/compiler/ops/typing.h"
+#include "kernels/compiler/ir/traits.h"
 #include "kernels/math/sampling.h"
-#include "kernels/runtime/buffer.h"
 #include "proto/uuid.h"
-
-/* What lowering needs to know of a device. */
-struct device_traits {
-    /* For each op, a bit for each dtype that has a native atomic. */
-    unsigned atomic_dtypes[SCATTER_OP_COUNT];
-    /* Threads are few and caches private: there is ROUTE_OWNED for every op, ROUTE_TABLE for every
-     * op but set on up to `table_elements` elements, and no other route. */
-    bool owns_ranges;
-    int64_t table_elements;
-    size_t cache_bytes; /* of the last level */
-    /* Its FFT library takes only transforms whose elements are packed, one after another. */
-    bool dense_transforms;
-    bool runs_fourier; /* it has STEP_FOURIER */
-};
 
 enum { MAX_ARCHITECTURE_BYTES = 16 };
 
@@ -72,6 +58,10 @@ enum { MAX_RUNS = 16 };
 struct run {
     const struct step *steps;
     struct run *next;
+    /* For a long run, and else NULL. The back end calls it, from any thread, before each slice of a
+     * step, with the work done since. It returns when the run has its turn, or false if the run
+     * must end at once, as if it were done. */
+    bool (*pause)(struct run *run, const struct step *step, double work);
 
     /* The outcome. After an error, none of the steps has run. */
     bool failed, refused;

@@ -9,6 +9,22 @@
 
 enum { MAX_PLANS = 64 };
 
+/* But for their sites, which depend on the rest of the text. */
+static bool words_equal(const struct program *a, const struct program *b) {
+    int word = 0;
+    for (int i = 0; i <= a->instruction_count; i++) {
+        if (i < a->instruction_count && a->instructions[i].opcode != OP_BOUND)
+            continue;
+        for (int end = i < a->instruction_count ? a->instructions[i].word + 1 : a->word_count;
+             word < end; word++) {
+            if (a->words[word] != b->words[word])
+                return false;
+        }
+        word++;
+    }
+    return true;
+}
+
 /* Compared in full, not by a hash: a false match would let unchecked indices through. */
 static bool programs_equal(const struct program *a, const struct program *b) {
     if (a->access_count != b->access_count || a->instruction_count != b->instruction_count ||
@@ -19,7 +35,7 @@ static bool programs_equal(const struct program *a, const struct program *b) {
             return false;
     }
     return memcmp(a->extent, b->extent, (size_t)a->rank * sizeof *a->extent) == 0 &&
-           memcmp(a->words, b->words, (size_t)a->word_count * sizeof *a->words) == 0 &&
+           words_equal(a, b) &&
            memcmp(a->instructions, b->instructions,
                   (size_t)a->instruction_count * sizeof *a->instructions) == 0;
 }
@@ -38,16 +54,25 @@ static void free_sorting(struct sorting sorting) {
     buffer_free(sorting.updates);
 }
 
+void plan_let_go(struct plan *plan) {
+    if (--plan->users > 0 || !plan->is_dropped)
+        return;
+    buffer_free(plan->findings.winners);
+    free_sorting(plan->findings.whole);
+    free_sorting(plan->findings.in_sections);
+    struct arena arena = plan->arena;
+    arena_release(&arena);
+}
+
 static void drop(struct plans *plans, struct plan *plan) {
     for (int i = 0; i < plan->keys.access_count; i++)
         plan->keys.accesses[i].buffer->plan_count--;
     plans->bytes -= findings_bytes(&plan->findings);
     plans->count--;
     DL_DELETE(plans->list, plan);
-    buffer_free(plan->findings.winners);
-    free_sorting(plan->findings.whole);
-    free_sorting(plan->findings.in_sections);
-    free(plan);
+    plan->is_dropped = true;
+    plan->users++;
+    plan_let_go(plan);
 }
 
 struct plan *plans_find(struct plans *plans, const struct account *account,
@@ -64,26 +89,30 @@ struct plan *plans_find(struct plans *plans, const struct account *account,
     return NULL;
 }
 
-static bool reads_only_residents(const struct program *program) {
-    for (int i = 0; i < program->access_count; i++) {
-        if (!program->accesses[i].buffer->resident)
+bool plan_may_rest_on(const struct program *keys) {
+    for (int i = 0; i < keys->access_count; i++) {
+        if (!keys->accesses[i].buffer->resident || keys->accesses[i].buffer->exposed)
             return false;
     }
-    return program->access_count > 0;
+    return keys->access_count > 0;
 }
 
 struct plan *plans_add(struct plans *plans, const struct account *account,
                        const struct scatter *scatter) {
     const struct program *keys = &scatter->keys;
+    struct arena arena = {0};
+    struct error ignored;
+    struct plan made = {.account = account,
+                        .keys = *keys,
+                        .update_count = scatter->update_count,
+                        .key_count = scatter->key_count};
     struct plan *plan =
-        reads_only_residents(keys) ? malloc(sizeof *plan + program_bytes(keys)) : NULL;
-    if (!plan)
+        program_copy(&arena, &made.keys, &ignored) ? ARENA_COPY(&arena, &made, 1, &ignored) : NULL;
+    if (!plan) {
+        arena_release(&arena);
         return NULL;
-    *plan = (struct plan){.account = account,
-                          .keys = *keys,
-                          .update_count = scatter->update_count,
-                          .key_count = scatter->key_count};
-    program_move(&plan->keys, plan->storage);
+    }
+    plan->arena = arena;
     for (int i = 0; i < keys->access_count; i++)
         keys->accesses[i].buffer->plan_count++;
     DL_PREPEND(plans->list, plan);
@@ -113,8 +142,9 @@ static bool rests_on(const struct plan *plan, const struct buffer *source) {
     return false;
 }
 
-void plans_forget(struct plans *plans, const struct buffer *source) {
+void plans_forget(struct plans *plans, struct buffer *source) {
     struct plan *plan, *next;
+    source->version++;
     if (source->plan_count == 0)
         return;
     DL_FOREACH_SAFE (plans->list, plan, next) {

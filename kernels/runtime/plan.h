@@ -23,9 +23,10 @@ struct plan {
     const struct account *account; /* that pays for it, and alone uses it */
     int users;                     /* tasks, for whose sake it must stay */
     struct plan *prev, *next;
-    struct program keys; /* points into `storage` */
-    int64_t update_count, key_count;
-    int64_t storage[];
+    bool is_dropped;
+    struct arena arena; /* holds all of it */
+    struct program keys;
+    int64_t update_count, key_count; /* which is 0 for a gather's */
 };
 
 struct plans {
@@ -37,7 +38,10 @@ struct plans {
 
 struct plan *plans_find(struct plans *plans, const struct account *account,
                         const struct scatter *scatter);
-/* An empty plan, or NULL if the indices are not all resident or the host has no memory. */
+bool plan_may_rest_on(const struct program *keys);
+void plan_let_go(struct plan *plan);
+
+/* An empty plan, or NULL if the host has no memory. */
 struct plan *plans_add(struct plans *plans, const struct account *account,
                        const struct scatter *scatter);
 /* The plan takes the buffers of `findings`, which include those that it had. Then other plans go,
@@ -45,7 +49,7 @@ struct plan *plans_add(struct plans *plans, const struct account *account,
 void plans_record(struct plans *plans, struct plan *plan, const struct findings *findings,
                   size_t most_bytes);
 
-/* Drops the plans whose indices come from `source`. */
-void plans_forget(struct plans *plans, const struct buffer *source);
+/* Drops the plans whose indices come from `source`, and those that tasks are making. */
+void plans_forget(struct plans *plans, struct buffer *source);
 /* Drops the unused plans of an account, or with NULL of all. Returns whether there were any. */
 bool plans_clear(struct plans *plans, const struct account *account);

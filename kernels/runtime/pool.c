@@ -254,6 +254,7 @@ void slabs_unmap(struct device *device, struct slab *slabs) {
 
 static void add_slab(struct pool *pool, struct slab *slab, bool shared) {
     slab->pool = pool;
+    pool->memory->mappings++;
     pool->memory->mapped += slab->mapping.bytes;
     if (pool->account)
         holding_of(pool, pool->account)->mapped += slab->mapping.bytes;

@@ -18,6 +18,7 @@ struct memory {
     size_t host;        /* in the host's memory, what the daemon holds for users outside slabs */
     struct slab *spare; /* empty, and kept a while for their pools; the oldest first */
     int spare_count;
+    uint64_t mappings;    /* since the start */
     struct slab *retired; /* waiting to be unmapped */
 };
 

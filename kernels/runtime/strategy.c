@@ -25,9 +25,6 @@ enum {
     TABLES_OF_CROWDING = 2,
     /* A pass over the whole target is repaid up to this many elements for each update. */
     SPARSEST_SWEEP = 8,
-    /* The same for a wide copy of a target in half precision, which is 32 bytes an update. */
-    SPARSEST_WIDENING = 4,
-    FREE_WIDENED_ELEMENTS = 1 << 16,
     /* With a plan, a sweep of so many takes no longer than the shortest fold. */
     SWEEP_OF_A_FOLD = 1 << 18,
     /* The launches of the shortest sort take as long as a sweep of this many pairs of elements. */
@@ -107,12 +104,6 @@ static bool claiming_pays(const struct scatter_facts *facts) {
                                         : SWEEP_OF_A_SORT / divide_up(scatter->row_length, 2);
     return is_valid(STRATEGY_CLAIM, facts) &&
            scatter->key_count <= SPARSEST_SWEEP * scatter->update_count + free_keys;
-}
-
-bool is_too_sparse_to_widen(const struct scatter *scatter) {
-    return scatter_rounds_once(scatter) &&
-           scatter->key_count > SPARSEST_WIDENING * scatter->update_count +
-                                    FREE_WIDENED_ELEMENTS / scatter->row_length;
 }
 
 static bool comes_in_runs(const struct scatter_facts *facts) {
@@ -212,10 +203,10 @@ static enum strategy pick_for_owned_ranges(const struct scatter_facts *facts) {
 }
 
 enum strategy strategy_pick(const struct scatter_facts *facts) {
+    if (scatter_rounds_once(facts->scatter))
+        return STRATEGY_SORTED;
     if (is_valid(facts->forced, facts))
         return facts->forced;
-    if (is_too_sparse_to_widen(facts->scatter))
-        return STRATEGY_SORTED;
     return facts->traits->owns_ranges ? pick_for_owned_ranges(facts) : pick_for_atomics(facts);
 }
 
@@ -229,7 +220,7 @@ bool strategy_wants_sample(const struct scatter_facts *facts) {
     const struct scatter *scatter = facts->scatter;
     struct meeting_place place = meeting_place_of(scatter);
     if (facts->traits->owns_ranges || facts->findings.statistics.known ||
-        is_valid(facts->forced, facts) || is_too_sparse_to_widen(scatter) ||
+        is_valid(facts->forced, facts) || scatter_rounds_once(scatter) ||
         has_few_updates(scatter) || place.elements <= facts->traits->table_elements)
         return false;
     int64_t elements = scatter->update_count * place.row_length;

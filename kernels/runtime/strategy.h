@@ -23,9 +23,6 @@ extern const char *const strategy_names[STRATEGY_COUNT];
 /* Whether the device runs the strategy for any scatter at all. */
 bool strategy_exists(enum strategy strategy, const struct device_traits *traits);
 
-/* Whether a target in half precision is too large, for its updates, to be copied in single. */
-bool is_too_sparse_to_widen(const struct scatter *scatter);
-
 /* All that the choice depends on. */
 struct scatter_facts {
     const struct scatter *scatter;

@@ -1,21 +1,23 @@
-/* One request's work on one device: the steps to run and the buffers that they need. Lowering
- * fills a task, and the device's queue runs it in phases, placing buffers before each. */
+/* One request's work on one device: bound steps, and the buffers that they need. The device's queue
+ * runs it in phases, and places buffers before each. A phase ends early only for a sample of a
+ * scatter's keys. */
 #pragma once
 
 #include "kernels/runtime/engine.h"
 
-struct task;
-
-/* Appends the steps of the next phase, if there is one. `has_run` is false before the first phase,
- * and when the last call's steps were withdrawn because `fallback` has risen. */
-typedef bool planner_function(struct task *task, bool has_run, struct error *error);
+enum trial {
+    TRIAL_NONE,
+    TRIAL_DESCRIBED, /* it stops after each phase, and its last is never run */
+    TRIAL_TIMED,     /* it runs on copies of its targets, and sends the host nothing */
+};
 
 struct task {
     struct engine *engine;
     struct account *account; /* pays for scratch and plans, and takes turns with the others */
     struct arena *arena;
-    /* Set it before lowering a fetch to have it count the bytes that have reached the host. */
-    uint64_t *progress;
+    uint64_t
+        *progress; /* if set before a fetch is bound, counts the bytes that have reached the host */
+    enum trial trial; /* which leaves the plans as they are */
 
     /* The outcome. */
     bool refused; /* an index was out of bounds */
@@ -23,20 +25,23 @@ struct task {
     enum strategy strategy; /* of its last scatter; STRATEGY_AUTO if there was nothing to do */
     bool used_plan;
 
-    /* The rest is private to kernels/ and the queue. */
-    struct step *steps, **last_step;
+    struct step *bound, **last_bound; /* all of them, by `next_bound` */
+    struct held_executable *executables;
+    struct planner *planners;
     struct buffer *buffers; /* the newest first */
-    struct temporary *temporaries;
     int64_t visited;
+    double work; /* see cost.h; without that of copies */
     size_t uploaded_bytes, downloaded_bytes;
+    bool has_scatter;
 
-    const struct scatter *scatter; /* if it stands alone */
-    planner_function *planner;
-    void *planner_state;
-    struct step **planned_steps; /* where the planner's steps and buffers begin */
-    struct buffer *unplanned_buffers;
-    struct plan *plan;
-    int fallback; /* how often this phase's scratch could not be had */
+    /* The present phase: the bound steps from `first` up to `later`, as the back end takes them. */
+    struct step *first, *later;
+    struct step *steps, **last_step;
+    bool is_planned, writes_in_place;
+    bool takes_sample;                /* one at most */
+    struct buffer *unplanned_buffers; /* where its own buffers begin */
+    int fallback;                     /* how often its scratch could not be had */
+    bool is_leaner;                   /* than at the last fallback */
 };
 
 /* The task must not move afterwards. */
@@ -47,40 +52,30 @@ void task_init(struct task *task, struct engine *engine, struct account *account
  * the buffer until `task_keep`. Fails at once if the device could never hold it. */
 bool task_new_array(struct task *task, struct pool *pool, const struct description *description,
                     bool zeroed, struct array *array, struct error *error);
-/* Hands a buffer of a task that has run to the caller, who ends it with `engine_release`.
- * Accepts NULL, and returns its argument. */
+struct buffer *task_scratch(struct task *task, size_t bytes, struct error *error);
+
+/* Hands a buffer of a task that has run to the caller, who ends it with `engine_release`. Accepts
+ * NULL, and returns its argument. */
 struct buffer *task_keep(struct task *task, struct buffer *buffer);
 
-/* Releases all that the task holds, whether or not it ran. */
-void task_release(struct task *task);
+/* Releases the buffers that are newer than `end`. */
+void task_release_until(struct task *task, const struct buffer *end);
 
-/* For lowering. */
+/* Binds a copy of `step`, and returns that. */
+struct step *task_add(struct task *task, struct step step, struct error *error);
 
-/* Appends a copy of `step`. */
-bool task_add(struct task *task, struct step step, struct error *error);
-/* Zeroes a buffer that no step has touched. */
-bool task_zero(struct task *task, struct buffer *buffer, struct error *error);
-struct buffer *task_scratch(struct task *task, size_t bytes, struct error *error);
-/* Scratch that later steps may have again, once it is returned or its statement has ended. */
-bool task_temporary(struct task *task, const struct description *description, struct array *array,
-                    struct error *error);
-/* Accepts NULL. */
-void task_return_temporary(struct task *task, const struct buffer *buffer);
-void task_end_statement(struct task *task);
-/* Counts `count` times `each` elements against the request's limit. */
-bool task_visit(struct task *task, int64_t count, int64_t each, struct error *error);
+/* Appends a step to the present phase. */
+void task_schedule(struct task *task, struct step *step);
 
-/* For the queue. */
+/* Comes before steps that write a buffer. Returns the one that they are to write. */
+struct buffer *task_expect_write(struct task *task, struct buffer *buffer, struct error *error);
 
-/* Readies the next phase, after the run of the last, if any. If that leaves no steps, the task is
- * done. */
-bool task_next_phase(struct task *task, const struct run *last, struct error *error);
 /* Charges all of its buffers or none, so that two tasks cannot each hold what the other waits for.
  */
 bool task_charge(struct task *task, struct error *error);
+
 /* Of its buffers that are charged, or of the others; at most 2^62. */
 size_t task_bytes(const struct task *task, bool charged);
+
 /* Places charged buffers. Returns 0, or the size of the slab that `waiting` needs. */
 size_t task_place(struct task *task, struct buffer **waiting);
-/* After a shortage of memory, frees some or plans with less. Returns whether it could. */
-bool task_economise(struct task *task, enum error_kind shortage);

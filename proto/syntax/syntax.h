@@ -14,6 +14,7 @@ struct scalar {
     enum dtype_kind kind;
     int64_t integer; /* bool and integer */
     double real, imaginary;
+    int variable; /* for the compiler: which of its numbers this is, or 0 for a constant */
 };
 
 /* One use of a name as an operand or a target; function and keyword names are not among them.
@@ -22,6 +23,9 @@ struct mention {
     struct text name;
     bool written; /* the array at the root of a statement's or a scatter's target, or one deleted */
     struct mention *next;
+    /* For the compiler: which of the text's names it is. Where that is assigned whole, how often
+     * the value is read, and in which statement last. */
+    int number, reads, last_read;
 };
 
 struct parsed {

@@ -1,10 +1,10 @@
-/* Parses, types and lowers a text, and runs it on the CPU if it is small. Each buffer is allocated
+/* Compiles and binds a text, and runs it on the CPU if it is small. Each buffer is allocated
  * to the byte, so ASan sees a load or a store that is out of range.
  *
  * An input is three characters that choose the strategy, the bounds and the op, and then
- * statements, an expression, or a scatter's `target@values`. */
-#include "kernels/compiler/passes/lower.h"
-#include "kernels/compiler/passes/stages.h"
+ * statements, an expression, or a scatter's `target$values`. */
+#include "kernels/runtime/bind.h"
+#include "kernels/runtime/phases.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { CHOICE_BYTES = 3, MAX_VISITED = 1 << 12, MEMORY_CAP = 1 << 20, LETTERS = 26 };
@@ -43,13 +43,14 @@ static const struct scalar scalars[LETTERS] = {
 
 static struct stream *stream;
 static struct engine engine;
+static struct cache cache; /* which keeps nothing */
 static struct account account;
 
 /* What one input makes. Nothing is left for the next, so each can be run again alone. */
-struct trial {
+struct attempt {
     struct arena arena;
-    struct typing typing;
     struct task task;
+    struct bindings bindings;
     struct array arrays[LETTERS];
     struct error error;
 };
@@ -61,7 +62,7 @@ static void open_device(void) {
     REQUIRE(device != NULL);
     stream = cpu_backend.open_stream(device, STREAM_BULK, &error);
     REQUIRE(stream != NULL);
-    engine_init(&engine, device, MEMORY_CAP, STRATEGY_AUTO);
+    engine_init(&engine, device, &cache, MEMORY_CAP, STRATEGY_AUTO);
 }
 
 /* Small numbers, some of which are negative or past an axis. */
@@ -89,121 +90,69 @@ static bool place_buffers(struct task *task, struct error *error) {
     return true;
 }
 
-static void make_resident(struct trial *trial, int letter) {
-    struct array *array = &trial->arrays[letter];
+static void make_resident(struct attempt *attempt, int letter) {
+    struct array *array = &attempt->arrays[letter];
     struct task task;
-    task_init(&task, &engine, &account, &trial->arena);
-    REQUIRE(task_new_array(&task, &engine.scratch, residents[letter], false, array, &trial->error));
-    REQUIRE(place_buffers(&task, &trial->error));
+    task_init(&task, &engine, &account, &attempt->arena);
+    REQUIRE(task_new_array(&task, &engine.scratch, residents[letter], false, array, &attempt->error));
+    REQUIRE(place_buffers(&task, &attempt->error));
     task_keep(&task, array->buffer)->resident = true;
     task_release(&task);
     fill(array);
 }
 
-static bool look_up(void *scope, struct text name, struct binding *binding, struct error *error) {
-    struct trial *trial = scope;
-    if (name.length != 1 || !islower((unsigned char)name.start[0]))
-        return FAIL(error, ERROR_NOT_FOUND, "no such array");
-    int letter = name.start[0] - 'a';
-    if (!residents[letter]) {
-        *binding = (struct binding){.scalar = scalars[letter]};
+static struct operand look_up(struct attempt *attempt, const struct name_use *use, int name) {
+    struct operand operand = {.same_as = name, .is_writable = true};
+    if (use->is_local || use->text.length != 1 || !islower((unsigned char)use->text.start[0]))
+        return operand;
+    int letter = use->text.start[0] - 'a';
+    if (!residents[letter])
+        return (struct operand){
+            .number = scalars[letter], .same_as = name, .is_number = true, .is_argument = true};
+    make_resident(attempt, letter);
+    operand.description = residents[letter];
+    operand.buffer = attempt->arrays[letter].buffer;
+    operand.is_readable = true;
+    return operand;
+}
+
+static struct source *source_of(struct attempt *attempt, enum scatter_op op, struct text text) {
+    const char *mark = memchr(text.start, '$', text.length);
+    size_t before = mark ? (size_t)(mark - text.start) : 0;
+    if (mark)
+        return cache_source(
+            &cache, NULL,
+            (struct source_text){
+                SOURCE_SCATTER, op, {text.start, before}, {mark + 1, text.length - before - 1}},
+            &attempt->error);
+    struct source *source =
+        cache_source(&cache, NULL, (struct source_text){SOURCE_EXPRESSION, op, text, text_of("")},
+                     &attempt->error);
+    return source ? source
+                  : cache_source(&cache, NULL,
+                                 (struct source_text){SOURCE_STATEMENTS, op, text, text_of("")},
+                                 &attempt->error);
+}
+
+/* A wrong count must be safe too, since a client may write to an exported array at any time. New
+ * arrays are bound as if they were temporaries. */
+static bool bind_source(struct attempt *attempt, struct source *source, enum bounds bounds) {
+    static const int64_t wrong_counts[] = {1, 1};
+    struct operands operands = {arena_take(&attempt->arena, (size_t)source->name_count,
+                                           sizeof(struct operand), &attempt->error),
+                                NULL};
+    REQUIRE(operands.of != NULL);
+    for (int name = 0; name < source->name_count; name++)
+        operands.of[name] = look_up(attempt, &source->names[name], name);
+    struct compile_options options = {.bounds = bounds, .counts = wrong_counts, .count_count = 2};
+    if (!task_compile(&attempt->task, source, &operands, options, &attempt->bindings, &attempt->error))
+        return false;
+    const struct executable *executable = attempt->bindings.executable;
+    if (executable->visited > MAX_VISITED)
         return true;
-    }
-    if (!trial->arrays[letter].buffer)
-        make_resident(trial, letter);
-    *binding = (struct binding){.array = &trial->arrays[letter], .writable = true};
-    return true;
-}
-
-static bool lower_to_new_array(struct trial *trial, const struct node *value) {
-    struct description description = {.dtype = node_stored_dtype(value),
-                                      .shape = *node_shape(value)};
-    struct array array;
-    if (!description_check(&description, &trial->error) ||
-        !task_new_array(&trial->task, &engine.scratch, &description, false, &array, &trial->error))
-        return false;
-    const struct node *target = node_array(&trial->arena, &array, &trial->error);
-    return target && lower_assign(&trial->task, &trial->typing, target, value, &trial->error);
-}
-
-static bool lower_assignment(struct trial *trial, const struct assignment *assignment,
-                             bool is_alone) {
-    if (assignment->kind == ASSIGN_NAME)
-        return lower_to_new_array(trial, assignment->value);
-    if (assignment->kind == ASSIGN_SCATTER)
-        return lower_scatter(&trial->task, &trial->typing, &assignment->scatter,
-                             (struct scatter_options){.stands_alone = is_alone}, &trial->error);
-    return lower_assign(&trial->task, &trial->typing, assignment->target, assignment->value,
-                        &trial->error);
-}
-
-/* A wrong count must be safe too, since a client may write to an exported array at any time. */
-static bool lower_statement(struct trial *trial, const struct syntax *statement, bool is_alone) {
-    struct typing *typing = &trial->typing;
-    struct assignment first;
-    if ((statement_needs_count(statement) &&
-         !type_count(typing, statement, &typing->count, &trial->error)) ||
-        !type_statement(typing, statement, &first, &trial->error))
-        return false;
-    for (const struct assignment *assignment = &first; assignment; assignment = assignment->next) {
-        if (!lower_assignment(trial, assignment, is_alone))
-            return false;
-    }
-    task_end_statement(&trial->task);
-    return true;
-}
-
-static bool lower_as_statements(struct trial *trial, struct text text) {
-    struct parsed parsed;
-    if (!parse(&trial->arena, text, GRAMMAR_STATEMENTS, &parsed, &trial->error))
-        return false;
-    for (int i = 0; i < parsed.count; i++) {
-        trial->typing.statement = i;
-        if (!lower_statement(trial, parsed.items[i], parsed.count == 1))
-            return false;
-    }
-    return true;
-}
-
-static bool lower_as_fetch(struct trial *trial, const struct syntax *expression) {
-    const struct node *value = type_expression(&trial->typing, expression, &trial->error);
-    if (!value)
-        return false;
-    int64_t count = shape_size(node_shape(value));
-    struct program program;
-    if (count > MAX_VISITED)
-        return lower_stages(&trial->task, value, &trial->error) &&
-               program_build(&trial->arena, value, node_shape(value)->rank, &program,
-                             &trial->error);
-    void *result =
-        arena_take(&trial->arena, (size_t)count, dtype_size(node_dtype(value)), &trial->error);
-    return result && lower_fetch(&trial->task, &trial->typing, value, result, &trial->error);
-}
-
-static bool lower_as_scatter(struct trial *trial, enum scatter_op op, struct text target_text,
-                             struct text values_text) {
-    struct parsed target, values;
-    struct scatter_nodes nodes;
-    return parse(&trial->arena, target_text, GRAMMAR_TARGET, &target, &trial->error) &&
-           parse(&trial->arena, values_text, GRAMMAR_EXPRESSION, &values, &trial->error) &&
-           type_scatter(&trial->typing, op, target.items[0], values.items[0], &nodes,
-                        &trial->error) &&
-           lower_scatter(&trial->task, &trial->typing, &nodes,
-                         (struct scatter_options){.stands_alone = true}, &trial->error);
-}
-
-static bool lower_text(struct trial *trial, enum scatter_op op, struct text text) {
-    const char *mark = memchr(text.start, '@', text.length);
-    if (mark) {
-        size_t before = (size_t)(mark - text.start);
-        return lower_as_scatter(trial, op, (struct text){text.start, before},
-                                (struct text){mark + 1, text.length - before - 1});
-    }
-    struct parsed parsed;
-    if (parse(&trial->arena, text, GRAMMAR_EXPRESSION, &parsed, &trial->error))
-        return lower_as_fetch(trial, parsed.items[0]);
-    require_explained(&trial->error);
-    return lower_as_statements(trial, text);
+    void *result = arena_take(&attempt->arena, MAX_VISITED, sizeof(double[2]), &attempt->error);
+    return result &&
+           task_bind(&attempt->task, &attempt->bindings, source, operands.of, result, &attempt->error);
 }
 
 /* A check, or a scatter of empty rows, takes time but counts few elements or none. */
@@ -215,9 +164,9 @@ static bool is_small(const struct task *task) {
     return task->visited <= MAX_VISITED;
 }
 
-static bool run_task(struct trial *trial) {
-    struct task *task = &trial->task;
-    struct error *error = &trial->error;
+static bool run_task(struct attempt *attempt) {
+    struct task *task = &attempt->task;
+    struct error *error = &attempt->error;
     if (!task_next_phase(task, NULL, error))
         return false;
     while (task->steps && is_small(task)) {
@@ -230,16 +179,16 @@ static bool run_task(struct trial *trial) {
             return false;
     }
     if (task->refused)
-        bounds_error_to_error(&trial->typing, &task->bounds_error, error);
+        executable_explain_refusal(attempt->bindings.executable, &task->bounds_error, error);
     return !task->refused;
 }
 
-static void release(struct trial *trial) {
-    task_release(&trial->task);
+static void release(struct attempt *attempt) {
+    task_release(&attempt->task);
     for (int i = 0; i < LETTERS; i++)
-        engine_release(&engine, trial->arrays[i].buffer);
+        engine_release(&engine, attempt->arrays[i].buffer);
     plans_clear(&engine.plans, NULL);
-    arena_release(&trial->arena);
+    arena_release(&attempt->arena);
     memory_trim(&engine.memory);
     slabs_unmap(engine.device, engine.memory.retired);
     engine.memory.retired = NULL;
@@ -257,14 +206,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     if (!stream)
         open_device();
     engine.forced_strategy = choose(bytes[0], STRATEGY_BATCH);
-    struct trial trial = {.typing = {.arena = &trial.arena,
-                                     .lookup = look_up,
-                                     .scope = &trial,
-                                     .bounds = choose(bytes[1], BOUNDS_COUNT)}};
-    task_init(&trial.task, &engine, &account, &trial.arena);
+    struct attempt attempt = {0};
+    task_init(&attempt.task, &engine, &account, &attempt.arena);
     struct text text = {(const char *)bytes + CHOICE_BYTES, length - CHOICE_BYTES};
-    if (!lower_text(&trial, choose(bytes[2], SCATTER_OP_COUNT), text) || !run_task(&trial))
-        require_explained(&trial.error);
-    release(&trial);
+    struct source *source = source_of(&attempt, choose(bytes[2], SCATTER_OP_COUNT), text);
+    if (!source || !bind_source(&attempt, source, choose(bytes[1], BOUNDS_COUNT)) ||
+        !run_task(&attempt))
+        require_explained(&attempt.error);
+    release(&attempt);
+    cache_let_go(&cache, source, NULL);
+    REQUIRE(cache.bytes == 0);
     return 0;
 }

@@ -17,7 +17,7 @@ from watching import await_value, notification, read_to_end, refused, request
 
 SETUP = "x = arange(1000000) / 3; y = zeros(1000000)"
 LONG = "sum(cos(x[:, None] * x + 1j))"
-LONG_ROWS = "sum(tan(sin(cos(x[:, None] * x))), axis=1)"
+LONG_ROWS = "sum(cos(x[:, None] * x + 1j), axis=1).real"
 
 
 def await_jobs(client, count):
@@ -78,7 +78,7 @@ def test_a_write_in_place_ends_only_by_force():
     """With no room for a copy of its target, it cannot compute into scratch."""
     with Daemon("--memory", "200M") as daemon, daemon.connect() as client, daemon.connect() as busy:
         client.eval("x = arange(65536) / 3; y = zeros(16000000)")
-        text = "y[:] = sum(tan(sin(cos(arange(16000000)[:, None] * x))), axis=1)"
+        text = "y[:] = sum(cos(y[:, None] * x + 1j), axis=1).real"
         busy.sock.sendall(request(1, "eval", text=text))
         job = await_progress(client)
         assert job["state"] == "writing"

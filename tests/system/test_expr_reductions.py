@@ -24,7 +24,7 @@ def test_dtypes_shapes_and_refusals(client, function):
         for keyword in keywords:
             text = f"{function}(x, {keyword})[None][:0]"
             check_fetch(client, text, x=np.zeros((0, 2, 1), dtype))
-    for keyword in ["", "0", "-1", "1", "(0,)", "()"]:
+    for keyword in ["", "axis=0", "axis=-1", "axis=1", "(0,)", "()"]:
         check_fetch(client, f"{function}(2.5, {keyword})")
 
 

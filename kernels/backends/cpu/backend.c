@@ -10,7 +10,7 @@
 #include "kernels/backends/cpu/run.h"
 #include "proto/integers.h"
 
-enum { TABLE_ELEMENTS = 1 << 20 };
+enum { TABLE_ELEMENTS = 1 << 20, SLICE_NANOSECONDS = 20 * 1000 * 1000 };
 
 struct cpu_device {
     struct device device;
@@ -69,6 +69,8 @@ static struct device *cpu_open(int ordinal, const struct backend_options *option
         .grain = options->exact_memory ? 1 : (size_t)sysconf(_SC_PAGESIZE),
         .traits = {.owns_ranges = true,
                    .table_elements = TABLE_ELEMENTS,
+                   .speed = (double)pthreadpool_get_threads_count(pool),
+                   .slice_work = SLICE_NANOSECONDS * (double)pthreadpool_get_threads_count(pool),
                    .cache_bytes = (size_t)greater(0, sysconf(_SC_LEVEL3_CACHE_SIZE))},
     };
     name_model(&cpu->device);

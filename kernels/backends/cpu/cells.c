@@ -7,7 +7,7 @@
 #include "kernels/backends/cpu/runs.h"
 #include "kernels/backends/cpu/vectors.h"
 #include "kernels/math/math.h"
-#include "kernels/runtime/buffer.h"
+#include "kernels/compiler/ir/buffer.h"
 
 enum { NEAR_BYTES = 512 << 10, LINE_OF_LIST = CACHE_LINE / sizeof(int64_t) };
 

@@ -237,6 +237,12 @@ static struct value run_instruction(const struct frame *frame, int index) {
         return (struct value){.dense = cells_load(&program->accesses[instruction->detail],
                                                   as_series(frame, instruction->operand[0]), count,
                                                   room)};
+    case OP_STORE: /* from a copy, since the value may lie in an array that a later store changes */
+        memcpy(room, as_dense(frame, instruction->operand[1]),
+               (size_t)count * dtype_size(instruction->dtype));
+        cells_update(&program->accesses[instruction->detail],
+                     as_series(frame, instruction->operand[0]), count, REPLACE, room);
+        return (struct value){.dense = room};
     default:
         return (struct value){.dense = run_dense(frame, instruction, room)};
     }
@@ -256,6 +262,8 @@ static struct frame run_program(const struct evaluator *evaluator, const struct 
         .values = (struct value *)(rooms + routine->register_count),
         .verdict = evaluator->verdict,
     };
+    if (evaluator->pacer)
+        pacer_count_block(evaluator->pacer, evaluator->element_work * block->count);
     for (int i = 0; i < frame.program->instruction_count; i++)
         frame.values[i] = run_instruction(&frame, i);
     return frame;

@@ -3,8 +3,8 @@
 
 #include "kernels/backends/cpu/block.h"
 #include "kernels/backends/cpu/loops.h"
+#include "kernels/backends/cpu/pacer.h"
 #include "kernels/compiler/ir/program.h"
-#include "kernels/compiler/ops/typing.h"
 
 /* A program whose instructions have each been given a register. Threads share it. */
 struct routine {
@@ -32,6 +32,8 @@ struct evaluator {
     const struct routine *routine;
     void *memory;
     struct verdict *verdict;
+    struct pacer *pacer; /* of a long run, or NULL */
+    double element_work;
 };
 
 /* A result lasts until the evaluator's next, and may lie in an array or in the block's list. */

@@ -32,6 +32,11 @@ static void copy_share(struct worker *worker, int64_t share, const void *parts) 
         memcpy((char *)step->copy.host + range.first, stored, bytes);
 }
 
+void run_peer_copy(const struct team *team) {
+    memcpy(team->step->peer.target->address, team->step->peer.source->address,
+           team->step->peer.source->bytes);
+}
+
 void run_copy(const struct team *team) {
     int64_t parts = team_parts(team, (int64_t)team->step->copy.bytes, MIN_COPY_BYTES);
     team_run(team, parts, copy_share, &parts);
@@ -39,18 +44,18 @@ void run_copy(const struct team *team) {
 
 void store_block(struct worker *worker, const struct block *block, const void *values) {
     struct series positions = evaluate_series(&worker->evaluators[ROLE_POSITIONS], block);
-    cells_update(&worker->step->map.target->access, positions, block->count, REPLACE, values);
+    cells_update(&worker->step->target->access, positions, block->count, REPLACE, values);
 }
 
 static bool is_large(const struct step *step) {
-    return (size_t)step->count * dtype_size(step->map.target->access.dtype) >= MIN_LARGE_BYTES;
+    return (size_t)step->count * dtype_size(step->target->access.dtype) >= MIN_LARGE_BYTES;
 }
 
 /* A target that is also read is in the cache by the time that it is written. */
 static bool should_stream(const struct step *step) {
-    const struct access *target = &step->map.target->access;
-    for (int i = 0; i < step->map.value->access_count; i++)
-        if (step->map.value->accesses[i].buffer == target->buffer)
+    const struct access *target = &step->target->access;
+    for (int i = 0; i < step->values->access_count; i++)
+        if (step->values->accesses[i].buffer == target->buffer)
             return false;
     return is_large(step) && streaming_is_possible();
 }
@@ -58,13 +63,13 @@ static bool should_stream(const struct step *step) {
 /* `count` is that of the block before, or 0. Returns that of the last. */
 static int map_range(struct worker *worker, struct range range, bool streams, int count) {
     const struct step *step = worker->step;
-    const struct place *target = step->map.target;
+    const struct place *target = step->target;
     for (; range.first < range.end; range.first += count) {
         int last_count = count;
         /* Blocks end on round positions, and so with whole tiles and cache lines. */
         int64_t most = lesser(range.end - range.first, BLOCK - range.first % BLOCK);
         count = block_length(&target->position, range.first, most);
-        count = block_length(step->map.value, step->first + range.first, count);
+        count = block_length(step->values, step->first + range.first, count);
         struct block read = block_from(step->first + range.first, count);
         struct block written = block_from(range.first, count);
         const void *values = evaluate_next(&worker->evaluators[ROLE_VALUES], &read, last_count);
@@ -120,7 +125,7 @@ void run_map(const struct team *team) {
     int64_t parts = team_parts(team, team->step->count, BLOCK);
     struct tiling tiling;
     struct transposition *transposition = &tiling.transposition;
-    if (!transposition_find(team->step->map.value, team->step->count, transposition) ||
+    if (!transposition_find(team->step->values, team->step->count, transposition) ||
         transposition->width <= TILE_WIDTH) {
         team_run(team, parts, map_share, &parts);
         return;
@@ -138,7 +143,7 @@ void run_map(const struct team *team) {
 static void check_share(struct worker *worker, int64_t share, const void *parts) {
     struct range range = range_part(worker->step->count, *(const int64_t *)parts, share);
     while (range.first < range.end && !worker->verdict.refused) {
-        int count = block_length(worker->step->checked, range.first, range.end - range.first);
+        int count = block_length(worker->step->keys, range.first, range.end - range.first);
         struct block block = block_from(range.first, count);
         evaluate_dense(&worker->evaluators[ROLE_KEYS], &block);
         range.first += count;

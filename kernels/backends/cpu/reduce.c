@@ -18,21 +18,21 @@ struct division {
 };
 
 bool blocks_run_along_rows(const struct step *step) {
-    int64_t rows = step->count, length = step->map.row_length;
-    return step->map.row_is_fastest ? length >= lesser(rows, LONG_RUN)
-                                    : rows < lesser(length, ROWS_OF_BLOCKS);
+    int64_t rows = step->count, length = step->row_length;
+    return step->row_is_fastest ? length >= lesser(rows, LONG_RUN)
+                                : rows < lesser(length, ROWS_OF_BLOCKS);
 }
 
 static struct division divide(const struct step *step, int team_size) {
     struct division division = {.along_rows = blocks_run_along_rows(step)};
     division.width = lesser(step->count, division.along_rows ? ROWS_OF_BLOCKS : BLOCK);
     division.strips = divide_up(step->count, division.width);
-    division.terms = divide_up(step->map.row_length, division.along_rows ? BLOCK : 1);
+    division.terms = divide_up(step->row_length, division.along_rows ? BLOCK : 1);
     int64_t chunks = team_size == 1 ? 1 : divide_up(team_size * SHARES_PER_WORKER, division.strips);
     division.chunk = INT64_C(1) << bit_length(divide_up(division.terms, chunks) - 1);
     division.chunks = divide_up(division.terms, division.chunk);
     division.levels = bit_length(division.terms);
-    division.size = dtype_size(program_dtype(step->map.value));
+    division.size = dtype_size(program_dtype(step->values));
     division.vector_bytes = (size_t)round_up(division.width * (int64_t)division.size, 64);
     return division;
 }
@@ -144,7 +144,7 @@ static void add_term(struct worker *worker, struct counter *counter, int64_t ter
         return;
     }
     cx_complex128 folded[ROWS_OF_BLOCKS];
-    block = block_from(term * BLOCK, lesser(BLOCK, worker->step->map.row_length - term * BLOCK));
+    block = block_from(term * BLOCK, lesser(BLOCK, worker->step->row_length - term * BLOCK));
     block.along_inner = true;
     for (int row = 0; row < counter->rows.count; row++) {
         block.fixed = counter->rows.varying.start + row;
@@ -171,9 +171,8 @@ static void reduce_chunk(struct worker *worker, int64_t share, const void *conte
 
 void run_reduce(const struct team *team) {
     const struct step *step = team->step;
-    struct reducing reducing = {
-        team, divide(step, team->size),
-        function_loops[scatter_combiner(step->map.op)][program_dtype(step->map.value)]};
+    struct reducing reducing = {team, divide(step, team->size),
+                                function_loops[step->join][program_dtype(step->values)]};
     const struct division *division = &reducing.division;
     team_run(team, division->strips * division->chunks, reduce_chunk, &reducing);
     for (int64_t strip = 0; division->chunks > 1 && strip < division->strips; strip++) {

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "kernels/backends/cpu/steps.h"
+#include "kernels/compiler/ir/cost.h"
 #include "proto/integers.h"
 
 /* Costs are rough nanoseconds on one core. A thread must have more to do than it takes to wake. */
@@ -21,99 +22,9 @@ static bool is_copy(const struct step *step) {
     return step->kind == STEP_ZERO || step_is_transfer(step);
 }
 
-/* A program, and at how many elements a step evaluates it. */
-struct use {
-    const struct program *program;
-    double elements;
-};
-
-static int64_t updates_met(const struct step *step) {
-    switch (step->kind) {
-    case STEP_SORT:
-    case STEP_FOLD:
-        return step->count;
-    case STEP_PULL:
-        return lesser(step->scatter->update_count, step->scatter->key_count);
-    default:
-        return step->scatter->update_count;
-    }
-}
-
-static bool has_map(const struct step *step) {
-    return step->kind == STEP_MAP || step->kind == STEP_REDUCE || step->kind == STEP_SCAN ||
-           step->kind == STEP_SEARCH;
-}
-
-static struct use map_use(const struct step *step, enum role role) {
-    double rows = (double)step->count, all = rows * (double)greater(1, step->map.row_length);
-    if (role == ROLE_VALUES)
-        return (struct use){step->map.value, all};
-    return (struct use){&step->map.target->position, step->kind == STEP_REDUCE ? rows : all};
-}
-
-static struct use step_use(const struct step *step, enum role role) {
-    struct use none = {NULL, 0};
-    double count = (double)step->count;
-    if (is_copy(step) || step->kind == STEP_SIGNAL || step->kind == STEP_BATCH ||
-        step->kind == STEP_TRANSFORM)
-        return none;
-    if (step->kind == STEP_CHECK)
-        return role == ROLE_KEYS ? (struct use){step->checked, count} : none;
-    if (has_map(step))
-        return role == ROLE_KEYS ? none : map_use(step, role);
-
-    const struct scatter *scatter = step->scatter;
-    count = (double)updates_met(step);
-    bool reads_keys = step->kind != STEP_PULL && step->kind != STEP_FOLD;
-    if (role == ROLE_KEYS)
-        return reads_keys ? (struct use){&scatter->keys, count} : none;
-    if (reads_keys && step->kind != STEP_ACCUMULATE)
-        return none;
-    return (struct use){role == ROLE_VALUES ? &scatter->values : &scatter->target.position,
-                        count * (double)scatter->row_length};
-}
-
-static double instruction_cost(const struct instruction *instruction) {
-    if (instruction->opcode != OP_FUNCTION)
-        return 0.5;
-    bool is_simple = instruction->detail == FUNCTION_ADD ||
-                     instruction->detail == FUNCTION_SUBTRACT ||
-                     instruction->detail == FUNCTION_MULTIPLY;
-    return is_simple ? 0.5 : 8;
-}
-
-static double use_cost(struct use use) {
-    double cost = 0;
-    for (int i = 0; use.program && i < use.program->instruction_count; i++)
-        cost += instruction_cost(&use.program->instructions[i]);
-    /* Starting an instruction is like a few dozen more elements. */
-    return cost * (use.elements + 32);
-}
-
-static double cost_beyond_programs(const struct step *step) {
-    if (is_copy(step))
-        return (double)step->copy.bytes / 8;
-    if (step->kind == STEP_BATCH)
-        return (double)step->count * 15;
-    if (step->kind == STEP_REDUCE || step->kind == STEP_SCAN)
-        return (double)step->count * (double)step->map.row_length;
-    if (step->kind == STEP_SEARCH)
-        return (double)step->count * bit_length(step->map.list->length) * 4;
-    if (step->kind == STEP_TRANSFORM) /* never quick, since it may wait for the planner */
-        return QUICK_COST + (double)step->count * bit_length(step->count) / 2;
-    if (step->kind == STEP_SORT)
-        return (double)step->count * bit_length(step->scatter->key_count) / 2;
-    if (step->kind == STEP_CLAIM || step->kind == STEP_PULL ||
-        (step->kind == STEP_ACCUMULATE && step->route == ROUTE_TABLE))
-        return (double)step->scatter->key_count / 2;
-    return 0;
-}
-
+/* A transform is never quick, since it may wait for the planner. */
 static double step_cost(const struct step *step) {
-    double cost = cost_beyond_programs(step);
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        cost += use_cost(step_use(step, role));
-    return cost;
+    return step_work(step) + (step->kind == STEP_TRANSFORM ? QUICK_COST : 0);
 }
 
 bool run_is_quick(const struct step *steps) {
@@ -148,7 +59,7 @@ static size_t prepare(pthreadpool_t pool, const struct step *step, struct prepar
         return 0;
     size_t bytes = sizeof(struct worker);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
-        const struct program *program = step_use(step, role).program;
+        const struct program *program = step_program(step, role);
         if (!program)
             continue;
         if (!routine_prepare(&prepared->routines[role], program, arena, error))
@@ -159,13 +70,23 @@ static size_t prepare(pthreadpool_t pool, const struct step *step, struct prepar
 }
 
 /* The evaluators' memory follows the workers. */
-static void equip(const struct team *team, const struct prepared *prepared) {
+static void equip(const struct team *team, const struct prepared *prepared, struct run *run) {
+    const struct step *step = team->step;
     char *memory = (char *)(team->workers + team->size);
+    double elements = (double)step->count * (double)greater(1, step->values ? step->row_length : 1);
     for (struct worker *worker = team->workers; worker < team->workers + team->size; worker++) {
-        *worker = (struct worker){.step = team->step};
+        worker->step = step;
+        worker->verdict = (struct verdict){0};
+        worker->pacer.run = run->pause ? run : NULL;
+        worker->pacer.step = step;
+        worker->pacer.work = worker->pacer.blocks_left = 0;
+        worker->pacer.may_escape = false;
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             const struct routine *routine = &prepared->routines[role];
-            worker->evaluators[role] = (struct evaluator){routine, memory, &worker->verdict};
+            bool measures = run->pause && role == (step->values ? ROLE_VALUES : ROLE_KEYS);
+            worker->evaluators[role] = (struct evaluator){
+                routine, memory, &worker->verdict, run->pause ? &worker->pacer : NULL,
+                measures ? step_work(step) / elements : 0};
             memory += routine->program ? routine_bytes(routine) : 0;
         }
     }
@@ -179,22 +100,31 @@ static const struct {
     const char *name;
     void (*run)(const struct team *team);
 } runners[] = {
-    [STEP_ZERO] = {"zero", run_copy},          [STEP_UPLOAD] = {"upload", run_copy},
-    [STEP_DOWNLOAD] = {"download", run_copy},  [STEP_SIGNAL] = {"signal", run_signal},
-    [STEP_BATCH] = {"apply_batch", run_batch}, [STEP_MAP] = {"map", run_map},
-    [STEP_CHECK] = {"check", run_check},       [STEP_ACCUMULATE] = {"accumulate", run_accumulate},
-    [STEP_CLAIM] = {"claim", run_claim},       [STEP_PULL] = {"pull", run_pull},
-    [STEP_SORT] = {"sort", run_sort},          [STEP_FOLD] = {"fold", run_fold},
-    [STEP_REDUCE] = {"reduce", run_reduce},    [STEP_SCAN] = {"scan", run_scan},
-    [STEP_SEARCH] = {"search", run_search},    [STEP_TRANSFORM] = {"fft", run_transform},
+    [STEP_ZERO] = {"zero", run_copy},
+    [STEP_UPLOAD] = {"upload", run_copy},
+    [STEP_DOWNLOAD] = {"download", run_copy},
+    [STEP_SIGNAL] = {"signal", run_signal},
+    [STEP_BATCH] = {"apply_batch", run_batch},
+    [STEP_PEER_COPY] = {"copy", run_peer_copy},
+    [STEP_MAP] = {"map", run_map},
+    [STEP_CHECK] = {"check", run_check},
+    [STEP_ACCUMULATE] = {"accumulate", run_accumulate},
+    [STEP_CLAIM] = {"claim", run_claim},
+    [STEP_PULL] = {"pull", run_pull},
+    [STEP_SORT] = {"sort", run_sort},
+    [STEP_FOLD] = {"fold", run_fold},
+    [STEP_REDUCE] = {"reduce", run_reduce},
+    [STEP_SCAN] = {"scan", run_scan},
+    [STEP_SEARCH] = {"search", run_search},
+    [STEP_TRANSFORM] = {"fft", run_transform},
 };
 
 static void run_step(const struct team *team, const struct prepared *prepared, struct run *run,
                      struct timeline *timeline) {
-    if (run->refused && !is_copy(team->step))
+    if ((run->refused && !is_copy(team->step)) || (run->pause && !run->pause(run, team->step, 0)))
         return;
     uint64_t start = timeline ? uv_hrtime() : 0;
-    equip(team, prepared);
+    equip(team, prepared, run);
     runners[team->step->kind].run(team);
     if (timeline)
         timeline_add(timeline,
@@ -240,6 +170,16 @@ static bool prepare_and_run(struct threads *threads, struct run *run, struct tim
 void run_steps(struct threads *threads, struct run *run, struct timeline *timeline) {
     struct arena arena = {0};
     run->refused = false;
-    run->failed = run->steps && !prepare_and_run(threads, run, timeline, &arena);
+    /* A long run sleeps through others' turns, and must not keep the device's threads meanwhile. */
+    struct threads own = {
+        run->pause ? pthreadpool_create(pthreadpool_get_threads_count(threads->pool)) : NULL,
+        false};
+    if (run->pause && !own.pool)
+        error_set_no_host_memory(&run->error);
+    run->failed =
+        (run->pause && !own.pool) ||
+        (run->steps && !prepare_and_run(own.pool ? &own : threads, run, timeline, &arena));
+    if (own.pool)
+        pthreadpool_destroy(own.pool);
     arena_release(&arena);
 }

@@ -5,7 +5,7 @@
 
 #include "kernels/backends/cpu/vectors.h"
 #include "kernels/math/functions.h"
-#include "kernels/runtime/buffer.h"
+#include "kernels/compiler/ir/buffer.h"
 #include "proto/integers.h"
 
 enum { VECTOR_BYTES = 32 };

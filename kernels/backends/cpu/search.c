@@ -3,16 +3,15 @@
 #include "kernels/math/sorted.h"
 #include "proto/integers.h"
 
-typedef void search_loop(const struct sorted_list *list, const void *sought, int count,
-                         int64_t *places);
+typedef void search_loop(const struct step *step, const void *sought, int count, int64_t *places);
 
-#define SEARCH_LOOP(dtype, DTYPE, unused)                                                     \
-    static void search_##dtype(const struct sorted_list *list, const void *sought, int count, \
-                               int64_t *places) {                                             \
-        const void *first = list->buffer->address + list->offset;                             \
-        for (int i = 0; i < count; i++)                                                       \
-            places[i] = place_##dtype(first, list->length, ((const cx_##dtype *)sought)[i],   \
-                                      list->after_equals);                                    \
+#define SEARCH_LOOP(dtype, DTYPE, unused)                                                       \
+    static void search_##dtype(const struct step *step, const void *sought, int count,          \
+                               int64_t *places) {                                               \
+        const void *first = place_address(step->operands[0]);                                   \
+        for (int i = 0; i < count; i++)                                                         \
+            places[i] = place_##dtype(first, step->row_length, ((const cx_##dtype *)sought)[i], \
+                                      step->after_equals);                                      \
     }
 #define ENTRY(dtype, DTYPE, unused) [DTYPE_##DTYPE] = search_##dtype,
 
@@ -26,9 +25,8 @@ static void search_share(struct worker *worker, int64_t share, const void *parts
     for (int64_t first = range.first; first < range.end; first += BLOCK) {
         struct block block = block_from(first, lesser(BLOCK, range.end - first));
         int64_t places[BLOCK];
-        search_loops[program_dtype(step->map.value)](
-            step->map.list, evaluate_dense(&worker->evaluators[ROLE_VALUES], &block), block.count,
-            places);
+        search_loops[program_dtype(step->values)](
+            step, evaluate_dense(&worker->evaluators[ROLE_VALUES], &block), block.count, places);
         store_block(worker, &block, places);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/compiler/ir/step.h"
-#include "kernels/runtime/buffer.h"
+#include "kernels/compiler/ir/buffer.h"
 
 struct pairs {
     void *keys;

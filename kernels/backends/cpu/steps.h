@@ -5,6 +5,7 @@
 
 /* Zero, upload and download. */
 void run_copy(const struct team *team);
+void run_peer_copy(const struct team *team);
 void run_map(const struct team *team);
 void run_check(const struct team *team);
 void run_signal(const struct team *team);

@@ -67,16 +67,16 @@ static int64_t left_in_run(const struct program *program, int64_t flat) {
 
 bool streaming_map_suits(const struct worker *worker) {
     const struct step *step = worker->step;
-    const struct program *values = step->map.value, *places = &step->map.target->position;
+    const struct program *values = step->values, *places = &step->target->position;
     int count = values->instruction_count;
-    if (!step_suits_vector_map(step) || count > MAX_INSTRUCTIONS ||
+    if (!step_suits_vector_map(step) || program_has(values, OP_STORE) || count > MAX_INSTRUCTIONS ||
         values->instructions[count - 1].opcode == OP_AFFINE || !has_long_runs(values) ||
         !has_long_runs(places))
         return false;
     for (int i = 0; i < count; i++)
         if (!is_plain(worker->evaluators[ROLE_VALUES].routine, i))
             return false;
-    return is_run(&step->map.target->access, run_positions(places, places->words, 0));
+    return is_run(&step->target->access, run_positions(places, places->words, 0));
 }
 
 static void list_calls(const struct evaluator *evaluator, struct call_list *list) {
@@ -127,10 +127,11 @@ static void make_call(const struct call *call, int64_t done, int count) {
 
 void streaming_map(struct worker *worker, struct range range, bool streams) {
     const struct step *step = worker->step;
-    const struct program *values = step->map.value, *places = &step->map.target->position;
-    struct runs target = runs_of(&step->map.target->access);
+    const struct program *values = step->values, *places = &step->target->position;
+    struct runs target = runs_of(&step->target->access);
     struct call_list list;
-    list_calls(&worker->evaluators[ROLE_VALUES], &list);
+    const struct evaluator *evaluator = &worker->evaluators[ROLE_VALUES];
+    list_calls(evaluator, &list);
     const void *const *result = &list.values[values->instruction_count - 1];
 
     for (int64_t length; range.first < range.end; range.first += length) {
@@ -151,6 +152,9 @@ void streaming_map(struct worker *worker, struct range range, bool streams) {
             for (int i = 0; i < list.count; i++)
                 make_call(&list.calls[i], done, (int)count);
             (streams ? streaming_write : run_write)(&target, start + done, (int)count, *result);
+            if (evaluator->pacer && done % BLOCK < count)
+                pacer_count_block(evaluator->pacer,
+                                  evaluator->element_work * (double)lesser(length - done, BLOCK));
         }
     }
 }

@@ -27,12 +27,26 @@ static void take_over(struct deal *deal) {
     (void)atomic_load_explicit(&deal->handovers, memory_order_acquire);
 }
 
+static void do_share(struct worker *worker, int64_t share, const struct deal *deal) {
+    struct pacer *pacer = &worker->pacer;
+    if (!pacer->run) {
+        deal->function(worker, share, deal->context);
+        return;
+    }
+    pacer->may_escape = pacer_pause(pacer);
+    if (pacer->may_escape) {
+        if (setjmp(pacer->escape) == 0)
+            deal->function(worker, share, deal->context);
+    }
+    pacer->may_escape = false;
+}
+
 /* The pool does not say which thread calls, so its items are our workers, which draw shares. */
 static void take_shares(void *argument, size_t worker) {
     struct deal *deal = argument;
     take_over(deal);
     for (int64_t share = draw_share(deal); share < deal->count; share = draw_share(deal))
-        deal->function(&deal->team->workers[worker], share, deal->context);
+        do_share(&deal->team->workers[worker], share, deal);
     hand_over(deal);
 }
 
@@ -48,14 +62,14 @@ static bool deal_to_threads(struct deal *deal, int64_t workers) {
     return true;
 }
 
-/* The step that has the threads may be another user's, and take hours. */
+/* It does not wait for the step that has the threads, which may be another user's. */
 void team_run(const struct team *team, int64_t count, share_function *function,
               const void *context) {
     for (int64_t share = 0; share < count; share++) {
         struct deal deal = {team, function, context, count, share, 0};
         if (deal_to_threads(&deal, lesser(team->size, count - share)))
             return;
-        function(team->workers, share, context);
+        do_share(team->workers, share, &deal);
     }
 }
 
@@ -66,7 +80,7 @@ struct range range_part(int64_t count, int64_t parts, int64_t part) {
 }
 
 int64_t team_parts(const struct team *team, int64_t count, int64_t least) {
-    if (team->size == 1)
+    if (team->size == 1 && !team->workers->pacer.run)
         return 1;
     return greater(1, lesser(count / least, (int64_t)team->size * PARTS_PER_WORKER));
 }

@@ -17,6 +17,7 @@ struct worker {
     _Alignas(64) const struct step *step;
     struct evaluator evaluators[ROLE_COUNT];
     struct verdict verdict;
+    struct pacer pacer;
 };
 
 struct team {
@@ -29,7 +30,9 @@ struct team {
 typedef void share_function(struct worker *worker, int64_t share, const void *context);
 
 /* Does shares 0 to `count` - 1 in any order, and returns when all are done. A team of one uses no
- * thread but the caller's, and nor does any other while another step has the threads. */
+ * thread but the caller's, and nor does any other while another step has the threads. A long run
+ * that is cancelled leaves shares undone, and jumps out of those that evaluate, so they must hold
+ * no lock or allocation. */
 void team_run(const struct team *team, int64_t count, share_function *function,
               const void *context);
 

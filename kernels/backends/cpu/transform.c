@@ -22,11 +22,10 @@ enum {
 };
 
 static struct lines tile_for(const struct step *step, int axis) {
-    const struct transform *transform = step->transform;
-    int64_t length = transform->layout.length[axis];
+    int64_t length = step->transform.length[axis];
     int64_t count = greater(MIN_TILE_ELEMENTS / length, USUAL_TILE_LINES);
     count = lesser(lesser(count, greater(1, MAX_TILE_ELEMENTS / length)), step->count / length);
-    return (struct lines){transform->layout.dtype, transform->inverse, length, count,
+    return (struct lines){step->transform.dtype, step->inverse, length, count,
                           length < LONG_LINE ? length : round_up(length, SKEW) + SKEW};
 }
 
@@ -45,7 +44,7 @@ struct needs {
 
 static struct needs needs_of(const struct step *step, int team_size) {
     struct needs most = {0};
-    for (int axis = 0; axis < step->transform->layout.rank; axis++) {
+    for (int axis = 0; axis < step->transform.rank; axis++) {
         struct lines tile = tile_for(step, axis);
         int64_t workers = lesser(team_size, tile_count(step, tile));
         most.tiles = (size_t)greater((int64_t)most.tiles, 2 * (int64_t)tile_bytes(tile) * workers);
@@ -169,13 +168,12 @@ static void transform_share(struct worker *worker, int64_t share, const void *co
 
 void run_transform(const struct team *team) {
     const struct step *step = team->step;
-    const struct transform *transform = step->transform;
-    const struct transform_layout *layout = &transform->layout;
+    const struct transform_layout *layout = &step->transform;
     struct pass pass = {
         .team = team,
         .layout = layout,
-        .source = {transform->source->address + transform->source_offset, &layout->source},
-        .target = {transform->target->address + transform->target_offset, &layout->target},
+        .source = {place_address(step->operands[0]), &layout->source},
+        .target = {place_address(step->target), &layout->target},
     };
     advise_charge(team, MADV_REMOVE);
     for (pass.axis = layout->rank - 1; pass.axis >= 0; pass.axis--, pass.source = pass.target) {

@@ -7,6 +7,9 @@
 
 enum { QUARTERS = 4, NVIDIA_RESERVED_SHARED_BYTES = 1024 };
 
+#define CORES_IN_A_MULTIPROCESSOR 16.0 /* that would do its work in the same time */
+#define SLICE_NANOSECONDS 2e6
+
 /* Every NVIDIA chip since sm_60 has these. */
 #define NVIDIA 32, true, true, 512, 8
 
@@ -51,7 +54,7 @@ const struct chip *chip_named(const char *name) {
 }
 
 /* Bools need no more than a store. */
-struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes) {
+struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes, int multiprocessors) {
     unsigned whole = 1U << DTYPE_BOOL | 1U << DTYPE_INT32 | 1U << DTYPE_INT64;
     unsigned singles = chip->adds_float32 ? 1U << DTYPE_FLOAT32 | 1U << DTYPE_COMPLEX64 : 0;
     unsigned doubles = chip->adds_float64 ? 1U << DTYPE_FLOAT64 | 1U << DTYPE_COMPLEX128 : 0;
@@ -64,6 +67,8 @@ struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes) {
         .cache_bytes = cache_bytes,
         .dense_transforms = GPU_DENSE_TRANSFORMS,
         .runs_fourier = true,
+        .speed = CORES_IN_A_MULTIPROCESSOR * multiprocessors,
+        .slice_work = SLICE_NANOSECONDS * CORES_IN_A_MULTIPROCESSOR * multiprocessors,
     };
 }
 

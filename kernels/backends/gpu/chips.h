@@ -21,5 +21,5 @@ extern const struct chip chips[];
 
 /* One that is not in the table gets what every chip of its vendor can do. */
 const struct chip *chip_named(const char *name);
-struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes);
+struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes, int multiprocessors);
 int chip_occupancy_percent(const struct chip *chip, int threads, const struct kernel_usage *usage);

@@ -205,6 +205,11 @@ void write_instruction(const struct writer *writer, const struct instruction *in
         write_stored(writer, instruction);
         fprintf(out, ".load(r%d)", operand[0]);
         break;
+    case OP_STORE:
+        fputs("store_and_give(", out);
+        write_stored(writer, instruction);
+        fprintf(out, ", r%d, r%d)", operand[0], operand[1]);
+        break;
     case OP_BOUND:
         write_bound(writer, instruction, word);
         break;
@@ -262,13 +267,14 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             "constexpr precision target_precision = (precision)%d;\n"
             "constexpr row_order rows = (row_order)%d;\n"
             "constexpr join_kind joining = (join_kind)%d;\n"
-            "constexpr bool claiming = %d, in_sections = %d, streaming = %d;\n",
+            "constexpr bool claiming = %d, in_sections = %d, streaming = %d;\n"
+            "constexpr bool stores_several = %d;\n",
             lanes, variant->wide_indices ? "long long" : "int",
             variant->wide_keys ? "long long" : "int", dtype_names[value_dtype(launch)],
             launch->target ? spacing_of(&launch->target->access) : SPACING_DENSE,
             launch->target ? precision_of(launch, &launch->target->access) : PRECISION_FULL,
             variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
-            variant->vector_map.streaming);
+            variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE));
     if (launch_has_indirect_words(launch))
         fputs("#define WORDS const word *words\n#define PROGRAM static __device__ __noinline__\n",
               out);
@@ -281,7 +287,7 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
 static void write_op(FILE *out, const char *name, const struct launch *launch,
                      enum function function) {
     fprintf(out, "DEVICE value_t %s(value_t x, value_t y) { return ", name);
-    if (launch->variant.op == SCATTER_SET)
+    if (function == FUNCTION_COUNT)
         fputs("y; }\n", out);
     else
         fprintf(out, "%s_%s(x, y); }\n", function_facts[function].name,
@@ -319,8 +325,14 @@ char *launch_source(const struct launch *launch, int lanes) {
     if (launch->variant.kernel == KERNEL_FOURIER)
         fprintf(out, "constexpr int LENGTH = %d, POINTS = %d;\n", launch->variant.length,
                 launch->variant.points);
-    write_op(out, "join", launch, scatter_combiner(launch->variant.op));
-    write_op(out, "apply", launch, scatter_applier(launch->variant.op));
+    enum scatter_op op = launch->variant.op;
+    bool has_join =
+        launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN;
+    write_op(out, "join", launch,
+             has_join            ? launch->variant.join
+             : op == SCATTER_SET ? FUNCTION_COUNT
+                                 : scatter_combiner(op));
+    write_op(out, "apply", launch, op == SCATTER_SET ? FUNCTION_COUNT : scatter_applier(op));
 
     const struct kernel_facts *kernel = &kernel_facts[launch->variant.kernel];
     fprintf(out,

@@ -38,11 +38,12 @@ static struct device *imagine(struct text architecture, struct error *error) {
     if (!is_known[chosen] && !probe_compiler(chip->name, chip->lanes, error))
         return NULL;
     is_known[chosen] = true;
-    struct device model = {.memory_bytes = SIZE_MAX / 4,
-                           .grain = 1,
-                           .multiprocessors = chip->multiprocessors,
-                           .lanes = chip->lanes,
-                           .traits = chip_traits(chip, (size_t)chip->cache_mebibytes << 20)};
+    struct device model = {
+        .memory_bytes = SIZE_MAX / 4,
+        .grain = 1,
+        .multiprocessors = chip->multiprocessors,
+        .lanes = chip->lanes,
+        .traits = chip_traits(chip, (size_t)chip->cache_mebibytes << 20, chip->multiprocessors)};
     snprintf(model.name, sizeof model.name, "%s", chip->name);
     snprintf(model.architecture, sizeof model.architecture, "%s", chip->name);
     return imitate(&model, error);

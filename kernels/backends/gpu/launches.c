@@ -34,6 +34,7 @@ bool emit(struct expansion *expansion, struct launch launch, enum kernel_id kern
           int64_t blocks) {
     launch.variant.kernel = kernel;
     launch.blocks = blocks;
+    launch.arguments.blocks = (unsigned)blocks;
     if (launch_has_indirect_words(&launch))
         launch.indirect_words = carve(expansion, launch_word_count(&launch), sizeof(union word));
     return !expansion->visit || expansion->visit(&launch, expansion->context);
@@ -61,24 +62,24 @@ static struct launch flat_launch(const struct step *step) {
 
 static bool expand_map(struct expansion *expansion) {
     struct launch launch = flat_launch(expansion->step);
-    launch.values = expansion->step->map.value;
-    launch.target = expansion->step->map.target;
+    launch.values = expansion->step->values;
+    launch.target = expansion->step->target;
     struct launch vector_map = launch;
     int64_t blocks = step_suits_vector_map(expansion->step) ? shape_as_vector_map(&vector_map) : 0;
     if (blocks)
         return emit(expansion, vector_map, vector_map.variant.kernel, blocks);
-    launch.may_refuse = program_has_indices(launch.values);
-    return emit_tiles(expansion, launch, KERNEL_MAP, THREAD_ITEMS);
+    launch.may_refuse = program_has(launch.values, OP_BOUND);
+    return emit_tiles(expansion, launch, KERNEL_MAP,
+                      program_has(launch.values, OP_STORE) ? 1 : THREAD_ITEMS);
 }
 
 static bool expand_search(struct expansion *expansion) {
-    const struct sorted_list *list = expansion->step->map.list;
     struct launch launch = flat_launch(expansion->step);
-    launch.values = expansion->step->map.value;
-    launch.target = expansion->step->map.target;
-    launch.arguments.items = expansion->visit ? list->buffer->address + list->offset : NULL;
-    launch.arguments.row_length = list->length;
-    launch.arguments.shift = list->after_equals;
+    launch.values = expansion->step->values;
+    launch.target = expansion->step->target;
+    launch.arguments.items = expansion->visit ? place_address(expansion->step->operands[0]) : NULL;
+    launch.arguments.row_length = expansion->step->row_length;
+    launch.arguments.shift = expansion->step->after_equals;
     return emit_tiles(expansion, launch, KERNEL_SEARCH, 1);
 }
 
@@ -89,7 +90,7 @@ static bool expand_batch(struct expansion *expansion) {
 
 static bool expand_check(struct expansion *expansion) {
     struct launch launch = flat_launch(expansion->step);
-    launch.keys = expansion->step->checked;
+    launch.keys = expansion->step->keys;
     launch.may_refuse = true;
     return emit_tiles(expansion, launch, KERNEL_CHECK, KEY_ITEMS);
 }
@@ -337,7 +338,7 @@ bool launches_visit(const struct device *device, const struct step *step, launch
 
 size_t launches_workspace_bytes(const struct device *device, const struct step *step) {
     if (step->kind == STEP_TRANSFORM)
-        return work_areas_guess(&gpu_of(device)->work_areas, &step->transform->layout);
+        return work_areas_guess(&gpu_of(device)->work_areas, &step->transform);
     struct expansion measuring = {.gpu = gpu_of(device), .step = step};
     expand(&measuring);
     return measuring.carved;

@@ -58,6 +58,7 @@ struct vector_map {
 struct variant {
     enum kernel_id kernel;
     enum scatter_op op;
+    enum function join; /* of a reduction or a scan, whose op is SCATTER_SET */
     enum row_order rows;
     int claiming, in_sections, wide_indices, wide_keys;
     struct vector_map vector_map;

@@ -68,7 +68,8 @@ static bool describe(struct gpu *gpu, const struct backend_options *options, str
     device->uuid = uuid_format(uuid.bytes);
     device->memory_bytes = available - available / HEADROOM_DIVISOR;
     device->grain = options->exact_memory ? 1 : device->grain;
-    device->traits = chip_traits(chip_named(device->architecture), (size_t)cache_bytes);
+    device->traits =
+        chip_traits(chip_named(device->architecture), (size_t)cache_bytes, gpu->multiprocessors);
     device->multiprocessors = gpu->multiprocessors;
     device->lanes = gpu->lanes;
     gpu->has_dependent_launch = gpu_has_dependent_launch(device->architecture);

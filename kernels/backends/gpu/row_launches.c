@@ -56,12 +56,12 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
 
 static struct launch rows_launch(const struct step *step) {
     return (struct launch){
-        .variant = {.op = step->map.op,
-                    .rows = step->map.row_is_fastest ? ROWS_FASTEST : ROWS_SLOWEST,
-                    .wide_indices = greater(step->count, step->map.row_length) > MAX_NARROW_COUNT},
-        .values = step->map.value,
-        .target = step->map.target,
-        .arguments = {.count = step->count, .row_length = step->map.row_length},
+        .variant = {.join = step->kind == STEP_FOURIER ? FUNCTION_ADD : step->join,
+                    .rows = step->row_is_fastest ? ROWS_FASTEST : ROWS_SLOWEST,
+                    .wide_indices = greater(step->count, step->row_length) > MAX_NARROW_COUNT},
+        .values = step->values,
+        .target = step->target,
+        .arguments = {.count = step->count, .row_length = step->row_length},
         .may_reverse = true,
     };
 }
@@ -75,12 +75,12 @@ bool expand_rows(struct expansion *expansion) {
 bool expand_fourier(struct expansion *expansion) {
     const struct step *step = expansion->step;
     struct launch launch = rows_launch(step);
-    int length = (int)step->map.row_length;
-    bool takes_few = step->map.row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
+    int length = (int)step->row_length;
+    bool takes_few = step->row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
     int points = takes_few ? FEW_POINTS : MANY_POINTS;
     launch.variant.length = length;
     launch.variant.points = points;
-    launch.arguments.shift = step->map.inverse;
+    launch.arguments.shift = step->inverse;
     return emit(expansion, launch, KERNEL_FOURIER,
                 divide_up(step->count, BLOCK_THREADS * points / length));
 }

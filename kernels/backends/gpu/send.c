@@ -7,6 +7,7 @@
 #include "kernels/backends/gpu/generate.h"
 #include "kernels/backends/gpu/stream.h"
 #include "kernels/math/records.h"
+#include "proto/integers.h"
 
 enum {
     MAX_QUICK_LAUNCHES = 32,
@@ -30,9 +31,17 @@ static struct gpu *gpu_for(const struct sending *sending) {
     return gpu_of(sending->stream->stream.device);
 }
 
-static bool stages(const struct step *copy, size_t *staged) {
-    bool fits = copy->copy.bytes <= STAGING_BYTES_A_RUN - *staged;
-    *staged += fits ? copy->copy.bytes : 0;
+/* Of a step that crosses the bus. */
+static size_t staged_bytes(const struct step *step) {
+    return step->kind == STEP_SAMPLE ? SAMPLE_PAIRS * sizeof *step->sample : step->copy.bytes;
+}
+
+/* Copies leave room for samples, which have no other way. */
+static bool stages(const struct step *step, size_t *staged) {
+    size_t bytes = (size_t)round_up((int64_t)staged_bytes(step), 16);
+    bool fits =
+        *staged + bytes <= (step->kind == STEP_SAMPLE ? STAGING_BYTES_A_RUN : STAGED_COPY_BYTES);
+    *staged += fits ? bytes : 0;
     return fits;
 }
 
@@ -58,7 +67,8 @@ bool gpu_is_quick(struct device *device, const struct step *steps) {
     size_t staged = 0;
     for (const struct step *step = steps; step; step = step->next) {
         if (step->kind == STEP_SIGNAL || step->kind == STEP_PEER_COPY ||
-            step->kind == STEP_TRANSFORM || (step_is_transfer(step) && !stages(step, &staged)) ||
+            step->kind == STEP_TRANSFORM ||
+            ((step_is_transfer(step) || step->kind == STEP_SAMPLE) && !stages(step, &staged)) ||
             !launches_visit(device, step, is_ready, &survey))
             return false;
     }
@@ -90,8 +100,8 @@ static bool prepare_launch(const struct launch *launch, void *context) {
 static bool prepare_transform(struct sending *sending, const struct step *step) {
     struct gpu_stream *stream = sending->stream;
     size_t bytes;
-    if (!transform_plans_prepare(&stream->plans, &gpu_for(sending)->work_areas,
-                                 &step->transform->layout, stream->handle, &bytes, sending->error))
+    if (!transform_plans_prepare(&stream->plans, &gpu_for(sending)->work_areas, &step->transform,
+                                 stream->handle, &bytes, sending->error))
         return false;
     if (bytes > step->workspace->bytes && bytes > sending->run->wanted_workspace)
         sending->run->wanted_workspace = bytes;
@@ -102,8 +112,9 @@ static bool prepare_step(struct sending *sending, const struct step *step) {
     struct gpu *gpu = gpu_for(sending);
     sending->stream->last_launches = 0;
     if (step->kind == STEP_PEER_COPY)
-        return gpu_exports(&gpu->device) &&
-               gpu_open_peer_memory(gpu, step->peer.source->address, sending->error);
+        return step->peer.device == &gpu->device ||
+               (gpu_exports(&gpu->device) &&
+                gpu_open_peer_memory(gpu, step->peer.source->address, sending->error));
     if (step->kind == STEP_TRANSFORM)
         return prepare_transform(sending, step);
     return launches_visit(&gpu->device, step, prepare_launch, sending);
@@ -193,7 +204,7 @@ static gpu_result pass_fixed(struct sending *sending, const struct launch *launc
     if (launch->may_refuse)
         sending->guard = fixed->guard;
     if (sending->step->kind == STEP_SAMPLE)
-        fixed->keys_out = stream->pinned->sample;
+        fixed->keys_out = stage(sending, sending->step);
     return sending->step->kind == STEP_BATCH
                ? pass_records(stream, sending->step->batch, &fixed->items)
                : GPU_SUCCESS;
@@ -238,7 +249,7 @@ static bool send_peer_copy(const struct sending *sending, const struct step *ste
                     gpu_address_of(step->peer.target->address), gpu_for(sending)->context,
                     gpu_address_of(step->peer.source->address), gpu_of(step->peer.device)->context,
                     step->peer.source->bytes, sending->stream->handle),
-                "peer_copy");
+                step->peer.device == &gpu_for(sending)->device ? "copy" : "peer_copy");
 }
 
 /* The pieces before a signal are too large to have been staged. */
@@ -286,15 +297,14 @@ bool sending_send(struct sending *sending) {
 
 void sending_collect(struct sending *sending) {
     const struct device_report *report = sending->report;
-    const struct pinned *pinned = sending->stream->pinned;
     sending->run->refused = report->refused;
     sending->run->bounds_error =
         (struct bounds_error){report->site, report->index, report->position};
     for (const struct step *step = sending->run->steps; step; step = step->next) {
-        const char *staging = step_is_transfer(step) ? stage(sending, step) : NULL;
-        if (staging && step->kind == STEP_DOWNLOAD)
-            memcpy(step->copy.host, staging, step->copy.bytes);
-        if (step->kind == STEP_SAMPLE)
-            memcpy(step->sample, pinned->sample, sizeof pinned->sample);
+        const char *staging =
+            step_is_transfer(step) || step->kind == STEP_SAMPLE ? stage(sending, step) : NULL;
+        if (staging && step->kind != STEP_UPLOAD)
+            memcpy(step->kind == STEP_SAMPLE ? step->sample : step->copy.host, staging,
+                   staged_bytes(step));
     }
 }

@@ -4,14 +4,16 @@
 #include "kernels/backends/gpu/gpu.h"
 
 /* Small copies pass through pinned staging, so that they do not make the caller wait. */
-enum { STAGING_BYTES_A_RUN = 128 << 10 };
+enum {
+    STAGED_COPY_BYTES = 128 << 10,
+    STAGING_BYTES_A_RUN = STAGED_COPY_BYTES + sizeof(int64_t[SAMPLE_PAIRS][2])
+};
 
 /* The device sees it at the same address. */
 struct pinned {
     struct device_report reports[MAX_RUNS];
-    int64_t sample[SAMPLE_PAIRS][2];
     _Atomic unsigned long long announced; /* the serial of a launch that has told of its own end */
-    char staging[];
+    _Alignas(64) char staging[];
 };
 
 /* In the device's memory, for the stream's launches to share. See `struct fixed_arguments`. */

@@ -77,11 +77,9 @@ bool transform_plans_prepare(struct transform_plans *plans, struct work_areas *a
 
 bool transform_plans_send(struct transform_plans *plans, const struct step *step,
                           struct error *error) {
-    const struct transform *transform = step->transform;
-    return fft_plan_send(find(plans, &transform->layout)->plan,
-                         transform->source->address + transform->source_offset,
-                         transform->target->address + transform->target_offset,
-                         step->workspace->address, transform->inverse, error);
+    return fft_plan_send(find(plans, &step->transform)->plan, place_address(step->operands[0]),
+                         place_address(step->target), step->workspace->address, step->inverse,
+                         error);
 }
 
 /* Keeps the most recently used, as far as they are within the bounds. */

@@ -107,8 +107,8 @@ static void cover_padding(struct launch *launch) {
     struct fixed_arguments *arguments = &launch->arguments;
     int last = positions->rank - 1;
     const int64_t *stride = positions->words + 1;
-    if (last < 1 || stride[last] != 1 || arguments->first != 0 ||
-        positions->words[0] % ALIGNED_ELEMENTS != 0)
+    if (last < 1 || program_has(launch->values, OP_STORE) || stride[last] != 1 ||
+        arguments->first != 0 || positions->words[0] % ALIGNED_ELEMENTS != 0)
         return;
     int64_t width = positions->extent[last], pitch = stride[last - 1];
     if (pitch <= width || pitch > width + width / ELEMENTS_FOR_A_PAD ||

@@ -1,74 +1,109 @@
 /* What node.h answers by lowering a node: its program, its place, and where it meets memory. */
 #include "kernels/compiler/ir/lowering.h"
 
-bool program_build(struct arena *arena, const struct node *node, int outer_rank,
-                   struct program *program, struct error *error) {
-    struct builder builder = {.error = error};
-    builder_iterate(&builder, node->shape, outer_rank);
-    bool built = drafts_finish(&builder, lower_node(&builder, node), arena, program);
-    arena_release(&builder.scratch);
+static bool finish(struct context *context, struct builder *builder, struct draft *result,
+                   struct program *program) {
+    bool built = program && drafts_finish(builder, result, &context->executable->arena, program);
+    arena_release(&builder->scratch);
     return built;
 }
 
-bool place_build(struct arena *arena, const struct node *target, int outer_rank,
-                 struct place *place, struct error *error) {
-    struct builder builder = {.error = error};
+const struct program *program_build(struct context *context, const struct node *node,
+                                    int outer_rank) {
+    struct builder builder = {.error = context->error};
+    struct program *program = node ? context_keep(context, 1, sizeof *program) : NULL;
+    if (!program)
+        return NULL;
+    builder_iterate(&builder, node->shape, outer_rank);
+    return finish(context, &builder, lower_node(&builder, node), program) ? program : NULL;
+}
+
+const struct place *place_build(struct context *context, const struct node *target,
+                                int outer_rank) {
+    struct builder builder = {.error = context->error};
+    struct place *place = target ? context_keep(context, 1, sizeof *place) : NULL;
+    if (!place)
+        return NULL;
     builder_iterate(&builder, target->shape, outer_rank);
     struct draft *load = lower_node(&builder, target);
-    bool built = load && drafts_finish(&builder, load->operand[0], arena, &place->position);
-    if (built)
+    if (load)
         place->access = load->access;
-    arena_release(&builder.scratch);
-    return built;
+    return finish(context, &builder, load ? load->operand[0] : NULL, &place->position) ? place
+                                                                                       : NULL;
 }
 
-/* Equal positions are one draft, so an element reads only itself if every load from the target's
- * buffer has the target's own position. */
-bool node_overlaps(const struct node *value, const struct node *target) {
-    if (shape_size(target->shape) < 2 || !node_reads(value, node_buffer(target)))
+/* Makes the first `stored` writes' stores. Returns the last value. */
+static struct draft *lower_writes(struct builder *builder, const struct write *writes, int count,
+                                  int stored) {
+    struct draft *value = NULL;
+    builder_iterate(builder, writes->target->shape, writes->target->shape->rank);
+    for (int i = 0; i < count; i++) {
+        value = lower_node(builder, writes[i].value);
+        struct draft *target = i < stored ? lower_node(builder, writes[i].target) : NULL;
+        if (target)
+            draft_store(builder, &target->access, target->operand[0], value);
+    }
+    return builder->failed ? NULL : value;
+}
+
+const struct program *program_of_writes(struct context *context, const struct write *writes,
+                                        int count) {
+    struct builder builder = {.error = context->error};
+    struct program *program = context_keep(context, 1, sizeof *program);
+    struct draft *value = lower_writes(&builder, writes, count, count - 1);
+    if (value && count > 1 &&
+        value->serial < builder.stores[count - 2]->serial) /* the result comes last */
+        value = draft_copy(&builder, value);
+    return finish(context, &builder, value, program) ? program : NULL;
+}
+
+/* Equal positions are one draft. A failure counts as an overlap, which is always safe. */
+bool writes_overlap(const struct write *writes, int count) {
+    if (count == 1 && (shape_size(writes->target->shape) < 2 ||
+                       !node_reads(writes->value, node_buffer(writes->target))))
         return false;
-    struct error unknown; /* a failure counts as an overlap, which is always safe */
+    struct error unknown;
     struct builder builder = {.error = &unknown};
-    builder_iterate(&builder, target->shape, 0);
-    const struct draft *store = lower_node(&builder, target);
-    bool overlaps = !store || !lower_node(&builder, value);
-    for (const struct draft *draft = builder.latest; draft && !overlaps; draft = draft->earlier)
-        overlaps = draft->opcode == OP_LOAD && draft->access.buffer == store->access.buffer &&
-                   draft->operand[0] != store->operand[0];
+    bool overlaps = !lower_writes(&builder, writes, count, count);
+    for (const struct draft *draft = builder.latest; draft && !overlaps; draft = draft->earlier) {
+        for (int i = 0; i < builder.store_count; i++) {
+            const struct draft *store = builder.stores[i];
+            overlaps |= draft->access.buffer == store->access.buffer &&
+                        draft->operand[0] != store->operand[0];
+            /* Of several, each store is made whole, and must be what a later load would give. */
+            overlaps |= count > 1 &&
+                        (store->operand[0]->opcode != OP_AFFINE ||
+                         store->access.part != PART_WHOLE || dtype_is_half(store->access.dtype));
+        }
+    }
     arena_release(&builder.scratch);
     return overlaps;
 }
 
-bool node_is_strided(const struct node *node, struct strided *strided) {
-    if (!node_buffer(node) || shape_size(node->shape) == 0)
+/* A failure counts as not strided, which is always safe. */
+bool node_is_strided(const struct node *node, int64_t strides[MAX_RANK]) {
+    if (!node_access(node))
         return false;
-    struct error unknown; /* a failure counts as not strided, which is always safe */
+    struct error unknown;
     struct builder builder = {.error = &unknown};
     builder_iterate(&builder, node->shape, 0);
     const struct draft *load = lower_node(&builder, node);
     bool is_strided = load && load->access.layout == LAYOUT_INTERLEAVED &&
                       load->access.part == PART_WHOLE && !dtype_is_half(load->access.dtype) &&
                       load->operand[0]->opcode == OP_AFFINE;
-    if (is_strided) {
-        const int64_t *word = load->operand[0]->words;
-        *strided = (struct strided){.buffer = load->access.buffer, .first = *word++};
-        for (int axis = 0; axis < node->shape->rank; axis++)
-            strided->stride[axis] = node->shape->extent[axis] == 1 ? 0 : *word++;
-    }
+    for (int axis = 0, word = 1; is_strided && axis < node->shape->rank; axis++)
+        strides[axis] = node->shape->extent[axis] == 1 ? 0 : load->operand[0]->words[word++];
     arena_release(&builder.scratch);
     return is_strided;
 }
 
-bool node_is_plain(const struct node *node, struct buffer **buffer, size_t *offset) {
-    struct strided strided;
-    if (!node_is_strided(node, &strided))
+bool node_is_plain(const struct node *node) {
+    int64_t strides[MAX_RANK], stride = 1;
+    if (!node_is_strided(node, strides))
         return false;
-    int64_t stride = 1;
     for (int axis = node->shape->rank - 1; axis >= 0; stride *= node->shape->extent[axis--]) {
-        if (node->shape->extent[axis] > 1 && strided.stride[axis] != stride)
+        if (node->shape->extent[axis] > 1 && strides[axis] != stride)
             return false;
     }
-    *buffer = strided.buffer;
-    *offset = (size_t)strided.first * dtype_size(node->dtype);
     return true;
 }

@@ -73,18 +73,34 @@ struct draft *draft_integer(struct builder *builder, int64_t value) {
                  (struct draft){OP_CONSTANT, DTYPE_INT64, .words = words, .word_count = 2});
 }
 
-struct draft *draft_constant(struct builder *builder, enum dtype dtype, const int64_t words[2]) {
-    return share(builder, (struct draft){OP_CONSTANT, dtype, .words = words, .word_count = 2,
-                                         .origin = words});
+struct draft *draft_constant(struct builder *builder, enum dtype dtype,
+                             const struct constant *constant) {
+    return share(builder, (struct draft){OP_CONSTANT, dtype, .words = constant->words,
+                                         .word_count = 2, .origin = constant});
 }
 
-struct draft *draft_affine(struct builder *builder, const int64_t *words) {
+struct draft *draft_affine(struct builder *builder, const int64_t *words, int variable_count) {
     return share(builder, (struct draft){OP_AFFINE, DTYPE_INT64, .words = words,
-                                         .word_count = 1 + builder->rank});
+                                         .word_count = 1 + builder->rank + 2 * variable_count});
+}
+
+struct draft *draft_store(struct builder *builder, const struct access *access,
+                          struct draft *position, struct draft *value) {
+    struct draft *store =
+        append(builder, &(struct draft){OP_STORE, access_dtype(access),
+                                        .operand = {position, value}, .access = *access});
+    if (store)
+        builder->stores[builder->store_count++] = store;
+    return store;
 }
 
 struct draft *draft_load(struct builder *builder, const struct access *access,
                          struct draft *position) {
+    for (int i = builder->store_count - 1; i >= 0; i--) {
+        if (builder->stores[i]->operand[0] == position &&
+            access_equal(&builder->stores[i]->access, access))
+            return builder->stores[i];
+    }
     return share(builder, (struct draft){OP_LOAD, access_dtype(access), .operand = {position},
                                          .access = *access});
 }
@@ -98,6 +114,10 @@ struct draft *draft_bound(struct builder *builder, const struct index *index, in
                                          {value, key},
                                          .words = words,
                                          .word_count = 2});
+}
+
+struct draft *draft_copy(struct builder *builder, struct draft *x) {
+    return append(builder, &(struct draft){OP_CAST, x->dtype, .operand = {x}});
 }
 
 struct draft *draft_cast(struct builder *builder, enum dtype dtype, struct draft *x) {

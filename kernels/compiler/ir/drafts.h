@@ -1,7 +1,7 @@
 /* Instructions while a program is being built: equal ones are one, and some will prove dead. */
 #pragma once
 
-#include "kernels/compiler/ir/nodes.h"
+#include "kernels/compiler/ir/node.h"
 
 enum { MAX_INSTRUCTIONS = 16384, DRAFT_BUCKETS = 128 };
 
@@ -10,10 +10,10 @@ struct draft {
     enum dtype dtype;
     int detail;
     struct draft *operand[3];
-    struct access access; /* of a load */
+    struct access access; /* of a load or a store */
     const int64_t *words;
     int word_count;
-    const void *origin; /* of a user's scalar */
+    const struct constant *origin; /* of a user's scalar */
 
     int serial; /* operands have lower ones */
     uint64_t hash;
@@ -32,6 +32,8 @@ struct builder {
     int64_t extent[MAX_RANK];
     struct draft *latest;
     int count;
+    struct draft *stores[MAX_FUSED_WRITES];
+    int store_count;
     struct draft *buckets[DRAFT_BUCKETS];
 };
 
@@ -39,21 +41,27 @@ void *builder_take(struct builder *builder, size_t count, size_t size);
 
 /* An int64 that follows from shapes. */
 struct draft *draft_integer(struct builder *builder, int64_t value);
-/* A user's scalar. It is shared by the address of its words, since its value must not change the
- * program's structure. */
-struct draft *draft_constant(struct builder *builder, enum dtype dtype, const int64_t words[2]);
-/* `words` holds the constant, then a stride for each of the builder's axes. */
-struct draft *draft_affine(struct builder *builder, const int64_t *words);
+/* A user's scalar, whose value must not change the program's structure. */
+struct draft *draft_constant(struct builder *builder, enum dtype dtype,
+                             const struct constant *constant);
+/* `words` holds the constant, a stride for each of the builder's axes, and then a variable and its
+ * factor for each of `variable_count`. */
+struct draft *draft_affine(struct builder *builder, const int64_t *words, int variable_count);
+/* Later loads of the element give the value. */
+struct draft *draft_store(struct builder *builder, const struct access *access,
+                          struct draft *position, struct draft *value);
 struct draft *draft_load(struct builder *builder, const struct access *access,
                          struct draft *position);
 struct draft *draft_bound(struct builder *builder, const struct index *index, int site,
                           struct draft *value, struct draft *key);
+/* One that comes after all others. */
+struct draft *draft_copy(struct builder *builder, struct draft *x);
 struct draft *draft_cast(struct builder *builder, enum dtype dtype, struct draft *x);
 struct draft *draft_function(struct builder *builder, enum function function, enum dtype dtype,
                              struct draft *x, struct draft *y);
 struct draft *draft_select(struct builder *builder, enum dtype dtype, struct draft *condition,
                            struct draft *x, struct draft *y);
 
-/* Writes what `result` needs as a program, in `arena`. */
+/* Writes the stores, and what `result` needs, as a program in `arena`. */
 bool drafts_finish(struct builder *builder, struct draft *result, struct arena *arena,
                    struct program *program);

@@ -1,5 +1,5 @@
 /* Elementwise nodes, with NumPy's promotion of dtypes and broadcasting of shapes. */
-#include "kernels/compiler/ir/nodes.h"
+#include "kernels/compiler/ir/node.h"
 
 static bool casts_safely(enum dtype from, enum dtype to) {
     if (dtype_kind(from) > dtype_kind(to))
@@ -35,8 +35,8 @@ bool function_dtype(enum function function, enum dtype common, enum dtype *dtype
                 refused ? ": use ^ or ~, or astype" : "");
 }
 
-const struct shape *shape_broadcast(struct arena *arena, const struct shape *a,
-                                    const struct shape *b, struct error *error) {
+const struct shape *shape_broadcast(struct context *context, const struct shape *a,
+                                    const struct shape *b) {
     if (!a || !b)
         return NULL;
     const struct shape *longer = a->rank >= b->rank ? a : b, *shorter = a->rank >= b->rank ? b : a;
@@ -48,52 +48,49 @@ const struct shape *shape_broadcast(struct arena *arena, const struct shape *a,
         if (*extent == 1) {
             *extent = shorter->extent[axis];
         } else if (shorter->extent[axis] != 1 && shorter->extent[axis] != *extent) {
-            error_set(error, ERROR_INVALID, "shapes %s and %s do not broadcast together",
+            error_set(context->error, ERROR_INVALID, "shapes %s and %s do not broadcast together",
                       shape_format(a).string, shape_format(b).string);
             return NULL;
         }
     }
-    return shape_keep(arena, &shape, error);
+    return shape_keep(context, &shape);
 }
 
-static const struct node *plain_cast(struct arena *arena, const struct node *node, enum dtype dtype,
-                                     struct error *error) {
+static const struct node *plain_cast(struct context *context, const struct node *node,
+                                     enum dtype dtype) {
     if (!node || node->dtype == dtype)
         return node;
-    return node_new(arena, (struct node){NODE_CAST, dtype, node->shape, .operand = {node}}, error);
+    return node_new(context, (struct node){NODE_CAST, dtype, node->shape, .operand = {node}});
 }
 
-const struct node *node_ready_for_half(struct arena *arena, const struct node *node,
-                                       struct error *error) {
+const struct node *node_ready_for_half(struct context *context, const struct node *node) {
     if (node && dtype_kind(node->dtype) == KIND_INTEGER)
-        node = plain_cast(arena, node, DTYPE_FLOAT64, error);
+        node = plain_cast(context, node, DTYPE_FLOAT64);
     if (!node || dtype_part(node->dtype) != DTYPE_FLOAT64)
         return node;
-    return node_unary(arena, FUNCTION_ROUND_TO_ODD, node, error);
+    return node_unary(context, FUNCTION_ROUND_TO_ODD, node);
 }
 
-static const struct node *cast_for_store(struct arena *arena, const struct node *node,
-                                         enum dtype dtype, struct error *error) {
+static const struct node *cast_for_store(struct context *context, const struct node *node,
+                                         enum dtype dtype) {
     if (dtype_is_half(dtype))
-        node = node_ready_for_half(arena, node, error);
-    return plain_cast(arena, node, dtype_computed(dtype), error);
+        node = node_ready_for_half(context, node);
+    return plain_cast(context, node, dtype_computed(dtype));
 }
 
-const struct node *node_cast(struct arena *arena, const struct node *node, enum dtype dtype,
-                             struct error *error) {
-    node = cast_for_store(arena, node, dtype, error);
+const struct node *node_cast(struct context *context, const struct node *node, enum dtype dtype) {
+    node = cast_for_store(context, node, dtype);
     if (!dtype_is_half(dtype))
         return node;
-    return node_unary(arena,
-                      dtype == DTYPE_COMPLEX32 ? FUNCTION_AS_COMPLEX32 : FUNCTION_AS_BCOMPLEX32,
-                      node, error);
+    return node_unary(
+        context, dtype == DTYPE_COMPLEX32 ? FUNCTION_AS_COMPLEX32 : FUNCTION_AS_BCOMPLEX32, node);
 }
 
-const struct node *node_cast_for_write(struct arena *arena, const struct node *node,
-                                       enum dtype dtype, struct error *error) {
+const struct node *node_cast_for_write(struct context *context, const struct node *node,
+                                       enum dtype dtype) {
     if (!node || dtype_kind(node->dtype) <= dtype_kind(dtype))
-        return cast_for_store(arena, node, dtype, error);
-    error_set(error, ERROR_INVALID, "cannot cast %s to %s under same_kind: use %s",
+        return cast_for_store(context, node, dtype);
+    error_set(context->error, ERROR_INVALID, "cannot cast %s to %s under same_kind: use %s",
               dtype_names[node->dtype], dtype_names[dtype],
               dtype_kind(node->dtype) == KIND_COMPLEX ? ".real, abs or astype" : "astype");
     return NULL;
@@ -104,36 +101,36 @@ static enum dtype result_dtype(enum function function, enum dtype operands) {
     return rule == RESULT_BOOL ? DTYPE_BOOL : rule == RESULT_PART ? dtype_part(operands) : operands;
 }
 
-const struct node *node_unary(struct arena *arena, enum function function, const struct node *x,
-                              struct error *error) {
+const struct node *node_unary(struct context *context, enum function function,
+                              const struct node *x) {
     if (!x)
         return NULL;
     bool is_complex = dtype_kind(x->dtype) == KIND_COMPLEX;
     if (function == FUNCTION_REAL && !is_complex)
         return x;
     if (function == FUNCTION_IMAG && !is_complex)
-        return node_zeros(arena, x->dtype, x->shape, error);
+        return node_zeros(context, x->dtype, x->shape);
     struct node node = {NODE_FUNCTION, result_dtype(function, x->dtype), x->shape, .operand = {x},
                         .function = function};
-    return node_new(arena, node, error);
+    return node_new(context, node);
 }
 
-const struct node *node_binary(struct arena *arena, enum function function, const struct node *x,
-                               const struct node *y, struct error *error) {
+const struct node *node_binary(struct context *context, enum function function,
+                               const struct node *x, const struct node *y) {
     if (!x || !y)
         return NULL;
     struct node node = {NODE_FUNCTION, result_dtype(function, x->dtype),
-                        shape_broadcast(arena, x->shape, y->shape, error), .operand = {x, y},
+                        shape_broadcast(context, x->shape, y->shape), .operand = {x, y},
                         .function = function};
-    return node_new(arena, node, error);
+    return node_new(context, node);
 }
 
-const struct node *node_select(struct arena *arena, const struct node *condition,
-                               const struct node *x, const struct node *y, struct error *error) {
+const struct node *node_select(struct context *context, const struct node *condition,
+                               const struct node *x, const struct node *y) {
     if (!condition || !x || !y)
         return NULL;
-    const struct shape *shape = shape_broadcast(arena, x->shape, y->shape, error);
-    shape = shape_broadcast(arena, condition->shape, shape, error);
-    return node_new(
-        arena, (struct node){NODE_SELECT, x->dtype, shape, .operand = {condition, x, y}}, error);
+    const struct shape *shape = shape_broadcast(context, x->shape, y->shape);
+    shape = shape_broadcast(context, condition->shape, shape);
+    return node_new(context,
+                    (struct node){NODE_SELECT, x->dtype, shape, .operand = {condition, x, y}});
 }

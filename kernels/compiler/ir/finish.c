@@ -8,6 +8,8 @@ struct output {
     struct instruction *instructions;
     int64_t *words;
     struct access *accesses;
+    struct patch *patches;
+    const struct builder *builder;
 };
 
 /* The drafts that the result needs, in order. */
@@ -18,7 +20,7 @@ static struct draft **live_drafts(struct builder *builder, struct draft *result,
     int first = builder->count;
     result->live = true;
     for (struct draft *draft = result; draft; draft = draft->earlier) {
-        if (!draft->live)
+        if (!draft->live && draft->opcode != OP_STORE)
             continue;
         live[--first] = draft;
         for (int i = 0; i < 3 && draft->operand[i]; i++)
@@ -68,8 +70,20 @@ static int access_number(struct output *output, const struct access *access) {
     return number;
 }
 
+static void write_patches(struct output *output, const struct draft *draft) {
+    struct program *program = output->program;
+    if (draft->origin && draft->origin->variable)
+        output->patches[program->patch_count++] = (struct patch){
+            program->word_count, (int)draft->origin->variable, .dtype = draft->dtype};
+    for (int i = 1 + output->builder->rank; draft->opcode == OP_AFFINE && i < draft->word_count;
+         i += 2)
+        output->patches[program->patch_count++] = (struct patch){
+            program->word_count, (int)draft->words[i], .factor = draft->words[i + 1]};
+}
+
 static void write_words(struct output *output, const struct draft *draft) {
     struct program *program = output->program;
+    write_patches(output, draft);
     int count = draft->opcode == OP_AFFINE ? 1 + program->rank : draft->word_count;
     for (int i = 0; i < count; i++) {
         bool is_stride = draft->opcode == OP_AFFINE && i > 0;
@@ -85,7 +99,7 @@ static void write_instruction(struct output *output, struct draft *draft) {
     instruction->opcode = draft->opcode;
     instruction->dtype = draft->dtype;
     instruction->detail =
-        draft->opcode == OP_LOAD ? access_number(output, &draft->access) : draft->detail;
+        draft->access.buffer ? access_number(output, &draft->access) : draft->detail;
     instruction->word = draft->word_count > 0 ? program->word_count : 0;
     for (int i = 0; i < 3; i++)
         instruction->operand[i] = draft->operand[i] ? draft->operand[i]->number : NO_OPERAND;
@@ -98,22 +112,29 @@ bool drafts_finish(struct builder *builder, struct draft *result, struct arena *
     struct draft **live = result ? live_drafts(builder, result, &count) : NULL;
     if (!live)
         return false;
-    size_t words = 0, loads = 0;
+    size_t words = 0, accesses = 0, patches = 0;
     for (int i = 0; i < count; i++) {
         words += (size_t)live[i]->word_count;
-        loads += live[i]->opcode == OP_LOAD;
+        accesses += live[i]->access.buffer != NULL;
+        patches += live[i]->opcode == OP_AFFINE
+                       ? (size_t)(live[i]->word_count - 1 - builder->rank) / 2
+                       : live[i]->origin && live[i]->origin->variable;
     }
     struct error *error = builder->error;
     struct output output = {
         .program = program,
         .instructions = arena_take(arena, (size_t)count, sizeof *output.instructions, error),
         .words = arena_take(arena, words, sizeof *output.words, error),
-        .accesses = arena_take(arena, loads, sizeof *output.accesses, error),
+        .accesses = arena_take(arena, accesses, sizeof *output.accesses, error),
+        .patches = arena_take(arena, patches, sizeof *output.patches, error),
+        .builder = builder,
     };
-    if (!output.instructions || !output.words || !output.accesses)
+    if (!output.instructions || !output.words || !output.accesses || !output.patches)
         return false;
-    *program = (struct program){
-        .instructions = output.instructions, .words = output.words, .accesses = output.accesses};
+    *program = (struct program){.instructions = output.instructions,
+                                .words = output.words,
+                                .accesses = output.accesses,
+                                .patches = output.patches};
     merge_axes(builder, live, count, &output);
     for (int i = 0; i < count; i++)
         write_instruction(&output, live[i]);

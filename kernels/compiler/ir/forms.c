@@ -51,20 +51,28 @@ const struct form *form_add(struct builder *builder, const struct form *a, int64
 }
 
 const struct form *form_map(struct builder *builder, struct axis_map map, const struct form *form) {
-    if (map.start == 0 && map.step == 1)
-        return form;
-    return form_add(builder, &(struct form){.constant = map.start}, map.step, form);
+    if (map.start != 0 || map.step != 1)
+        form = form_add(builder, &(struct form){.constant = map.start}, map.step, form);
+    return map.variable ? form_add(builder, form, 1, form_of_axis(builder, -map.variable)) : form;
 }
 
 struct draft *form_emit(struct builder *builder, const struct form *form) {
-    if (!form)
+    int64_t *words =
+        form ? builder_take(builder, 1 + (size_t)(builder->rank + 2 * form->count), sizeof *words)
+             : NULL;
+    if (!words)
         return NULL;
-    int64_t words[1 + MAX_RANK] = {form->constant};
+    words[0] = form->constant;
     int i = 0;
+    for (; i < form->count && form->terms[i].variable < -MAX_RANK; i++) {
+        words[1 + builder->rank + 2 * i] = -MAX_RANK - form->terms[i].variable;
+        words[2 + builder->rank + 2 * i] = form->terms[i].factor;
+    }
+    int variable_count = i;
     for (; i < form->count && !form->terms[i].draft; i++)
         words[1 + MAX_RANK + form->terms[i].variable] = form->terms[i].factor;
     bool has_affine = i > 0 || form->constant != 0 || form->count == 0;
-    struct draft *sum = has_affine ? draft_affine(builder, words) : NULL;
+    struct draft *sum = has_affine ? draft_affine(builder, words, variable_count) : NULL;
     for (; i < form->count; i++) {
         struct draft *term = form->terms[i].draft;
         if (form->terms[i].factor != 1)

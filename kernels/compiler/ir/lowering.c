@@ -8,7 +8,7 @@
 #include "kernels/compiler/ir/lowering.h"
 
 #include "kernels/compiler/ir/forms.h"
-#include "kernels/compiler/ir/stages.h"
+#include "kernels/compiler/ir/node.h"
 
 /* A form for each axis of a node. */
 typedef const struct form *const *coordinates;
@@ -31,8 +31,9 @@ static struct draft *lower_broadcast(struct builder *builder, const struct node 
 static struct draft *lower_array(struct builder *builder, const struct node *node, coordinates at) {
     const struct form *position = &zero_form;
     for (int axis = 0; axis < node->shape->rank; axis++)
-        position = form_add(builder, position, node->strides[axis], coordinate(node, at, axis));
-    return draft_load(builder, &node->access, form_emit(builder, position));
+        position =
+            form_add(builder, position, node->array->strides[axis], coordinate(node, at, axis));
+    return draft_load(builder, &node->array->access, form_emit(builder, position));
 }
 
 static struct draft *lower_elementwise(struct builder *builder, const struct node *node,
@@ -52,7 +53,7 @@ static struct draft *lower_elementwise(struct builder *builder, const struct nod
 static struct draft *lower_keys(struct builder *builder, const struct node *keys, coordinates at) {
     struct draft *key = NULL;
     for (int i = 0; i < keys->index_count; i++) {
-        const struct index *index = &keys->indices[i];
+        const struct index *index = keys->indices[i];
         struct draft *value = lower_broadcast(builder, keys, index->node, at);
         key = draft_bound(builder, index, index->site, value, key);
     }
@@ -141,12 +142,13 @@ static struct draft *lower_gather(struct builder *builder, const struct node *no
         return NULL;
     struct draft *kept = NULL;
     for (int i = 0; i < keys->index_count; i++) {
-        const struct index *index = &keys->indices[i];
+        const struct index *index = keys->indices[i];
         /* No step runs after an index check has refused. So the key can be trusted, and needs no
          * site, which would keep equal keys apart. */
-        struct draft *key =
-            draft_bound(builder, index, 0, lower_broadcast(builder, keys, index->node, at), NULL);
-        if (index->bounds == BOUNDS_DROP) {
+        struct draft *key = lower_broadcast(builder, keys, index->node, at);
+        if (!index->is_within)
+            key = draft_bound(builder, index, 0, key, NULL);
+        if (!index->is_within && index->bounds == BOUNDS_DROP) {
             struct draft *zero = draft_integer(builder, 0);
             struct draft *inside =
                 draft_function(builder, FUNCTION_LESS_EQUAL, DTYPE_BOOL, zero, key);
@@ -161,22 +163,24 @@ static struct draft *lower_gather(struct builder *builder, const struct node *no
     struct draft *element = lower(builder, source, inner);
     if (!kept)
         return element;
-    static const int64_t zero_words[2] = {0, 0};
+    static const struct constant zero = {{0, 0}, 0};
     return draft_select(builder, node->dtype, kept, element,
-                        draft_constant(builder, node->dtype, zero_words));
+                        draft_constant(builder, node->dtype, &zero));
 }
 
 static struct draft *lower(struct builder *builder, const struct node *node, coordinates at) {
     for (; at && !builder->failed; node = node->operand[0]) {
+        if (node->stored)
+            return lower(builder, node->stored, at);
         switch (node->kind) {
         case NODE_ARRAY:
             return lower_array(builder, node, at);
         case NODE_CONSTANT:
-            return draft_constant(builder, node->dtype, node->words);
+            return draft_constant(builder, node->dtype, node->constant);
         case NODE_RANGE:
-            return form_emit(builder, form_map(builder, node->range, coordinate(node, at, 0)));
-        case NODE_STAGE:
-            return lower(builder, node->stage->result, at);
+            return form_emit(builder, form_map(builder, node->maps[0], coordinate(node, at, 0)));
+        case NODE_STAGE: /* has been stored */
+            return NULL;
         case NODE_CAST:
         case NODE_FUNCTION:
         case NODE_SELECT:

@@ -1,7 +1,7 @@
 /* Works out in which order to go through a node's axes, so as to go through memory in order. */
 #include <stdlib.h>
 
-#include "kernels/compiler/ir/stages.h"
+#include "kernels/compiler/ir/node.h"
 
 static int mapped_axis(const struct node *view, int axis) {
     for (int inner = 0; inner < view->operand[0]->shape->rank; inner++) {
@@ -26,9 +26,9 @@ static int64_t pitch(const struct node *node, int axis) {
     for (int64_t steps = 1; axis >= 0 && node->shape->extent[axis] > 1;) {
         switch (node->kind) {
         case NODE_ARRAY:
-            return steps * node->strides[axis];
+            return steps * node->array->strides[axis];
         case NODE_STAGE:
-            node = node->stage->result;
+            node = node->stored;
             break;
         case NODE_VIEW:
             axis = mapped_axis(node, axis);
@@ -61,11 +61,31 @@ void node_memory_order(const struct node *node, int order[MAX_RANK]) {
     }
 }
 
-bool nodes_follow_memory(struct arena *arena, const struct node **target, const struct node **value,
-                         struct error *error) {
-    int order[MAX_RANK] = {0};
-    node_memory_order(*target, order);
-    *target = node_transpose(arena, *target, order, error);
-    *value = node_transpose(arena, *value, order, error);
-    return *target && *value;
+int order_with_axes_last(const struct node *node, axis_set axes, int order[MAX_RANK]) {
+    int in_memory[MAX_RANK], rank = node->shape->rank;
+    int others = rank - __builtin_popcountll(axes), early = 0, late = others;
+    node_memory_order(node, in_memory);
+    for (int i = 0; i < rank; i++)
+        order[axes & axis_bit(in_memory[i]) ? late++ : early++] = in_memory[i];
+    return others;
+}
+
+int fastest_axis(const struct node *node) {
+    int in_memory[MAX_RANK], last = node->shape->rank - 1;
+    node_memory_order(node, in_memory);
+    while (node->shape->extent[in_memory[last]] == 1)
+        last--;
+    return in_memory[last];
+}
+
+const struct node *node_temporary(struct context *context, enum dtype dtype,
+                                  const struct shape *shape, const int *order) {
+    struct array array = {{.dtype = dtype, .shape = *shape}, NULL};
+    int back[MAX_RANK] = {0};
+    for (int i = 0; i < shape->rank; i++) {
+        array.description.shape.extent[i] = shape->extent[order ? order[i] : i];
+        back[order ? order[i] : i] = i;
+    }
+    array.buffer = context_temporary(context, description_bytes(&array.description));
+    return node_transpose(context, node_array(context, &array, ANY_INTEGER), back);
 }

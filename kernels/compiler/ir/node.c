@@ -1,14 +1,142 @@
-/* Makes the leaves of the typed tree, and answers what a tree reads and writes. */
-#include <string.h>
+/* Makes the leaves of the typed graph, and answers what a node reads. */
+#include "kernels/compiler/ir/node.h"
 
-#include "kernels/compiler/ir/stages.h"
+#include "kernels/compiler/ir/cost.h"
+#include "proto/integers.h"
 
-enum { MAX_WEIGHT = 1 << 17 };
+enum { MAX_WEIGHT = 1 << 17, MAX_DEPTH = 4 * MAX_OPERATIONS };
 
 const struct shape no_axes = {0};
 
-enum dtype node_dtype(const struct node *node) {
-    return node->dtype;
+static void inherit(struct node *node, const struct node *operand) {
+    node->depth = (int)greater(node->depth, operand->depth + 1);
+    node->reads |= operand->reads;
+    if (node->kind == NODE_STAGE)
+        return;
+    node->weight += operand->weight;
+    node->cost += operand->cost;
+    node->has_stages |= operand->has_stages;
+    node->is_volatile |= operand->is_volatile;
+}
+
+const struct node *node_new(struct context *context, struct node node) {
+    if (!node.shape)
+        return NULL;
+    node.weight = 1;
+    node.has_stages = node.kind == NODE_STAGE;
+    if (node.kind == NODE_FUNCTION)
+        node.cost = function_cost(node.function, node.operand[0]->dtype);
+    else if (node.kind != NODE_VIEW && node.kind != NODE_RESHAPE)
+        node.cost = SIMPLE_COST;
+    for (int i = 0; i < 3; i++) {
+        const struct node *operand =
+            node.kind == NODE_STAGE ? node.stage->operands[i] : node.operand[i];
+        if (operand && (i != 1 || operand != node.operand[0]))
+            inherit(&node, operand);
+    }
+    for (int i = 0; node.kind == NODE_KEYS && i < node.index_count; i++)
+        inherit(&node, node.indices[i]->node);
+    if (node.weight > MAX_WEIGHT || node.depth > MAX_DEPTH) {
+        error_set(context->error, ERROR_LIMIT,
+                  "written out, this expression is past the limit of %d parts, %d deep: split it "
+                  "into statements",
+                  MAX_WEIGHT, MAX_DEPTH);
+        return NULL;
+    }
+    return context_intern(context, &node, offsetof(struct node, weight), sizeof node);
+}
+
+const struct shape *shape_keep(struct context *context, const struct shape *shape) {
+    struct shape kept;
+    if (!shape_check(shape, context->error))
+        return NULL;
+    if (shape->rank == 0)
+        return &no_axes;
+    memset(&kept, 0, sizeof kept);
+    kept.rank = shape->rank;
+    size_t bytes = (size_t)shape->rank * sizeof *shape->extent;
+    memcpy(kept.extent, shape->extent, bytes);
+    return context_intern(context, &kept, offsetof(struct shape, extent) + bytes, sizeof kept);
+}
+
+bool rank_check(int rank, struct error *error) {
+    return rank <= MAX_RANK ||
+           FAIL(error, ERROR_LIMIT, "%d axes are past the limit of %d", rank, MAX_RANK);
+}
+
+struct shape shape_reduced(const struct shape *shape, axis_set axes, bool keeps_axes) {
+    struct shape reduced = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (keeps_axes || !(axes & axis_bit(axis)))
+            reduced.extent[reduced.rank++] = axes & axis_bit(axis) ? 1 : shape->extent[axis];
+    }
+    return reduced;
+}
+
+static int64_t gap_between_parts(const struct description *description) {
+    if (description->layout.kind == LAYOUT_PLANAR)
+        return description_positions(description);
+    return description->layout.kind == LAYOUT_TILED ? description->layout.tile : 1;
+}
+
+const struct node *node_array(struct context *context, const struct array *array,
+                              struct interval interval) {
+    const struct description *description = &array->description;
+    struct stored_array stored;
+    if (!array->buffer)
+        return NULL;
+    memset(&stored, 0, sizeof stored);
+    stored.access.buffer = array->buffer;
+    stored.access.gap = gap_between_parts(description);
+    stored.access.dtype = description->dtype;
+    stored.access.layout = description->layout.kind;
+    stored.version = array->buffer->version;
+    stored.interval = array->buffer->exposed ? ANY_INTEGER : interval;
+    description_strides(description, stored.strides);
+    struct node node = {NODE_ARRAY,
+                        dtype_computed(description->dtype),
+                        shape_keep(context, &description->shape),
+                        .array = context_intern(context, &stored, sizeof stored, sizeof stored),
+                        .reads = buffer_bit(array->buffer),
+                        .is_volatile = array->buffer->exposed};
+    return node.array ? node_new(context, node) : NULL;
+}
+
+static const struct node *filled(struct context *context, struct scalar number, enum dtype dtype,
+                                 const struct shape *shape) {
+    struct constant constant = {.variable = number.variable};
+    scalar_store(number, dtype, constant.words);
+    struct node node = {NODE_CONSTANT, dtype, shape,
+                        .constant =
+                            context_intern(context, &constant, sizeof constant, sizeof constant)};
+    return node.constant ? node_new(context, node) : NULL;
+}
+
+const struct node *node_constant(struct context *context, struct scalar number, enum dtype dtype) {
+    return filled(context, number, dtype, &no_axes);
+}
+
+const struct node *node_int64(struct context *context, int64_t integer) {
+    return node_constant(context, (struct scalar){KIND_INTEGER, .integer = integer}, DTYPE_INT64);
+}
+
+const struct node *node_zeros(struct context *context, enum dtype dtype,
+                              const struct shape *shape) {
+    return filled(context, (struct scalar){0}, dtype, shape ? shape_keep(context, shape) : NULL);
+}
+
+const struct node *node_range(struct context *context, int64_t count, struct axis_map map) {
+    struct node node = {NODE_RANGE, DTYPE_INT64, shape_keep(context, &(struct shape){1, {count}}),
+                        .maps = context_intern(context, &map, sizeof map, sizeof map)};
+    return node.maps ? node_new(context, node) : NULL;
+}
+
+const struct node *node_stage(struct context *context, const struct stage *stage, size_t bytes,
+                              enum dtype dtype, const struct shape *shape) {
+    stage = stage->operands[0] ? context_intern(context, stage, bytes, bytes) : NULL;
+    return stage ? node_new(context, (struct node){NODE_STAGE, dtype, shape_keep(context, shape),
+                                                   .stage = stage})
+                 : NULL;
 }
 
 enum dtype node_stored_dtype(const struct node *node) {
@@ -21,89 +149,15 @@ enum dtype node_stored_dtype(const struct node *node) {
     return node->dtype;
 }
 
-const struct shape *node_shape(const struct node *node) {
-    return node->shape;
-}
-
-static void inherit(struct node *node, const struct node *operand) {
-    node->weight += operand->weight;
-    node->has_stages |= operand->has_stages;
-}
-
-const struct node *node_new(struct arena *arena, struct node node, struct error *error) {
-    if (!node.shape)
-        return NULL;
-    node.weight = 1;
-    node.has_stages = node.kind == NODE_STAGE;
-    for (int i = 0; i < 3 && node.operand[i]; i++) {
-        if (i != 1 || node.operand[1] != node.operand[0])
-            inherit(&node, node.operand[i]);
-    }
-    for (int i = 0; node.kind == NODE_KEYS && i < node.index_count; i++)
-        inherit(&node, node.indices[i].node);
-    if (node.weight > MAX_WEIGHT) {
-        error_set(error, ERROR_LIMIT,
-                  "written out, this expression is past the limit of %d parts: split it into "
-                  "statements",
-                  MAX_WEIGHT);
-        return NULL;
-    }
-    struct node *made = ARENA_NEW(arena, struct node, error);
-    if (made)
-        *made = node;
-    return made;
-}
-
-const struct shape *shape_keep(struct arena *arena, const struct shape *shape,
-                               struct error *error) {
-    struct shape *kept = shape_check(shape, error) ? ARENA_NEW(arena, struct shape, error) : NULL;
-    if (!kept)
-        return NULL;
-    kept->rank = shape->rank;
-    memcpy(kept->extent, shape->extent, (size_t)shape->rank * sizeof *shape->extent);
-    return kept;
-}
-
-bool rank_check(int rank, struct error *error) {
-    return rank <= MAX_RANK ||
-           FAIL(error, ERROR_LIMIT, "%d axes are past the limit of %d", rank, MAX_RANK);
-}
-
-const struct node *node_zeros(struct arena *arena, enum dtype dtype, const struct shape *shape,
-                              struct error *error) {
-    return node_new(arena, (struct node){NODE_CONSTANT, dtype, shape, .words = {0, 0}}, error);
-}
-
-static int64_t gap_between_parts(const struct description *description) {
-    if (description->layout.kind == LAYOUT_PLANAR)
-        return description_positions(description);
-    return description->layout.kind == LAYOUT_TILED ? description->layout.tile : 1;
-}
-
-const struct node *node_array(struct arena *arena, const struct array *array, struct error *error) {
-    const struct description *description = &array->description;
-    int64_t *strides = arena_take(arena, MAX_RANK, sizeof *strides, error);
-    if (!strides)
-        return NULL;
-    description_strides(description, strides);
-    struct node node = {.kind = NODE_ARRAY,
-                        .dtype = dtype_computed(description->dtype),
-                        .shape = shape_keep(arena, &description->shape, error),
-                        .access = {array->buffer, gap_between_parts(description),
-                                   description->dtype, description->layout.kind, PART_WHOLE},
-                        .strides = strides};
-    return node_new(arena, node, error);
-}
-
+/* Chains grow on the left, so that side is the loop. */
 bool node_reads(const struct node *node, const struct buffer *buffer) {
-    /* Chains grow on the left, so that side is the loop. */
-    for (; node; node = node->operand[0]) {
+    for (; node; node = node->stored ? node->stored : node->operand[0]) {
         if (node->kind == NODE_ARRAY)
-            return node->access.buffer == buffer;
-        if (node->kind == NODE_STAGE)
-            return node_reads(node->stage->result, buffer);
+            return node->array->access.buffer == buffer;
+        if (node->stored)
+            continue;
         for (int i = 0; node->kind == NODE_KEYS && i < node->index_count; i++) {
-            if (node_reads(node->indices[i].node, buffer))
+            if (node_reads(node->indices[i]->node, buffer))
                 return true;
         }
         if ((node->operand[1] != node->operand[0] && node_reads(node->operand[1], buffer)) ||
@@ -119,16 +173,8 @@ static bool is_view(const struct node *node) {
     return node->kind == NODE_VIEW || node->kind == NODE_RESHAPE;
 }
 
-struct buffer *node_buffer(const struct node *target) {
-    while (is_view(target))
-        target = target->operand[0];
-    if (target->kind == NODE_STAGE && target->stage->result)
-        return node_buffer(target->stage->result);
-    return target->kind == NODE_ARRAY ? target->access.buffer : NULL;
-}
-
-bool node_is_half(const struct node *target) {
-    while (is_view(target))
-        target = target->operand[0];
-    return target->kind == NODE_ARRAY && dtype_is_half(target->access.dtype);
+const struct access *node_access(const struct node *node) {
+    while (is_view(node) || (node->kind == NODE_STAGE && node->stored))
+        node = node->kind == NODE_STAGE ? node->stored : node->operand[0];
+    return node->kind == NODE_ARRAY ? &node->array->access : NULL;
 }

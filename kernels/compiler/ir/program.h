@@ -7,11 +7,11 @@
  * kernel serves all programs with equal instructions, ranks and kinds of access. */
 #pragma once
 
+#include "proto/arena.h"
+
 #include <stdint.h>
 
-#include "proto/description.h"
-
-struct buffer;
+#include "kernels/compiler/ir/buffer.h"
 
 enum part { PART_WHOLE, PART_REAL, PART_IMAGINARY };
 
@@ -60,6 +60,9 @@ enum opcode {
     OP_FUNCTION,
     /* The bool operand[0] chooses operand[1] or else operand[2]. */
     OP_SELECT,
+    /* Gives operand[1], and stores it in accesses[detail] at the affine position operand[0]. Only
+     * in a map, which so writes several arrays. */
+    OP_STORE,
 };
 
 enum { NO_OPERAND = -1 };
@@ -73,6 +76,14 @@ struct instruction {
     int operand[3]; /* earlier instructions */
 };
 
+/* A word that follows a scalar argument. With a factor, that times the variable is added to it.
+ * Without, the variable's value in `dtype` starts there. */
+struct patch {
+    int word, variable;
+    int64_t factor;
+    enum dtype dtype;
+};
+
 /* The last instruction gives the result. Axes of extent 1 are gone and neighbours are merged. */
 struct program {
     int outer_rank;
@@ -84,27 +95,32 @@ struct program {
     int word_count;
     const struct access *accesses;
     int access_count;
+    const struct patch *patches; /* none once it is bound */
+    int patch_count;
 };
 
 static inline enum dtype program_dtype(const struct program *program) {
     return program->instructions[program->instruction_count - 1].dtype;
 }
 
-static inline bool program_has_indices(const struct program *program) {
+static inline bool program_has(const struct program *program, enum opcode opcode) {
     for (int i = 0; i < program->instruction_count; i++) {
-        if (program->instructions[i].opcode == OP_BOUND)
+        if (program->instructions[i].opcode == opcode)
             return true;
     }
     return false;
 }
 
-/* Copies the program's arrays to `program_bytes` of storage, aligned for a word, and points it at
- * them. Returns its accesses. */
-struct access *program_move(struct program *program, void *storage);
-size_t program_bytes(const struct program *program);
+/* Lets a program outlive its arena and its executable. Returns the copy's accesses, or NULL. */
+struct access *program_copy(struct arena *arena, struct program *program, struct error *error);
 
 /* Where elements are written. No two elements have one position. */
 struct place {
     struct program position;
     struct access access;
 };
+
+/* Of the first element, for a place of whole interleaved elements at even distances. */
+static inline char *place_address(const struct place *place) {
+    return place->access.buffer->address + place->position.words[0] * access_bytes(&place->access);
+}

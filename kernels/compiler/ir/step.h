@@ -10,6 +10,9 @@
 #include "kernels/math/functions.h"
 #include "proto/options.h"
 
+/* A scatter of so many elements or fewer may go into a batch. */
+enum { SMALL_ELEMENTS = 1024 };
+
 /* Updates are numbered from 0. Update u meets row `key(u)` of the target, unless that key is -1:
  * target(key, r) = op(target(key, r), values(u, r)) for each r of the row. */
 struct scatter {
@@ -58,12 +61,9 @@ enum route {
     ROUTE_OWNED,   /* each thread applies, in order, the updates of its own part of the target */
 };
 
-/* Plain elements, in rising order. */
-struct sorted_list {
-    struct buffer *buffer;
-    size_t offset;
-    int64_t length;
-    bool after_equals; /* a value's place is after its equals, or else before them */
+/* What a back end knows of an index that was out of bounds. */
+struct bounds_error {
+    int64_t site, index, position;
 };
 
 enum step_kind {
@@ -74,28 +74,30 @@ enum step_kind {
     /* Unless there was a bounds error, stores `copy.bytes` in the uint64_t at `copy.host`, with
      * release order, once the steps before it are done. */
     STEP_SIGNAL,
-    /* Copies all of `peer.source`, on a device that this one reaches, to `peer.target`. */
+    /* Copies all of `peer.source`, on this device or one that it reaches, to `peer.target`. */
     STEP_PEER_COPY,
     /* Applies the `count` records of `batch`. */
     STEP_BATCH,
-    /* map.target(i - first) = map.value(i), for `count` outer indices from `first`. */
+    /* target(i - first) = values(i), for `count` outer indices from `first`. */
     STEP_MAP,
-    /* map.target(i) joins map.value(i, r) over the row, for `count` rows. It does so pairwise, in
-     * an order that depends on `count`, `row_length` and `row_is_fastest` alone. */
+    /* target(i) joins values(i, r) over the row, for `count` rows. It does so pairwise, in an order
+     * that depends on `count`, `row_length` and `row_is_fastest` alone. */
     STEP_REDUCE,
-    /* map.target(i, r) is the sum of map.value(i, 0…r), in an order that depends on the same. */
+    /* target(i, r) joins values(i, 0…r), in an order that depends on the same. */
     STEP_SCAN,
-    /* map.target(i, 0…) is the unscaled Fourier transform of map.value(i, 0…), which may read the
-     * element that it goes to. The row's length is a power of two, from 32 to 4096. */
+    /* target(i, 0…) is the unscaled Fourier transform of values(i, 0…), which may read the element
+     * that it goes to. The row's length is a power of two, from 32 to 4096. */
     STEP_FOURIER,
-    /* The int64 map.target(i) is the place of map.value(i) in `map.list`, of its dtype. */
+    /* The int64 target(i) is the place of values(i) among the `row_length` rising elements of
+     * operands[0]. */
     STEP_SEARCH,
-    /* Has the FFT library run `transform`, of `count` elements in all. */
+    /* Has the FFT library transform operands[0] into the target, `count` elements in all, with no
+     * scale. The two are the same elements, or lie in different buffers. */
     STEP_TRANSFORM,
-    /* Evaluates `checked` at outer indices 0 to `count`, for its bounds errors alone. */
+    /* Evaluates `keys` at outer indices 0 to `count`, for its bounds errors alone. */
     STEP_CHECK,
-    /* Sets sample[i] to the keys of update sample_position(i, update_count) and the next. Not for a
-     * device that owns ranges. */
+    /* Gives `sample` the keys of each update sample_position(i, update_count) and the next. Not for
+     * a device that owns ranges. */
     STEP_SAMPLE,
     /* Applies every update, by `route`. The keys have been checked, except on a route that sees
      * them all before it writes: ROUTE_GROUPED, and ROUTE_TABLE on a device that owns ranges. */
@@ -110,11 +112,24 @@ enum step_kind {
     STEP_SORT,
     /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
     STEP_FOLD,
+    /* The last two are an executable's, and become others before they run. */
+    /* A scatter of `count` updates, as `updates` describes it. */
+    STEP_SCATTER,
+    /* Sends the host `count` elements: those of operands[0], or else `values`, through the target.
+     */
+    STEP_FETCH,
 };
 
+enum { MAX_STEP_OPERANDS = 2 };
+
+/* What a kind does not use is NULL. In an executable, the union holds no pointer. */
 struct step {
     enum step_kind kind;
-    int64_t first, count;
+    int64_t first, count, row_length;
+    const struct program *keys, *values;
+    const struct place *target; /* which a stage's values never read, unless its kind says so */
+    const struct place *operands[MAX_STEP_OPERANDS]; /* read at their `place_address` */
+    bool row_is_fastest, inverse, after_equals;
     union {
         struct {
             struct buffer *buffer;
@@ -122,21 +137,17 @@ struct step {
             void *host;
         } copy;
         struct {
-            const struct program *value;
-            const struct place *target;
-            /* Of a stage. The value of a reduction, a scan or a search never reads the target. */
-            int64_t row_length;
-            enum scatter_op op;
-            bool row_is_fastest, inverse;
-            const struct sorted_list *list;
-        } map;
-        const struct transform *transform;
-        struct {
             struct device *device;
             const struct buffer *source, *target;
         } peer;
         const struct batch *batch;
-        const struct program *checked;
+        enum function join;
+        struct transform_layout transform;
+        struct {
+            enum scatter_op op;
+            int64_t key_count;
+            bool may_drop, may_refuse, reproducible;
+        } updates;
         struct {
             const struct scatter *scatter;
             const struct scatter_facts *facts; /* that chose its strategy */
@@ -146,10 +157,25 @@ struct step {
             struct buffer *winners, *sorted_keys, *sorted_updates;
         };
     };
-    struct buffer *workspace; /* as large as the back end asked; its contents are undefined */
     struct step *next;
+
+    /* Once it is bound. */
+    bool writes_in_place;     /* an array that has a name */
+    struct buffer *workspace; /* as large as the back end asked; its contents are undefined */
+    struct planner *planner;  /* of a scatter or a check */
+    struct step *next_bound;
 };
+
+static inline const struct program *step_program(const struct step *step, enum role role) {
+    if (role == ROLE_POSITIONS)
+        return step->target ? &step->target->position : NULL;
+    return role == ROLE_KEYS ? step->keys : step->values;
+}
 
 static inline bool step_is_transfer(const struct step *step) {
     return step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
 }
+
+typedef void buffer_visitor(struct buffer *buffer, bool is_written, void *context);
+/* Those of its programs and places. */
+void step_visit_buffers(const struct step *step, buffer_visitor *visit, void *context);

@@ -1,7 +1,11 @@
 /* A batch of Fourier transforms, in the form that every FFT library takes. */
 #pragma once
 
-#include "kernels/compiler/ir/stages.h"
+#include "proto/dtype.h"
+
+#include <stdint.h>
+
+enum { MAX_TRANSFORMED_AXES = 3 };
 
 /* The strides of one side, in elements. Each is positive, and is a multiple of the next axis's
  * that leaves room for that axis. */
@@ -17,14 +21,6 @@ struct transform_layout {
     int64_t length[MAX_TRANSFORMED_AXES]; /* each more than 1 */
     int64_t batch;
     struct transform_strides source, target;
-};
-
-/* It is not scaled. Source and target are the same elements, or lie in different buffers. */
-struct transform {
-    struct transform_layout layout;
-    bool inverse;
-    const struct buffer *source, *target;
-    size_t source_offset, target_offset; /* in bytes */
 };
 
 /* Plans are kept until they are more than these, or their tables are. */

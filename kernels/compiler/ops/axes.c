@@ -23,7 +23,7 @@ bool value_to_axis(struct context *context, const struct value *value, int rank,
 
 bool value_to_axes(struct context *context, const struct value *value, int rank,
                    struct axis_list *axes) {
-    if (!value)
+    if (value->kind == VALUE_NONE)
         return last_axes(rank, rank, axes, context->error);
     struct shape given;
     if (!values_to_shape(context, &value, 1, &given))

@@ -1,315 +1,138 @@
-/* Finds a function, a method or an attribute by its name, and matches arguments to parameters. */
+/* Python's rules for passing arguments, with messages in its manner. */
 #include "kernels/compiler/ops/calls.h"
 
-#include "kernels/compiler/ops/choices.h"
-#include "kernels/compiler/ops/generators.h"
-#include "kernels/compiler/ops/operations.h"
-#include "kernels/compiler/ops/reductions.h"
-#include "kernels/compiler/ops/rolls.h"
-#include "kernels/compiler/ops/searches.h"
-#include "kernels/compiler/ops/transforms.h"
-#include "kernels/compiler/ops/tuples.h"
-
-enum { MAX_PARAMETERS = 5 };
-
-enum trait {
-    PLAIN = 0,
-    METHOD = 1,     /* `a.name(…)` means `name(a, …)` */
-    TAKES_NONE = 2, /* None differs from an argument that is left out */
+/* Counts of parameters. */
+struct signature {
+    int required, unnamed, positional;
+    bool has_rest; /* the last positional one is `*name` */
 };
 
-/* A parameter whose name is empty has no keyword. A method's first is its object. */
-struct callable {
-    const char *name;
-    call_function *apply;
-    int required;
-    unsigned traits;
-    const char *parameters[MAX_PARAMETERS];
-};
-
-static const struct value *misplaced(struct context *context,
-                                     const struct value *const *arguments) {
-    (void)arguments;
-    error_set(context->error, ERROR_INVALID,
-              "nonzero and flatnonzero must be the whole right side of a statement, as in "
-              "'i = flatnonzero(a > 0)'");
-    return NULL;
-}
-
-static const struct callable functions[] = {
-    {"all", reduce_all, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"any", reduce_any, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"arange", generate_arange, 0, PLAIN, {"start", "stop", "step", "dtype"}},
-    {"argmax", reduce_argmax, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"argmin", reduce_argmin, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"clip", choose_clip, 1, TAKES_NONE, {"a", "a_min", "a_max", "min", "max"}},
-    {"cumsum", scan_cumsum, 1, METHOD, {"a", "axis", "dtype"}},
-    {"fft", transform_fft, 1, TAKES_NONE, {"a", "n", "axis", "norm"}},
-    {"fft2", transform_fft2, 1, TAKES_NONE, {"a", "s", "axes", "norm"}},
-    {"fftfreq", generate_fftfreq, 1, TAKES_NONE, {"n", "d"}},
-    {"fftn", transform_fftn, 1, TAKES_NONE, {"a", "s", "axes", "norm"}},
-    {"fftshift", roll_fftshift, 1, PLAIN, {"x", "axes"}},
-    {"flatnonzero", misplaced, 1, PLAIN, {"a"}},
-    {"ifft", transform_ifft, 1, TAKES_NONE, {"a", "n", "axis", "norm"}},
-    {"ifft2", transform_ifft2, 1, TAKES_NONE, {"a", "s", "axes", "norm"}},
-    {"ifftn", transform_ifftn, 1, TAKES_NONE, {"a", "s", "axes", "norm"}},
-    {"ifftshift", roll_ifftshift, 1, PLAIN, {"x", "axes"}},
-    {"max", reduce_max, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"mean", reduce_mean, 1, METHOD, {"a", "axis", "dtype", "out", "keepdims"}},
-    {"min", reduce_min, 1, METHOD, {"a", "axis", "out", "keepdims"}},
-    {"nonzero", misplaced, 1, PLAIN, {"a"}},
-    {"ones", generate_ones, 1, PLAIN, {"shape", "dtype"}},
-    {"prod", reduce_prod, 1, METHOD, {"a", "axis", "dtype", "out", "keepdims"}},
-    {"roll", roll_by, 2, PLAIN, {"a", "shift", "axis"}},
-    {"searchsorted", search_sorted, 2, METHOD | TAKES_NONE, {"a", "v", "side"}},
-    {"sum", reduce_sum, 1, METHOD, {"a", "axis", "dtype", "out", "keepdims"}},
-    {"vdot", reduce_vdot, 2, PLAIN, {"", ""}},
-    {"where", choose_where, 3, PLAIN, {"", "", ""}},
-    {"zeros", generate_zeros, 1, PLAIN, {"shape", "dtype"}},
-};
-
-static const struct callable *find_function(struct text name) {
-    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        if (text_is(name, functions[i].name))
-            return &functions[i];
-    }
-    return NULL;
-}
-
-static int parameter_count(const struct callable *callable) {
-    int count = 0;
-    while (count < MAX_PARAMETERS && callable->parameters[count])
-        count++;
-    return count;
-}
-
-static bool wrong_count(const struct callable *callable, const struct syntax *call,
-                        struct error *error) {
-    int object = call->kind == SYNTAX_METHOD, most = parameter_count(callable) - object;
-    int least = callable->required - object, given = call->child_count - object;
-    int bound = given > most ? most : least;
-    return FAIL(error, ERROR_INVALID, "%s takes %s%d argument%s, not %d", callable->name,
-                least == most  ? ""
-                : given > most ? "at most "
-                               : "at least ",
-                bound, bound == 1 ? "" : "s", given);
-}
-
-static bool find_parameter(const struct callable *callable, struct text keyword, int *parameter,
-                           struct error *error) {
-    for (*parameter = 0; *parameter < parameter_count(callable); ++*parameter) {
-        if (text_is(keyword, callable->parameters[*parameter]))
-            return true;
-    }
-    return FAIL(error, ERROR_INVALID, "%s has no keyword %s", callable->name,
-                quote(keyword).string);
-}
-
-static bool match_arguments(const struct callable *callable, const struct syntax *call,
-                            const struct value *const *children,
-                            const struct value *arguments[MAX_PARAMETERS], struct error *error) {
-    if (call->child_count < callable->required || call->child_count > parameter_count(callable))
-        return wrong_count(callable, call, error);
-    bool seen_keyword = false;
-    int position = 0;
-    for (const struct syntax *child = call->children; child; child = child->next, position++) {
-        int parameter = position;
-        if (seen_keyword && !child->keyword.length)
-            return FAIL(error, ERROR_INVALID, "expected keywords alone after the first keyword");
-        seen_keyword = child->keyword.length > 0;
-        if (seen_keyword && !find_parameter(callable, child->keyword, &parameter, error))
-            return false;
-        if (arguments[parameter])
-            return FAIL(error, ERROR_INVALID, "%s is given '%s' twice", callable->name,
-                        callable->parameters[parameter]);
-        arguments[parameter] = children[position];
-    }
-    for (int i = 0; i < MAX_PARAMETERS; i++) {
-        if (i < callable->required && !arguments[i])
-            return FAIL(error, ERROR_INVALID, "%s needs its argument '%s'", callable->name,
-                        callable->parameters[i]);
-        if (i >= callable->required && !(callable->traits & TAKES_NONE))
-            arguments[i] = value_unless_none(arguments[i]);
-    }
-    return true;
-}
-
-static const struct value *invoke(struct context *context, const struct callable *callable,
-                                  const struct syntax *call, const struct value *const *children) {
-    const struct value *arguments[MAX_PARAMETERS] = {NULL};
-    if (!match_arguments(callable, call, children, arguments, context->error))
-        return NULL;
-    return callable->apply(context, arguments);
-}
-
-static const struct value *call_elementwise(struct context *context, enum function function,
-                                            const struct syntax *call,
-                                            const struct value *const *children) {
-    const struct function_facts *facts = &function_facts[function];
-    struct callable callable = {
-        facts->name, NULL, facts->arity, PLAIN, {"", facts->arity > 1 ? "" : NULL}};
-    const struct value *arguments[MAX_PARAMETERS] = {NULL};
-    if (!match_arguments(&callable, call, children, arguments, context->error))
-        return NULL;
-    if (function == FUNCTION_REAL || function == FUNCTION_IMAG)
-        return apply_part(context, function, arguments[0]);
-    return apply_function(context, function, arguments);
-}
-
-const struct value *apply_call(struct context *context, const struct syntax *call,
-                               const struct value *const *children) {
-    const struct callable *callable = find_function(call->text);
-    if (callable)
-        return invoke(context, callable, call, children);
-    for (enum function function = FIRST_CALLABLE_FUNCTION; function < FUNCTION_COUNT; function++) {
-        if (text_is(call->text, function_facts[function].name) && !operator_symbol(function))
-            return call_elementwise(context, function, call, children);
-    }
-    error_set(context->error, ERROR_INVALID, "unknown function %s", quote(call->text).string);
-    return NULL;
-}
-
-static const struct value *astype(struct context *context, const struct value *const *arguments) {
-    enum dtype dtype;
-    if (!value_to_stored_dtype(context, arguments[1], &dtype))
-        return NULL;
-    const struct node *node = value_to_node(context, arguments[0], dtype);
-    /* A cast back from half precision changes no value, but must leave a trace. */
-    if (node && node_stored_dtype(node) != dtype)
-        node = node_new(context->arena,
-                        (struct node){NODE_CAST, dtype, node->shape, .operand = {node}},
-                        context->error);
-    return value_of_node(context, node);
-}
-
-static const struct value *conjugate(struct context *context,
-                                     const struct value *const *arguments) {
-    return apply_part(context, FUNCTION_CONJ, arguments[0]);
-}
-
-/* For the methods that take integers, or one tuple of them. */
-static bool read_integers(struct context *context, const struct syntax *call,
-                          const struct value *const *children, struct shape *integers) {
-    for (const struct syntax *child = call->children; child; child = child->next) {
-        if (child->keyword.length)
-            return FAIL(context->error, ERROR_INVALID, "%s has no keyword %s",
-                        quote(call->text).string, quote(child->keyword).string);
-    }
-    return values_to_shape(context, children + 1, call->child_count - 1, integers);
-}
-
-/* Works out the one extent that may be negative. */
-static bool complete_shape(struct shape *shape, const struct shape *old, struct error *error) {
-    struct shape known = *shape;
-    int unknown = NO_AXIS;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (shape->extent[axis] >= 0)
+static struct signature read_signature(struct call *call) {
+    struct signature signature = {.positional = -1};
+    const struct parsed *parameters = &call->op->parsed_parameters;
+    for (int i = 0; i < parameters->count; i++) {
+        const struct syntax *parameter = parameters->items[i];
+        bool is_star = parameter->kind == SYNTAX_STRING && text_is(parameter->text, "*"),
+             has_keyword = parameter->keyword.length > 0;
+        if (is_star)
+            signature.positional = call->count + (signature.has_rest = has_keyword);
+        else if (parameter->kind == SYNTAX_STRING && !has_keyword)
+            signature.unnamed = call->count;
+        if (parameter->kind == SYNTAX_STRING && !has_keyword)
             continue;
-        if (unknown != NO_AXIS)
-            return FAIL(error, ERROR_INVALID, "only one extent of a reshape can be -1");
-        unknown = axis;
-        known.extent[axis] = 1;
+        signature.required += !has_keyword;
+        call->names[call->count] = has_keyword ? parameter->keyword : parameter->text;
+        call->defaults[call->count++] = has_keyword && !is_star ? parameter : NULL;
     }
-    if (!shape_check(&known, error))
-        return false;
-    int64_t size = shape_size(old), rest = shape_size(&known);
-    if (unknown == NO_AXIS ? rest != size : rest == 0 || size % rest != 0)
-        return FAIL(error, ERROR_INVALID, "cannot reshape %s into %s", shape_format(old).string,
-                    shape_format(shape).string);
-    if (unknown != NO_AXIS)
-        shape->extent[unknown] = size / rest;
+    if (signature.positional < 0)
+        signature.positional = call->count;
+    return signature;
+}
+
+static struct call *wrong_count(struct context *context, const struct call *call,
+                                struct signature signature, int object, int given) {
+    int most = signature.positional - object, least = signature.required - object;
+    int bound = given - object > most && !signature.has_rest ? most : least;
+    return REFUSE(context, "%s takes %s%d argument%s, not %d", call->op->name,
+                  least == most && !signature.has_rest ? ""
+                  : bound == least                     ? "at least "
+                                                       : "at most ",
+                  bound, bound == 1 ? "" : "s", given - object);
+}
+
+static bool take_keyword(struct context *context, struct call *call, struct signature signature,
+                         struct text keyword, const struct value *value) {
+    if (!keyword.length)
+        return FAIL(context->error, ERROR_INVALID,
+                    "expected keywords alone after the first keyword");
+    int i = signature.unnamed;
+    while (i < call->count && (!text_equal(keyword, call->names[i]) ||
+                               (signature.has_rest && i == signature.positional - 1)))
+        i++;
+    if (i == call->count)
+        return FAIL(context->error, ERROR_INVALID, "%s has no keyword %s", call->op->name,
+                    quote(keyword).string);
+    if (call->arguments[i])
+        return FAIL(context->error, ERROR_INVALID, "%s is given %s twice", call->op->name,
+                    quote(keyword).string);
+    call->arguments[i] = value;
     return true;
 }
 
-static const struct node *reshape(struct context *context, const struct syntax *call,
-                                  const struct value *const *children) {
-    const struct node *node = children[0]->node;
-    struct shape shape;
-    if (call->child_count == 1) {
-        error_set(context->error, ERROR_INVALID, "reshape needs a shape");
+/* Python's own `max(x, y)` is NumPy's `maximum`, where NumPy's `max` takes the second for an axis.
+ */
+static bool is_builtin_extreme(const struct syntax *syntax, const struct call *call,
+                               int positional) {
+    const struct value *const *arguments = call->arguments;
+    return syntax->kind == SYNTAX_CALL &&
+           (text_is(syntax->text, "max") || text_is(syntax->text, "min")) && positional > 1 &&
+           (arguments[1]->kind == VALUE_ARRAY ||
+            (arguments[1]->kind == VALUE_SCALAR &&
+             (arguments[0]->kind == VALUE_SCALAR ||
+              (arguments[0]->kind == VALUE_ARRAY && shape_size(arguments[0]->node->shape) == 1))));
+}
+
+static struct call *match(struct context *context, struct call *call, const struct syntax *syntax,
+                          const struct value *const *children) {
+    struct signature signature = read_signature(call);
+    const struct syntax *child = syntax->children;
+    int given = 0, rest = signature.positional - 1;
+    for (; child && (!child->keyword.length || syntax->kind == SYNTAX_OPERATOR);
+         child = child->next)
+        given++;
+    if (syntax->child_count < signature.required ||
+        (given > signature.positional && !signature.has_rest))
+        return wrong_count(context, call, signature, syntax->kind == SYNTAX_METHOD,
+                           syntax->child_count);
+    for (int i = 0; i < given && i < signature.positional; i++)
+        call->arguments[i] = children[i];
+    if (signature.has_rest) {
+        call->arguments[rest] =
+            value_of_items(context, VALUE_TUPLE, children + (given < rest ? given : rest),
+                           given < rest ? 0 : given - rest);
+        if (!call->arguments[rest])
+            return NULL;
+    }
+    for (int i = given; child; child = child->next, i++) {
+        if (!take_keyword(context, call, signature, child->keyword, children[i]))
+            return NULL;
+    }
+    for (int i = 0; i < call->count; i++) {
+        if (!call->arguments[i] && !call->defaults[i])
+            return REFUSE(context, "%s needs its argument %s", call->op->name,
+                          quote(call->names[i]).string);
+    }
+    if (context->definition_depth == 0 && is_builtin_extreme(syntax, call, given))
+        return REFUSE(context,
+                      "this %s is ambiguous: write %simum(x, y) to compare two values, or axis= to "
+                      "reduce an array",
+                      call->op->name, call->op->name);
+    for (int i = 0; i < call->count; i++) {
+        if (text_is(call->names[i], "out") && value_unless_none(call->arguments[i]))
+            return REFUSE(context, "there is no 'out': assign the result");
+    }
+    return call;
+}
+
+struct call *call_match(struct context *context, const struct syntax *syntax, struct text name,
+                        const struct value *const *children) {
+    bool is_member = syntax->kind == SYNTAX_METHOD || syntax->kind == SYNTAX_ATTRIBUTE;
+    struct call *call = CONTEXT_NEW(context, struct call);
+    if (!call)
+        return NULL;
+    call->op = op_find(name, is_member, context->definition_depth > 0);
+    if (!call->op)
+        return REFUSE(context, "unknown %s %s", is_member ? "attribute" : "function",
+                      quote(name).string);
+    if (is_member &&
+        !(call->op->flags & (syntax->kind == SYNTAX_METHOD ? OP_METHOD : OP_ATTRIBUTE)))
+        return REFUSE(context, "expected %s after .%s",
+                      syntax->kind == SYNTAX_METHOD ? "no '('" : "'('", call->op->name);
+    if (is_member && children[0]->kind != VALUE_ARRAY &&
+        !(children[0]->kind == VALUE_SCALAR &&
+          (call->op->flags & OP_ELEMENTWISE || context->definition_depth > 0))) {
+        value_expected(context, children[0], "an array before the '.'");
         return NULL;
     }
-    if (!read_integers(context, call, children, &shape) ||
-        !complete_shape(&shape, node->shape, context->error))
-        return NULL;
-    return node_reshape(context->arena, node, &shape, context->error);
-}
-
-static bool read_order(const struct shape *axes, int rank, int order[MAX_RANK],
-                       struct error *error) {
-    bool taken[MAX_RANK] = {false}, permutes = axes->rank == rank;
-    for (int i = 0; permutes && i < rank; i++) {
-        int64_t axis;
-        permutes = index_resolve(axes->extent[i], rank, &axis) && !taken[axis];
-        if (permutes) {
-            taken[axis] = true;
-            order[i] = (int)axis;
-        }
-    }
-    return permutes || FAIL(error, ERROR_INVALID, "expected each of %d axes once, found %s", rank,
-                            shape_format(axes).string);
-}
-
-/* `.T` as well, which has no arguments. */
-static const struct node *transpose(struct context *context, const struct syntax *call,
-                                    const struct value *const *children) {
-    const struct node *node = children[0]->node;
-    int rank = node->shape->rank, order[MAX_RANK];
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = rank - 1 - axis;
-    bool reverses =
-        call->child_count == 1 || (call->child_count == 2 && children[1]->kind == VALUE_NONE &&
-                                   !call->last_child->keyword.length);
-    struct shape axes;
-    if (!reverses && (!read_integers(context, call, children, &axes) ||
-                      !read_order(&axes, rank, order, context->error)))
-        return NULL;
-    return node_transpose(context->arena, node, order, context->error);
-}
-
-enum member { REAL, IMAG, CONJ, T, SHAPE, SIZE, ASTYPE, RESHAPE, TRANSPOSE, MEMBER_COUNT };
-
-static bool find_member(struct context *context, const struct syntax *syntax,
-                        const struct value *object, enum member *member) {
-    static const char *const names[MEMBER_COUNT] = {
-        "real", "imag", "conj", "T", "shape", "size", "astype", "reshape", "transpose"};
-    int found;
-    if (!choice_parse(syntax->text, "attribute", names, MEMBER_COUNT, &found, context->error))
-        return false;
-    *member = (enum member)found;
-    bool is_method = *member == CONJ || *member >= ASTYPE;
-    if (is_method != (syntax->kind == SYNTAX_METHOD))
-        return FAIL(context->error, ERROR_INVALID, "expected %s after .%s",
-                    is_method ? "'('" : "no '('", names[*member]);
-    return object->kind == VALUE_ARRAY || *member <= CONJ ||
-           value_expected(context, object, "an array before the '.'");
-}
-
-const struct value *apply_member(struct context *context, const struct syntax *member,
-                                 const struct value *const *children) {
-    static const struct callable astype_method = {"astype", astype, 2, METHOD, {"", "dtype"}};
-    static const struct callable conj_method = {"conj", conjugate, 1, METHOD, {""}};
-    const struct callable *function = find_function(member->text);
-    if (function && function->traits & METHOD && member->kind == SYNTAX_METHOD &&
-        children[0]->kind == VALUE_ARRAY)
-        return invoke(context, function, member, children);
-    enum member found;
-    if (!find_member(context, member, children[0], &found))
-        return NULL;
-    switch (found) {
-    case REAL:
-    case IMAG:
-        return apply_part(context, found == REAL ? FUNCTION_REAL : FUNCTION_IMAG, children[0]);
-    case CONJ:
-    case ASTYPE:
-        return invoke(context, found == CONJ ? &conj_method : &astype_method, member, children);
-    case SHAPE:
-        return tuple_of_shape(context, children[0]->node->shape);
-    case SIZE:
-        return value_of_integer(context, shape_size(children[0]->node->shape));
-    case RESHAPE:
-        return value_of_node(context, reshape(context, member, children));
-    default:
-        return value_of_node(context, transpose(context, member, children));
-    }
+    return op_parse(call->op, context->error) ? match(context, call, syntax, children) : NULL;
 }

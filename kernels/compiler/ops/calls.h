@@ -1,11 +1,16 @@
-/* What is reached by name: functions, methods and attributes. */
+/* Finds what a call or a member names, and matches its arguments to the parameters. */
 #pragma once
 
-#include "kernels/compiler/ops/value.h"
+#include "kernels/compiler/ops/table.h"
+
+struct call {
+    struct op *op;
+    int count;
+    struct text names[MAX_PARAMETERS];
+    const struct value *arguments[MAX_PARAMETERS]; /* NULL where the default stands */
+    const struct syntax *defaults[MAX_PARAMETERS];
+};
 
 /* `children` are the values of the syntax's children. */
-const struct value *apply_call(struct context *context, const struct syntax *call,
-                               const struct value *const *children);
-/* For an attribute or a method. */
-const struct value *apply_member(struct context *context, const struct syntax *member,
-                                 const struct value *const *children);
+struct call *call_match(struct context *context, const struct syntax *syntax, struct text name,
+                        const struct value *const *children);

@@ -1,29 +1,82 @@
-/* Walks an expression's syntax from the leaves up. The recursion is as deep as a statement is
- * long, so all that needs room on the stack happens once a node's children are done. */
+/* Walks an expression's syntax from the leaves up, and those of the definitions that it calls. The
+ * recursion is as deep as a statement is long, so all that needs room on the stack happens once a
+ * node's children are done. */
 #include "kernels/compiler/ops/evaluate.h"
 
 #include "kernels/compiler/ops/calls.h"
 #include "kernels/compiler/ops/operations.h"
+#include "kernels/compiler/ops/scope.h"
 #include "kernels/compiler/ops/subscript.h"
 #include "kernels/compiler/ops/tuples.h"
 
+/* A name within a definition. */
+struct parameter {
+    struct text name;
+    const struct value *value;
+    const struct parameter *earlier;
+};
+
+static bool define(struct context *context, struct text name, const struct value *value) {
+    struct parameter *parameter = value ? CONTEXT_NEW(context, struct parameter) : NULL;
+    if (!parameter)
+        return false;
+    *parameter = (struct parameter){name, value, context->parameters};
+    context->parameters = parameter;
+    return true;
+}
+
+/* Any other name in a definition is a dtype's. */
 static const struct value *look_up(struct context *context, const struct syntax *name) {
-    struct binding binding = {0};
-    struct error *error = context->error;
-    if (!context->typing->lookup(context->typing->scope, name->text, &binding, error)) {
-        if (error->kind != ERROR_NOT_FOUND || name->mention->written || !is_dtype_word(name->text))
+    for (const struct parameter *parameter = context->parameters; parameter;
+         parameter = parameter->earlier) {
+        if (text_equal(parameter->name, name->text))
+            return parameter->value;
+    }
+    return context->definition_depth > 0 ? value_of_word(context, name->text)
+                                         : scope_read(context, name);
+}
+
+static const struct value *run_call(struct context *context, struct call *call) {
+    const struct op *op = call->op;
+    const struct value *result = NULL;
+    for (int i = 0; i < call->count; i++) {
+        if (!call->arguments[i])
+            call->arguments[i] = evaluate(context, call->defaults[i]);
+        if (!call->arguments[i] ||
+            (op->definition && !define(context, call->names[i], call->arguments[i])))
             return NULL;
-        *error = (struct error){ERROR_NONE, ""};
-        return value_new(context, (struct value){VALUE_WORD, .word = name->text});
     }
-    if (name->mention->written && !(binding.array && binding.writable)) {
-        error_set(error, ERROR_INVALID, "cannot write to %s: it is not a resident array",
-                  quote(name->text).string);
+    if (!op->definition)
+        return op->apply ? op->apply(context, call->arguments)
+                         : apply_function(context, op->function, call->arguments);
+    for (int i = 0; i < op->parsed_definition.count; i++) {
+        const struct syntax *item = op->parsed_definition.items[i];
+        result = evaluate(context, item);
+        if (!result || (item->keyword.length && !define(context, item->keyword, result)))
+            return NULL;
+    }
+    return result;
+}
+
+static const struct value *call_by_name(struct context *context, const struct syntax *syntax,
+                                        struct text name, const struct value *const *children) {
+    const struct parameter *callers = context->parameters;
+    struct call *call = call_match(context, syntax, name, children);
+    if (!call)
         return NULL;
-    }
-    if (!binding.array)
-        return value_of_scalar(context, binding.scalar);
-    return value_of_node(context, node_array(context->arena, binding.array, error));
+    context->parameters = NULL;
+    context->definition_depth++;
+    const struct value *result = run_call(context, call);
+    context->definition_depth--;
+    context->parameters = callers;
+    return result;
+}
+
+const struct value *evaluate_operator(struct context *context, const struct syntax *syntax,
+                                      const struct value *const *operands) {
+    if (syntax->operation && function_named(syntax->operation->function) == FUNCTION_COUNT)
+        return call_by_name(context, syntax, text_of(syntax->operation->function), operands);
+    return apply_operator(context, syntax, operands);
 }
 
 static const struct value *subscript(struct context *context, const struct value *object,
@@ -35,9 +88,9 @@ static const struct value *subscript(struct context *context, const struct value
         value_expected(context, object, "an array or a tuple before the '['");
         return NULL;
     }
-    if (!select_elements(context, object->node, index, &selection))
-        return NULL;
-    return value_of_node(context, selection_gather(context, &selection));
+    return select_elements(context, object->node, index, &selection)
+               ? value_of_node(context, selection_gather(context, &selection))
+               : NULL;
 }
 
 __attribute__((noinline)) static const struct value *
@@ -48,51 +101,74 @@ apply(struct context *context, const struct syntax *syntax, const struct value *
     case SYNTAX_NAME:
         return look_up(context, syntax);
     case SYNTAX_STRING:
-        return value_new(context, (struct value){VALUE_WORD, .word = syntax->text});
+        return value_of_word(context, syntax->text);
     case SYNTAX_NONE:
         return value_new(context, (struct value){.kind = VALUE_NONE});
     case SYNTAX_ELLIPSIS:
         return value_new(context, (struct value){.kind = VALUE_ELLIPSIS});
     case SYNTAX_LIST:
-        error_set(context->error, ERROR_INVALID, "there are no lists");
-        return NULL;
+        return REFUSE(context, "there are no lists");
     case SYNTAX_TUPLE:
         return value_of_items(context, VALUE_TUPLE, children, syntax->child_count);
     case SYNTAX_SLICE:
         return value_of_items(context, VALUE_SLICE, children, syntax->child_count);
     case SYNTAX_SUBSCRIPT:
         return subscript(context, children[0], children[1]);
-    case SYNTAX_ATTRIBUTE:
-    case SYNTAX_METHOD:
-        return apply_member(context, syntax, children);
-    case SYNTAX_CALL:
-        return apply_call(context, syntax, children);
+    case SYNTAX_OPERATOR:
+        return evaluate_operator(context, syntax, children);
     default:
-        return apply_operator(context, syntax, children);
+        return call_by_name(context, syntax, syntax->text, children);
     }
 }
 
+static bool holds(struct context *context, const struct syntax *condition, bool *truth) {
+    const struct value *value = evaluate(context, condition);
+    return value && value_to_bool(context, value, truth);
+}
+
+__attribute__((noinline)) static const struct value *comprehend(struct context *context,
+                                                                const struct syntax *syntax) {
+    const struct syntax *item = syntax->children, *condition = item->next->next;
+    const struct parameter *outer = context->parameters;
+    const struct value *tuple = evaluate(context, item->next);
+    if (!tuple || (tuple->kind != VALUE_TUPLE && !value_expected(context, tuple, "a tuple")))
+        return NULL;
+    const struct value **items =
+        context_take(context, (size_t)tuple->count, sizeof(struct value *));
+    int count = 0;
+    for (int i = 0; items && i < tuple->count; i++, context->parameters = outer) {
+        bool is_taken = true;
+        if (!define(context, syntax->text, tuple->items[i]) ||
+            (condition && !holds(context, condition, &is_taken)))
+            return NULL;
+        if (is_taken)
+            items[count] = evaluate(context, item);
+        if (is_taken && !items[count++])
+            return NULL;
+    }
+    return value_of_items(context, VALUE_TUPLE, items, count);
+}
+
 const struct value *evaluate(struct context *context, const struct syntax *syntax) {
-    const struct value **children = arena_take(context->arena, (size_t)syntax->child_count,
-                                               sizeof(struct value *), context->error);
+    for (bool truth; syntax->kind == SYNTAX_CONDITIONAL;
+         syntax = truth ? syntax->children : syntax->last_child) {
+        if (!holds(context, syntax->children->next, &truth))
+            return NULL;
+    }
+    if (syntax->kind == SYNTAX_COMPREHENSION)
+        return comprehend(context, syntax);
+    const struct value **children =
+        context_take(context, (size_t)syntax->child_count, sizeof(struct value *));
     if (!children)
         return NULL;
     int count = 0;
     for (const struct syntax *child = syntax->children; child; child = child->next) {
-        bool is_index = syntax->kind == SYNTAX_SUBSCRIPT && count > 0;
-        children[count] = (is_index ? evaluate_index : evaluate)(context, child);
+        children[count] = evaluate(context, child);
         if (!children[count++])
             return NULL;
     }
     const struct value *value = apply(context, syntax, children);
-    if (!value)
+    if (!value && context->definition_depth == 0)
         error_locate(context->error, syntax->location);
-    return value;
-}
-
-const struct value *evaluate_index(struct context *context, const struct syntax *syntax) {
-    context->typing->index_depth++;
-    const struct value *value = evaluate(context, syntax);
-    context->typing->index_depth--;
     return value;
 }

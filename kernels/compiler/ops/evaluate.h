@@ -3,7 +3,8 @@
 
 #include "kernels/compiler/ops/value.h"
 
-/* An error carries the location of the syntax at fault. */
+/* An error carries the location of the text's syntax at fault. */
 const struct value *evaluate(struct context *context, const struct syntax *syntax);
-/* The same, for what stands between a subscript's brackets. */
-const struct value *evaluate_index(struct context *context, const struct syntax *syntax);
+/* For a SYNTAX_OPERATOR, or a SYNTAX_ASSIGNMENT that has one. */
+const struct value *evaluate_operator(struct context *context, const struct syntax *syntax,
+                                      const struct value *const *operands);

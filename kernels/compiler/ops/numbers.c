@@ -153,8 +153,22 @@ static enum dtype_kind working_kind(enum function function, struct scalar x, str
     return kind < KIND_REAL && makes_fractions ? KIND_REAL : kind;
 }
 
-bool numbers_operate(enum function function, struct scalar x, struct scalar y,
-                     struct scalar *result, struct error *error) {
+static struct scalar part_of(enum function function, struct scalar x) {
+    if (x.kind == KIND_COMPLEX)
+        return function == FUNCTION_CONJ
+                   ? (struct scalar){KIND_COMPLEX, .real = x.real, .imaginary = -x.imaginary}
+                   : real_number(function == FUNCTION_REAL ? x.real : x.imaginary);
+    x.kind = x.kind == KIND_BOOL ? KIND_INTEGER : x.kind;
+    return function == FUNCTION_IMAG ? (struct scalar){.kind = x.kind} : x;
+}
+
+bool numbers_operate(int detail, struct scalar x, struct scalar y, struct scalar *result,
+                     struct error *error) {
+    enum function function = detail;
+    if (function == FUNCTION_REAL || function == FUNCTION_IMAG || function == FUNCTION_CONJ) {
+        *result = part_of(function, x);
+        return true;
+    }
     if (function_facts[function].arity == 1)
         y = x;
     if (function_facts[function].result == RESULT_BOOL)
@@ -167,4 +181,16 @@ bool numbers_operate(enum function function, struct scalar x, struct scalar y,
     if (kind == KIND_REAL)
         return operate_on_reals(function, scalar_real(x), scalar_real(y), result, error);
     return operate_on_integers(function, x, y, result, error);
+}
+
+const struct value *number_apply(struct context *context, enum function function, struct scalar x,
+                                 struct scalar y) {
+    struct scalar result;
+    return number_derive(context, numbers_operate, function, x, y, &result)
+               ? value_of_scalar(context, result)
+               : NULL;
+}
+
+bool number_is_negative(struct context *context, struct scalar x) {
+    return number_test(context, numbers_operate, FUNCTION_LESS, x, boolean(false));
 }

@@ -4,5 +4,9 @@
 #include "kernels/compiler/ops/value.h"
 
 /* A unary operator ignores `y`. Fails where Python would, and where an integer passes int64. */
-bool numbers_operate(enum function function, struct scalar x, struct scalar y,
-                     struct scalar *result, struct error *error);
+derivation numbers_operate;
+/* Makes what that gives, for an operator's function, or for `real`, `imag` or `conj`. */
+const struct value *number_apply(struct context *context, enum function function, struct scalar x,
+                                 struct scalar y);
+/* Pins the answer alone. */
+bool number_is_negative(struct context *context, struct scalar x);

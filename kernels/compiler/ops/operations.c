@@ -1,13 +1,9 @@
 /* Chooses the dtype in which an operation works, and brings its operands to it. */
 #include "kernels/compiler/ops/operations.h"
 
-#include "kernels/compiler/ops/calls.h"
 #include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/ops/tuples.h"
-
-static bool is_too_wide(const struct value *value, enum dtype dtype) {
-    return value->kind == VALUE_SCALAR && !scalar_fits(value->scalar, dtype);
-}
+#include "kernels/compiler/passes/checks.h"
 
 static bool choose_dtype(struct context *context, enum function function,
                          const struct value *const *operands, enum dtype *dtype) {
@@ -16,10 +12,27 @@ static bool choose_dtype(struct context *context, enum function function,
     if (!values_promote(context, operands, facts->arity, &common))
         return false;
     for (int i = 0; i < facts->arity; i++) {
-        if (facts->result == RESULT_BOOL && is_too_wide(operands[i], common))
+        if (facts->result == RESULT_BOOL && !value_fits(context, operands[i], common))
             common = DTYPE_INT64;
     }
     return function_dtype(function, common, dtype, context->error);
+}
+
+static bool check_exponent(struct context *context, const struct value *exponent) {
+    static const struct demand natural = {
+        ERROR_INVALID, "the exponent",
+        "is negative, which an integer's cannot be: make the base a float"};
+    if (exponent->kind == VALUE_SCALAR)
+        return !number_is_negative(context, exponent->scalar) ||
+               FAIL(context->error, ERROR_INVALID,
+                    "an integer array cannot be raised to a negative integer power: make one of "
+                    "them a float");
+    const struct node *node = exponent->node;
+    return node_interval(context, node).low >= 0 ||
+           checks_forbid(context,
+                         node_binary(context, FUNCTION_LESS, node,
+                                     node_zeros(context, node->dtype, &no_axes)),
+                         &natural);
 }
 
 const struct value *apply_function(struct context *context, enum function function,
@@ -29,9 +42,13 @@ const struct value *apply_function(struct context *context, enum function functi
         return NULL;
     const struct node *x = value_to_node(context, operands[0], dtype);
     if (function_facts[function].arity == 1)
-        return value_of_node(context, node_unary(context->arena, function, x, context->error));
+        return value_of_node(context, node_unary(context, function, x));
     const struct node *y = value_to_node(context, operands[1], dtype);
-    return value_of_node(context, node_binary(context->arena, function, x, y, context->error));
+    const struct node *node = node_binary(context, function, x, y);
+    if (node && function == FUNCTION_POWER && dtype_kind(dtype) == KIND_INTEGER &&
+        shape_size(node->shape) > 0 && !check_exponent(context, operands[1]))
+        return NULL;
+    return value_of_node(context, node);
 }
 
 /* A scalar argument that happens to be 2 is not, since its value must not choose the kernel. */
@@ -49,8 +66,16 @@ static const struct value *square(struct context *context, const struct value *c
                       value_is_integer(operands[1]) ? base_twice : operands, &dtype))
         return NULL;
     const struct node *base = value_to_node(context, operands[0], dtype);
-    return value_of_node(
-        context, node_binary(context->arena, FUNCTION_MULTIPLY, base, base, context->error));
+    return value_of_node(context, node_binary(context, FUNCTION_MULTIPLY, base, base));
+}
+
+/* NumPy takes the square root, which differs at -inf, at -0 and on the negative real axis. */
+static bool is_root(struct context *context, const struct value *base,
+                    const struct value *exponent) {
+    return base->kind == VALUE_ARRAY && dtype_kind(base->node->dtype) >= KIND_REAL &&
+           exponent->kind == VALUE_SCALAR && exponent->scalar.kind == KIND_REAL &&
+           number_test(context, numbers_operate, FUNCTION_EQUAL, exponent->scalar,
+                       (struct scalar){KIND_REAL, .real = 0.5});
 }
 
 static const struct value *positive(struct context *context, const struct value *value) {
@@ -60,9 +85,14 @@ static const struct value *positive(struct context *context, const struct value 
     if (dtype != DTYPE_BOOL)
         return value;
     if (value->kind == VALUE_SCALAR)
-        return value_of_integer(context, value->scalar.integer);
-    error_set(context->error, ERROR_INVALID, "a unary '+' does not take a bool operand");
-    return NULL;
+        return apply_part(context, FUNCTION_REAL, value);
+    return REFUSE(context, "a unary '+' does not take a bool operand");
+}
+
+/* For definitions, which ask what an argument is. Arrays and numbers are equal to nothing here. */
+static bool objects_equal(const struct value *x, const struct value *y) {
+    return x->kind == y->kind && (x->kind == VALUE_NONE || x->kind == VALUE_ELLIPSIS ||
+                                  (x->kind == VALUE_WORD && text_equal(x->word, y->word)));
 }
 
 const struct value *apply_operator(struct context *context, const struct syntax *syntax,
@@ -71,27 +101,21 @@ const struct value *apply_operator(struct context *context, const struct syntax 
     if (!operation)
         return positive(context, operands[0]);
     enum function function = function_named(operation->function);
-    if (function == FUNCTION_COUNT)
-        return apply_call(context,
-                          &(struct syntax){.kind = SYNTAX_CALL,
-                                           .text = text_of(operation->function),
-                                           .child_count = 2,
-                                           .children = syntax->children},
-                          operands);
     const struct value *first = operands[0], *last = operands[syntax->child_count - 1];
     const struct value *x = operation->swaps ? last : first, *y = operation->swaps ? first : last;
-    if (x->kind == VALUE_SCALAR && y->kind == VALUE_SCALAR) {
-        struct scalar result;
-        if (!numbers_operate(function, x->scalar, y->scalar, &result, context->error))
-            return NULL;
-        return value_of_scalar(context, result);
-    }
+    if (x->kind == VALUE_SCALAR && y->kind == VALUE_SCALAR)
+        return number_apply(context, function, x->scalar, y->scalar);
+    if ((function == FUNCTION_EQUAL || function == FUNCTION_NOT_EQUAL) &&
+        context->definition_depth > 0 && y->kind >= VALUE_WORD)
+        return value_of_bool(context, objects_equal(x, y) == (function == FUNCTION_EQUAL));
     if (function == FUNCTION_ADD && x->kind == VALUE_TUPLE && y->kind == VALUE_TUPLE)
         return tuples_join(context, x, y);
     if (function == FUNCTION_MULTIPLY && x->kind == VALUE_TUPLE && value_is_integer(y))
-        return tuple_repeat(context, x, y->scalar.integer);
+        return tuple_repeat(context, x, number_pin(context, y->scalar).integer);
     if (function == FUNCTION_MULTIPLY && y->kind == VALUE_TUPLE && value_is_integer(x))
-        return tuple_repeat(context, y, x->scalar.integer);
+        return tuple_repeat(context, y, number_pin(context, x->scalar).integer);
+    if (function == FUNCTION_POWER && is_root(context, x, y))
+        return apply_function(context, FUNCTION_SQRT, &x);
     if (is_square(syntax))
         return square(context, operands);
     return apply_function(context, function, (const struct value *[]){x, y});
@@ -102,18 +126,9 @@ const struct value *apply_part(struct context *context, enum function function,
     enum dtype dtype;
     if (!values_promote(context, &value, 1, &dtype))
         return NULL;
-    bool is_complex = dtype_kind(dtype) == KIND_COMPLEX;
-    if (value->kind == VALUE_ARRAY)
-        return function == FUNCTION_CONJ && !is_complex ? value
-                                                        : apply_function(context, function, &value);
-    struct scalar number = value->scalar;
-    if (function == FUNCTION_IMAG)
-        number = (struct scalar){number.kind, .real = is_complex ? number.imaginary : 0};
-    if (number.kind == KIND_BOOL)
-        number.kind = KIND_INTEGER;
-    else if (is_complex && function == FUNCTION_CONJ)
-        number.imaginary = -number.imaginary;
-    else if (is_complex)
-        number = (struct scalar){KIND_REAL, .real = number.real};
-    return value_of_scalar(context, number);
+    if (value->kind == VALUE_SCALAR)
+        return number_apply(context, function, value->scalar, value->scalar);
+    return function == FUNCTION_CONJ && dtype_kind(dtype) != KIND_COMPLEX
+               ? value
+               : apply_function(context, function, &value);
 }

@@ -1,19 +1,37 @@
-/* Brings NumPy's reductions down to four ways of joining elements, and cumsum to a scan. */
-#include "kernels/compiler/ops/reductions.h"
-
+/* The functions that join an array's elements along axes. Any associative function of kernels/math
+ * can do the joining. */
 #include "kernels/compiler/ops/axes.h"
-#include "kernels/compiler/ops/generators.h"
-#include "kernels/compiler/ops/operations.h"
+#include "kernels/compiler/ops/op.h"
+#include "kernels/compiler/ops/tuples.h"
+#include "kernels/compiler/passes/lower.h"
+
+/* A reduction's result has fewer elements than its operand. */
+static const struct node *lower_rows(struct context *context, const struct node *node,
+                                     const struct node *target) {
+    const struct stage *stage = node->stage;
+    const struct node *operand = stage->operands[0];
+    bool reduces = node->shape != operand->shape;
+    struct shape shape = shape_reduced(operand->shape, reduces ? stage->axes : 0, true);
+    int in_memory[MAX_RANK], order[MAX_RANK];
+    node_memory_order(operand, in_memory);
+    int outer_rank = order_with_axes_last(operand, stage->axes, order);
+    target = stage_safe_target(node, target);
+    const struct node *room = target ? node_reshape(context, target, &shape)
+                                     : node_temporary(context, node->dtype, &shape, in_memory);
+    struct step step = {reduces ? STEP_REDUCE : STEP_SCAN,
+                        .row_is_fastest = stage->axes & axis_bit(fastest_axis(operand)),
+                        .join = stage->option};
+    if (!lower_rows_step(context, step, operand, room, order, outer_rank))
+        return NULL;
+    return target ? target : node_reshape(context, room, node->shape);
+}
 
 struct reduction {
+    enum function join;
     const struct node *operand;
     axis_set axes;
     bool keeps_axes;
 };
-
-static axis_set all_axes(const struct node *node) {
-    return axis_bit(node->shape->rank) - 1;
-}
 
 /* How many elements are joined into each of the result's. */
 static int64_t row_length(struct reduction reduction) {
@@ -21,218 +39,136 @@ static int64_t row_length(struct reduction reduction) {
     return shape_size(&row);
 }
 
-static const struct node *filled(struct context *context, int64_t number, enum dtype dtype,
-                                 const struct shape *shape) {
-    const struct node *element = value_to_node(context, value_of_integer(context, number), dtype);
-    return node_broadcast(context->arena, element, shape, context->error);
-}
-
-static const struct node *reduce(struct context *context, enum scatter_op op,
-                                 struct reduction reduction) {
+static const struct node *reduce(struct context *context, struct reduction reduction,
+                                 struct interval interval) {
     const struct node *operand = reduction.operand;
     if (!operand)
         return NULL;
     struct shape shape = shape_reduced(operand->shape, reduction.axes, reduction.keeps_axes);
-    int64_t length = row_length(reduction);
-    if (length == 0 && (op == SCATTER_MIN || op == SCATTER_MAX)) {
-        error_set(context->error, ERROR_INVALID, "an empty axis of shape %s has no %s element",
-                  shape_format(operand->shape).string, op == SCATTER_MIN ? "least" : "greatest");
-        return NULL;
-    }
+    if (row_length(reduction) == 0 && reduction.join != FUNCTION_ADD &&
+        reduction.join != FUNCTION_MULTIPLY)
+        return REFUSE(context, "an empty axis of shape %s has no %s element",
+                      shape_format(operand->shape).string,
+                      reduction.join == FUNCTION_MINIMUM ? "least" : "greatest");
     if (shape_size(operand->shape) == 0)
-        return filled(context, op == SCATTER_MUL, operand->dtype, &shape);
-    if (length == 1)
-        return node_reshape(context->arena, operand, &shape, context->error);
-    struct stage stage = {STAGE_REDUCE, operand, .op = op};
+        return node_broadcast(
+            context,
+            node_constant(context, scalar_of(reduction.join == FUNCTION_MULTIPLY), operand->dtype),
+            &shape);
+    if (row_length(reduction) == 1)
+        return node_reshape(context, operand, &shape);
+    struct stage stage = {lower_rows, {operand}, .option = reduction.join, .interval = interval};
     for (int axis = 0; axis < operand->shape->rank; axis++)
         stage.axes |= operand->shape->extent[axis] > 1 ? reduction.axes & axis_bit(axis) : 0;
-    return node_stage(context->arena, stage, operand->dtype, &shape, context->error);
+    return node_stage(context, &stage, sizeof stage, operand->dtype, &shape);
 }
 
-const struct node *node_total(struct context *context, const struct node *node) {
-    return node ? reduce(context, SCATTER_ADD, (struct reduction){node, all_axes(node), false})
-                : NULL;
-}
-
-static bool read_axis_set(struct context *context, const struct value *given, int rank,
-                          axis_set *set) {
-    struct axis_list axes;
-    /* NumPy lets a 0-d array have an axis 0 or -1. */
-    if (!value_to_axes(context, given, rank == 0 && given && value_is_integer(given) ? 1 : rank,
-                       &axes))
-        return false;
-    *set = 0;
-    for (int i = 0; i < axes.count; i++) {
-        if (*set & axis_bit(axes.axis[i]))
-            return FAIL(context->error, ERROR_INVALID, "axis %d is given twice", axes.axis[i]);
-        *set |= axis_bit(axes.axis[i]);
-    }
-    return true;
-}
-
-/* `last` points at the arguments `out` and `keepdims`. */
+/* (function, a, axis, keepdims), with `a` brought to the function's dtype. */
 static bool read_reduction(struct context *context, const struct value *const *arguments,
-                           const struct value *const *last, struct reduction *reduction) {
-    const struct value *out = last[0], *keepdims = last[1];
-    reduction->operand = value_to_array(context, arguments[0]);
-    if (!reduction->operand)
+                           struct reduction *reduction) {
+    *reduction = (struct reduction){FIRST_CALLABLE_FUNCTION, value_to_array(context, arguments[1]),
+                                    0, false};
+    while (!text_is(arguments[0]->word, function_facts[reduction->join].name))
+        reduction->join++;
+    struct axis_list axes;
+    enum dtype dtype;
+    if (!reduction->operand ||
+        !function_dtype(reduction->join, reduction->operand->dtype, &dtype, context->error) ||
+        (value_unless_none(arguments[3]) &&
+         !value_to_bool(context, arguments[3], &reduction->keeps_axes)))
         return false;
-    if (out)
-        return FAIL(context->error, ERROR_INVALID, "there is no 'out': assign the result");
-    if (keepdims && (keepdims->kind != VALUE_SCALAR || keepdims->scalar.kind > KIND_INTEGER))
-        return value_expected(context, keepdims, "True or False");
-    reduction->keeps_axes = keepdims && keepdims->scalar.integer;
-    return read_axis_set(context, arguments[1], reduction->operand->shape->rank, &reduction->axes);
+    int rank = reduction->operand->shape->rank;
+    /* NumPy lets a 0-d array have an axis 0 or -1. */
+    if (!value_to_axes(context, arguments[2],
+                       rank == 0 && value_is_integer(arguments[2]) ? 1 : rank, &axes))
+        return false;
+    for (int i = 0; i < axes.count; i++) {
+        if (reduction->axes & axis_bit(axes.axis[i]))
+            return FAIL(context->error, ERROR_INVALID, "axis %d is given twice", axes.axis[i]);
+        reduction->axes |= axis_bit(axes.axis[i]);
+    }
+    reduction->operand = node_cast(context, reduction->operand, dtype);
+    return reduction->operand != NULL;
 }
 
-/* To the dtype given, or else bools and integers to `for_integers`. */
-static const struct node *widen(struct context *context, const struct node *node,
-                                const struct value *given, enum dtype for_integers) {
-    enum dtype dtype = dtype_kind(node->dtype) <= KIND_INTEGER ? for_integers : node->dtype;
-    if (given && !value_to_dtype(context, given, &dtype))
+OP_FUNCTION(reduce_by) {
+    struct reduction reduction;
+    return read_reduction(context, arguments, &reduction)
+               ? value_of_node(context, reduce(context, reduction, (struct interval){0, 0}))
+               : NULL;
+}
+
+OP_FUNCTION(scan_by) {
+    struct reduction scan;
+    if (!read_reduction(context, arguments, &scan))
         return NULL;
-    return node_cast(context->arena, node, dtype, context->error);
-}
-
-static const struct value *accumulate(struct context *context, enum scatter_op op,
-                                      const struct value *const *arguments) {
-    struct reduction reduction = {0};
-    if (!read_reduction(context, arguments, arguments + 3, &reduction))
-        return NULL;
-    reduction.operand = widen(context, reduction.operand, arguments[2], DTYPE_INT64);
-    return value_of_node(context, reduce(context, op, reduction));
-}
-
-const struct value *reduce_sum(struct context *context, const struct value *const *arguments) {
-    return accumulate(context, SCATTER_ADD, arguments);
-}
-
-const struct value *reduce_prod(struct context *context, const struct value *const *arguments) {
-    return accumulate(context, SCATTER_MUL, arguments);
-}
-
-const struct value *reduce_mean(struct context *context, const struct value *const *arguments) {
-    struct reduction reduction = {0};
-    int axis;
-    if (!read_reduction(context, arguments, arguments + 3, &reduction))
-        return NULL;
-    /* NumPy's mean alone allows a 0-d array no axis. */
-    if (reduction.axes > all_axes(reduction.operand) &&
-        !value_to_axis(context, arguments[1], 0, &axis))
-        return NULL;
-    const struct node *count = node_int64(context, row_length(reduction));
-    reduction.operand = widen(context, reduction.operand, arguments[2], DTYPE_FLOAT64);
-    const struct node *sum = reduce(context, SCATTER_ADD, reduction);
-    const struct value *terms[] = {value_of_node(context, sum), value_of_node(context, count)};
-    if (!terms[0] || !terms[1])
-        return NULL;
-    const struct value *mean = apply_function(context, FUNCTION_DIVIDE, terms);
-    return value_of_node(context, value_to_node(context, mean, sum->dtype));
-}
-
-static const struct value *choose(struct context *context, enum scatter_op op, bool of_truths,
-                                  const struct value *const *arguments) {
-    struct reduction reduction = {0};
-    if (!read_reduction(context, arguments, arguments + 2, &reduction))
-        return NULL;
-    if (of_truths)
-        reduction.operand =
-            node_cast(context->arena, reduction.operand, DTYPE_BOOL, context->error);
-    return value_of_node(context, reduce(context, op, reduction));
-}
-
-const struct value *reduce_min(struct context *context, const struct value *const *arguments) {
-    return choose(context, SCATTER_MIN, false, arguments);
-}
-
-const struct value *reduce_max(struct context *context, const struct value *const *arguments) {
-    return choose(context, SCATTER_MAX, false, arguments);
-}
-
-const struct value *reduce_any(struct context *context, const struct value *const *arguments) {
-    return choose(context, SCATTER_ADD, true, arguments);
-}
-
-const struct value *reduce_all(struct context *context, const struct value *const *arguments) {
-    return choose(context, SCATTER_MUL, true, arguments);
+    if (shape_size(scan.operand->shape) == 0 || row_length(scan) == 1)
+        return value_of_node(context, scan.operand);
+    struct stage stage = {lower_rows, {scan.operand}, scan.axes, .option = scan.join};
+    return value_of_node(context, node_stage(context, &stage, sizeof stage, scan.operand->dtype,
+                                             scan.operand->shape));
 }
 
 /* The least index of the elements that equal the extreme. A NaN, if there is one, is the extreme
  * and equals nothing. */
-static const struct node *locate(struct context *context, enum scatter_op op,
-                                 struct reduction reduction) {
-    struct arena *arena = context->arena;
-    struct error *error = context->error;
+OP_FUNCTION(locate) {
+    struct reduction reduction;
+    if (!read_reduction(context, arguments, &reduction))
+        return NULL;
     const struct node *x = reduction.operand;
-    const struct node *extreme = reduce(context, op, (struct reduction){x, reduction.axes, true});
-    const struct node *found = node_binary(arena, FUNCTION_EQUAL, x, extreme, error);
+    const struct node *extreme =
+        reduce(context, (struct reduction){reduction.join, x, reduction.axes, true},
+               (struct interval){0, 0});
+    const struct node *found = node_binary(context, FUNCTION_EQUAL, x, extreme);
     if (dtype_kind(x->dtype) >= KIND_REAL)
-        found = node_binary(arena, FUNCTION_BITWISE_OR, found,
-                            node_binary(arena, FUNCTION_NOT_EQUAL, x, x, error), error);
+        found = node_binary(context, FUNCTION_BITWISE_OR, found,
+                            node_binary(context, FUNCTION_NOT_EQUAL, x, x));
     if (!found)
         return NULL;
     struct shape row = shape_reduced(x->shape, ~reduction.axes, true);
     int64_t length = shape_size(&row);
     const struct node *indices =
-        node_reshape(arena, node_range(context, length, 0, 1), &row, error);
-    const struct node *last = node_int64(context, length - 1);
-    reduction.operand = node_select(arena, found, indices, last, error);
-    return reduce(context, SCATTER_MIN, reduction);
+        node_reshape(context, node_range(context, length, (struct axis_map){.step = 1}), &row);
+    reduction.operand = node_select(context, found, indices, node_int64(context, length - 1));
+    reduction.join = FUNCTION_MINIMUM;
+    return value_of_node(context, reduce(context, reduction, (struct interval){0, length - 1}));
 }
 
-static const struct value *locate_extreme(struct context *context, enum scatter_op op,
-                                          const struct value *const *arguments) {
-    struct reduction reduction = {0};
-    int64_t axis;
-    if ((arguments[1] && !value_to_integer(context, arguments[1], &axis)) ||
-        !read_reduction(context, arguments, arguments + 2, &reduction))
-        return NULL;
-    return value_of_node(context, locate(context, op, reduction));
-}
+#define JOINED "a, axis=None, out=None, keepdims=False", OP_METHOD
+#define ACCUMULATED "a, axis=None, dtype=None, out=None, keepdims=False", OP_METHOD
 
-const struct value *reduce_argmin(struct context *context, const struct value *const *arguments) {
-    return locate_extreme(context, SCATTER_MIN, arguments);
-}
-
-const struct value *reduce_argmax(struct context *context, const struct value *const *arguments) {
-    return locate_extreme(context, SCATTER_MAX, arguments);
-}
-
-const struct value *reduce_vdot(struct context *context, const struct value *const *arguments) {
-    struct arena *arena = context->arena;
-    struct error *error = context->error;
-    const struct node *x = value_to_array(context, arguments[0]);
-    const struct node *y = x ? value_to_array(context, arguments[1]) : NULL;
-    if (!y)
-        return NULL;
-    if (shape_size(x->shape) != shape_size(y->shape)) {
-        error_set(error, ERROR_INVALID, "shapes %s and %s differ in size",
-                  shape_format(x->shape).string, shape_format(y->shape).string);
-        return NULL;
-    }
-    enum dtype dtype = dtype_promote(x->dtype, y->dtype);
-    y = node_reshape(arena, node_cast(arena, y, dtype, error), x->shape, error);
-    x = node_cast(arena, x, dtype, error);
-    if (dtype_kind(dtype) == KIND_COMPLEX)
-        x = node_unary(arena, FUNCTION_CONJ, x, error);
-    return value_of_node(context,
-                         node_total(context, node_binary(arena, FUNCTION_MULTIPLY, x, y, error)));
-}
-
-const struct node *node_running_sum(struct context *context, const struct node *node, int axis) {
-    if (!node || shape_size(node->shape) == 0 || node->shape->extent[axis] == 1)
-        return node;
-    struct stage stage = {STAGE_SCAN, node, axis_bit(axis), .op = SCATTER_ADD};
-    return node_stage(context->arena, stage, node->dtype, node->shape, context->error);
-}
-
-const struct value *scan_cumsum(struct context *context, const struct value *const *arguments) {
-    const struct node *node = value_to_array(context, arguments[0]);
-    if (node && (!arguments[1] || node->shape->rank == 0))
-        node = node_flatten(context->arena, node, context->error);
-    int axis = 0;
-    if (!node || (arguments[1] && !value_to_axis(context, arguments[1], node->shape->rank, &axis)))
-        return NULL;
-    node = widen(context, node, arguments[2], DTYPE_INT64);
-    return value_of_node(context, node_running_sum(context, node, axis));
-}
+struct op reduction_ops[] = {
+    {"sum", ACCUMULATED, .definition = "_reduce('add', _widen(a, dtype, int64), axis, keepdims)"},
+    {"prod", ACCUMULATED,
+     .definition = "_reduce('multiply', _widen(a, dtype, int64), axis, keepdims)"},
+    {"mean", ACCUMULATED,
+     .definition = "total = _reduce('add', _widen(a, dtype, float64), axis, keepdims);"
+                   "(total / asarray(_product((a.shape[k] for k in _axes(axis, "
+                   "a.ndim))))).astype(total.dtype)"},
+    {"min", JOINED, .definition = "_reduce('minimum', a, axis, keepdims)"},
+    {"max", JOINED, .definition = "_reduce('maximum', a, axis, keepdims)"},
+    {"any", JOINED, .definition = "_reduce('add', a.astype(bool), axis, keepdims)"},
+    {"all", JOINED, .definition = "_reduce('multiply', a.astype(bool), axis, keepdims)"},
+    {"argmin", JOINED,
+     .definition = "_locate('minimum', a, None if axis == None else _integer(axis), keepdims)"},
+    {"argmax", JOINED,
+     .definition = "_locate('maximum', a, None if axis == None else _integer(axis), keepdims)"},
+    {"vdot", "a, b, /", 0,
+     .definition =
+         "_require(a.size == b.size, 'the operands of vdot differ in size'); a = asarray(a);"
+         "_reduce('add', a.astype(_result_type(a, asarray(b))).conj() * b.reshape(a.shape), None, "
+         "False)"},
+    {"cumsum", "a, axis=None, dtype=None, out=None", OP_METHOD,
+     .definition = "_accumulate('add', a, axis, dtype)"},
+    {"_widen", "a, dtype, for_integers",
+     .definition = "a.astype(_computed(dtype) if dtype != None else for_integers if _kind(a) <= 1 "
+                   "else a.dtype)"},
+    {"_accumulate", "function, a, axis, dtype",
+     .definition =
+         "a = a.reshape(-1) if (axis == None) | (a.ndim == 0) else a;"
+         "_scan(function, _widen(a, dtype, int64), 0 if axis == None else _integer(axis))"},
+    {"_reduce", "function, a, axis, keepdims", .apply = reduce_by},
+    {"_scan", "function, a, axis, keepdims=False", .apply = scan_by}, /* by add or multiply */
+    {"_locate", "function, a, axis, keepdims", .apply = locate},
+    {0},
+};

@@ -8,7 +8,6 @@ struct selection {
     const struct node *keys;   /* NULL if there is no index array */
     int key_rank;              /* the number of index arrays */
     int keys_place;            /* in NumPy's result, this many axes of the row come first */
-    bool may_refuse, may_drop;
 };
 
 bool select_elements(struct context *context, const struct node *node, const struct value *index,

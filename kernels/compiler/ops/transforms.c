@@ -1,11 +1,14 @@
 /* Reads a transform's arguments, and splits it into stages of a few distinct axes each. */
-#include "kernels/compiler/ops/transforms.h"
+#include "kernels/compiler/passes/transforms.h"
+
+#include "kernels/compiler/ops/axes.h"
+#include "kernels/compiler/ops/op.h"
+#include "kernels/compiler/ops/subscript.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "kernels/compiler/ops/axes.h"
-#include "kernels/compiler/ops/generators.h"
 #include "kernels/compiler/ops/subscript.h"
 
 enum norm { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD, NORM_COUNT };
@@ -24,49 +27,49 @@ struct fourier {
 /* Cuts the axis, or fills it up with zeros. */
 static const struct node *resize(struct context *context, const struct node *node, int axis,
                                  int64_t length) {
-    struct arena *arena = context->arena;
-    struct error *error = context->error;
     struct shape shape = *node->shape;
     int64_t extent = shape.extent[axis];
     shape.extent[axis] = length;
     if (length <= extent) {
         struct axis_map maps[MAX_RANK];
         for (int i = 0; i < shape.rank; i++)
-            maps[i] = (struct axis_map){i, 0, 1};
-        return node_view(arena, node, &shape, maps, error);
+            maps[i] = (struct axis_map){i, .step = 1};
+        return node_view(context, node, &shape, maps);
     }
-    const struct shape *longer = shape_keep(arena, &shape, error);
+    const struct shape *longer = shape_keep(context, &shape);
     if (!longer || shape_size(node->shape) == 0)
-        return node_zeros(arena, node->dtype, longer, error);
+        return node_zeros(context, node->dtype, longer);
 
-    const struct node *range = node_range(context, length, 0, 1);
-    struct index *index = range ? ARENA_NEW(arena, struct index, error) : NULL;
-    if (!index)
-        return NULL;
-    *index = (struct index){range, extent, BOUNDS_DROP, 0};
-    struct node keys = {NODE_KEYS, DTYPE_INT64, range->shape, .indices = index, .index_count = 1};
-    struct selection selection = {.source = node_rotate(arena, node, axis, axis + 1, error),
-                                  .keys = node_new(arena, keys, error),
+    struct index index = {node_range(context, length, (struct axis_map){.step = 1}),
+                          .extent = extent, .bounds = BOUNDS_DROP};
+    struct selection selection = {.source = node_rotate(context, node, axis, axis + 1),
+                                  .keys = node_keys(context, &index, 1),
                                   .key_rank = 1,
                                   .keys_place = axis};
     return selection.source && selection.keys ? selection_gather(context, &selection) : NULL;
+}
+
+static const struct node *lower(struct context *context, const struct node *node,
+                                const struct node *target) {
+    return (suits_fourier_passes(context, node) ? lower_fourier_passes
+                                                : lower_transform)(context, node, target);
 }
 
 static const struct node *add_stage(struct context *context, const struct fourier *fourier,
                                     const struct node *node, axis_set axes) {
     if (!node || !axes || shape_size(node->shape) == 0)
         return node;
-    struct stage stage = {STAGE_TRANSFORM, node, axes, .inverse = fourier->inverse};
+    struct stage stage = {lower, {node}, axes, .option = fourier->inverse};
     if (fourier->norm != (fourier->inverse ? NORM_FORWARD : NORM_BACKWARD)) {
         struct shape transformed = shape_reduced(node->shape, ~axes, false);
         double size = (double)shape_size(&transformed);
         struct scalar scale = {KIND_REAL,
                                .real = 1 / (fourier->norm == NORM_ORTHO ? sqrt(size) : size)};
-        stage.scale = value_to_node(context, value_of_scalar(context, scale), node->dtype);
-        if (!stage.scale)
+        stage.operands[1] = node_constant(context, scale, node->dtype);
+        if (!stage.operands[1])
             return NULL;
     }
-    return node_stage(context->arena, stage, node->dtype, node->shape, context->error);
+    return node_stage(context, &stage, sizeof stage, node->dtype, node->shape);
 }
 
 /* From the last axis listed to the first, as in NumPy, which matters where one is repeated. */
@@ -74,10 +77,9 @@ static const struct node *transform(struct context *context, const struct fourie
     const struct node *node = fourier->operand;
     const struct shape *whole = node->shape;
     if (fourier->axes.count > 0)
-        node = node_cast(context->arena, node,
+        node = node_cast(context, node,
                          node->dtype == DTYPE_BOOL ? DTYPE_COMPLEX128
-                                                   : dtype_promote(node->dtype, DTYPE_COMPLEX64),
-                         context->error);
+                                                   : dtype_promote(node->dtype, DTYPE_COMPLEX64));
     axis_set pending = 0;
     for (int i = fourier->axes.count - 1; node && i >= 0; i--) {
         int axis = fourier->axes.axis[i];
@@ -97,86 +99,47 @@ static const struct node *transform(struct context *context, const struct fourie
     return add_stage(context, fourier, node, pending);
 }
 
-static bool read_operand_and_norm(struct context *context, const struct value *const *arguments,
-                                  struct fourier *fourier) {
-    static const char *const norms[NORM_COUNT] = {"backward", "ortho", "forward"};
-    int norm = NORM_BACKWARD;
-    fourier->operand = value_to_array(context, arguments[0]);
-    if (!fourier->operand ||
-        (value_unless_none(arguments[3]) &&
-         !value_to_choice(context, arguments[3], "norm", norms, NORM_COUNT, &norm)))
-        return false;
-    fourier->norm = (enum norm)norm;
-    return true;
-}
-
-static const struct value *along_axis(struct context *context, const struct value *const *arguments,
-                                      bool inverse) {
-    struct fourier fourier = {.inverse = inverse, .axes.count = 1};
-    if (!read_operand_and_norm(context, arguments, &fourier))
-        return NULL;
-    int rank = fourier.operand->shape->rank;
-    if (arguments[2] ? !value_to_axis(context, arguments[2], rank, fourier.axes.axis)
-                     : !last_axes(1, rank, &fourier.axes, context->error))
-        return NULL;
-    if (value_unless_none(arguments[1])) {
-        fourier.lengths.rank = 1;
-        if (!value_to_integer(context, arguments[1], fourier.lengths.extent))
-            return NULL;
-        if (fourier.lengths.extent[0] == WHOLE_AXIS) {
-            error_set(context->error, ERROR_INVALID, "cannot transform -1 points");
-            return NULL;
-        }
-    }
-    return value_of_node(context, transform(context, &fourier));
-}
-
 static bool check_tuple(struct context *context, const struct value *value) {
     return !value || value->kind == VALUE_TUPLE || value_expected(context, value, "a tuple");
 }
 
-static const struct value *along_axes(struct context *context, const struct value *const *arguments,
-                                      bool inverse, bool of_two) {
-    struct fourier fourier = {.inverse = inverse};
-    const struct value *lengths = value_unless_none(arguments[1]);
-    const struct value *axes = value_unless_none(arguments[2]);
-    if (!read_operand_and_norm(context, arguments, &fourier) || !check_tuple(context, lengths) ||
-        !check_tuple(context, axes) ||
+OP_FUNCTION(along_axes) {
+    static const char *const norms[NORM_COUNT] = {"backward", "ortho", "forward"};
+    struct fourier fourier = {.operand = value_to_array(context, arguments[0]),
+                              .inverse = arguments[4]->scalar.integer};
+    const struct value *lengths = value_unless_none(arguments[1]),
+                       *axes = value_unless_none(arguments[2]);
+    int norm = NORM_BACKWARD;
+    if (!fourier.operand ||
+        (value_unless_none(arguments[3]) &&
+         !value_to_choice(context, arguments[3], "norm", norms, NORM_COUNT, &norm)) ||
+        !check_tuple(context, lengths) || !check_tuple(context, axes) ||
         (lengths && !values_to_shape(context, &lengths, 1, &fourier.lengths)))
         return NULL;
+    fourier.norm = (enum norm)norm;
     int rank = fourier.operand->shape->rank;
-    int count = of_two && !arguments[2] ? 2 : lengths ? lengths->count : rank;
     if (axes ? !value_to_axes(context, axes, rank, &fourier.axes)
-             : !last_axes(count, rank, &fourier.axes, context->error))
+             : !last_axes(lengths ? lengths->count : rank, rank, &fourier.axes, context->error))
         return NULL;
-    if (lengths && lengths->count != fourier.axes.count) {
-        error_set(context->error, ERROR_INVALID, "'s' needs a length for each of %d axes",
-                  fourier.axes.count);
-        return NULL;
-    }
+    if (lengths && lengths->count != fourier.axes.count)
+        return REFUSE(context, "'s' needs a length for each of %d axes", fourier.axes.count);
     return value_of_node(context, transform(context, &fourier));
 }
 
-const struct value *transform_fft(struct context *context, const struct value *const *arguments) {
-    return along_axis(context, arguments, false);
-}
+#define OF_ONE "a, n=None, axis=-1, norm=None, out=None", 0
+#define OF_TWO "a, s=None, axes=(-2, -1), norm=None, out=None", 0
+#define OF_ANY "a, s=None, axes=None, norm=None, out=None", 0
 
-const struct value *transform_ifft(struct context *context, const struct value *const *arguments) {
-    return along_axis(context, arguments, true);
-}
-
-const struct value *transform_fft2(struct context *context, const struct value *const *arguments) {
-    return along_axes(context, arguments, false, true);
-}
-
-const struct value *transform_ifft2(struct context *context, const struct value *const *arguments) {
-    return along_axes(context, arguments, true, true);
-}
-
-const struct value *transform_fftn(struct context *context, const struct value *const *arguments) {
-    return along_axes(context, arguments, false, false);
-}
-
-const struct value *transform_ifftn(struct context *context, const struct value *const *arguments) {
-    return along_axes(context, arguments, true, false);
-}
+struct op transform_ops[] = {
+    {"fft", OF_ONE, .definition = "_fft(a, _length(n), (axis,), norm, False)"},
+    {"ifft", OF_ONE, .definition = "_fft(a, _length(n), (axis,), norm, True)"},
+    {"fft2", OF_TWO, .definition = "_fft(a, s, axes, norm, False)"},
+    {"ifft2", OF_TWO, .definition = "_fft(a, s, axes, norm, True)"},
+    {"fftn", OF_ANY, .definition = "_fft(a, s, axes, norm, False)"},
+    {"ifftn", OF_ANY, .definition = "_fft(a, s, axes, norm, True)"},
+    {"_length", "n",
+     .definition = "_require(True if n == None else _integer(n) != -1, 'cannot transform -1 "
+                   "points'); None if n == None else (n,)"},
+    {"_fft", "a, s, axes, norm, inverse", .apply = along_axes},
+    {0},
+};

@@ -1,6 +1,8 @@
 /* Tuples and slices, which are worked out on the host. */
 #include "kernels/compiler/ops/tuples.h"
 
+#include "kernels/compiler/ops/numbers.h"
+
 #include <inttypes.h>
 
 #include "proto/integers.h"
@@ -8,7 +10,7 @@
 /* Arithmetic on tuples serves to make shapes, so it makes none longer than one. */
 static const struct value **new_items(struct context *context, int64_t count) {
     if (count <= MAX_RANK)
-        return arena_take(context->arena, (size_t)count, sizeof(struct value *), context->error);
+        return context_take(context, (size_t)count, sizeof(struct value *));
     error_set(context->error, ERROR_LIMIT, "this tuple is past the limit of %d items", MAX_RANK);
     return NULL;
 }
@@ -47,7 +49,7 @@ static const struct value *tuple_slice(struct context *context, const struct val
         return NULL;
     const struct value **items = new_items(context, run.count);
     for (int i = 0; items && i < run.count; i++)
-        items[i] = tuple->items[run.start + i * run.step];
+        items[i] = tuple->items[number_pin(context, run.start).integer + i * run.step];
     return value_of_items(context, VALUE_TUPLE, items, (int)run.count);
 }
 
@@ -65,17 +67,33 @@ const struct value *tuple_subscript(struct context *context, const struct value 
     return NULL;
 }
 
-/* Leaves `end` as it is for None. */
-static bool slice_end(struct context *context, const struct value *given, int64_t length,
-                      bool backwards, int64_t *end) {
-    if (given->kind == VALUE_NONE)
-        return true;
-    if (!value_to_integer(context, given, end))
-        return false;
-    *end = *end < 0 ? greater(*end + length, -backwards) : lesser(*end, length - backwards);
+static bool clamp_end(int backwards, struct scalar end, struct scalar length, struct scalar *result,
+                      struct error *error) {
+    (void)error;
+    *result = scalar_of(end.integer < 0 ? greater(end.integer + length.integer, -backwards)
+                                        : lesser(end.integer, length.integer - backwards));
     return true;
 }
 
+/* Leaves `end` as it is for None. */
+static bool slice_end(struct context *context, const struct value *given, int64_t length,
+                      bool backwards, struct scalar *end) {
+    int64_t refused;
+    if (!value_is_integer(given))
+        return given->kind == VALUE_NONE || value_to_integer(context, given, &refused);
+    return number_derive(context, clamp_end, backwards, given->scalar, scalar_of(length), end);
+}
+
+static bool count_items(int unused, struct scalar distance, struct scalar step,
+                        struct scalar *count, struct error *error) {
+    (void)unused, (void)error;
+    bool is_empty = step.integer < 0 ? distance.integer >= 0 : distance.integer <= 0;
+    *count = scalar_of(
+        is_empty ? 0 : (distance.integer + (step.integer < 0 ? 1 : -1)) / step.integer + 1);
+    return true;
+}
+
+/* The start decides no shape, and so is not pinned. */
 bool slice_resolve(struct context *context, const struct value *slice, int64_t length,
                    struct run *run) {
     int64_t step = 1;
@@ -84,13 +102,15 @@ bool slice_resolve(struct context *context, const struct value *slice, int64_t l
     if (step == 0)
         return FAIL(context->error, ERROR_INVALID, "a slice's step cannot be zero");
     bool backwards = step < 0;
-    int64_t start = backwards ? length - 1 : 0, stop = backwards ? -1 : length;
+    struct scalar start = scalar_of(backwards ? length - 1 : 0),
+                  stop = scalar_of(backwards ? -1 : length), counted;
     if (!slice_end(context, slice->items[0], length, backwards, &start) ||
-        !slice_end(context, slice->items[1], length, backwards, &stop))
+        !slice_end(context, slice->items[1], length, backwards, &stop) ||
+        !number_derive(context, numbers_operate, FUNCTION_SUBTRACT, stop, start, &counted) ||
+        !number_derive(context, count_items, 0, counted, scalar_of(step), &counted))
         return false;
-    bool is_empty = backwards ? stop >= start : stop <= start;
-    int64_t count = is_empty ? 0 : (stop - start + (backwards ? 1 : -1)) / step + 1;
-    *run = (struct run){is_empty ? 0 : start, count > 1 ? step : 1, count};
+    int64_t count = number_pin(context, counted).integer;
+    *run = (struct run){count ? start : scalar_of(0), count > 1 ? step : 1, count};
     return true;
 }
 

@@ -12,10 +12,20 @@ const struct value *tuple_subscript(struct context *context, const struct value 
 
 /* The items that a slice takes of a sequence. `step` is 1 unless there are several. */
 struct run {
-    int64_t start, step, count;
+    struct scalar start;
+    int64_t step, count;
 };
 
 bool slice_resolve(struct context *context, const struct value *slice, int64_t length,
                    struct run *run);
 /* Counts a negative index from the end. Returns whether it is within the sequence. */
 bool index_resolve(int64_t index, int64_t length, int64_t *resolved);
+
+/* Takes the variable of a start that has one. */
+static inline struct axis_map axis_map_of(int axis, struct scalar start, int64_t step) {
+    return (struct axis_map){axis, start.variable, start.variable ? 0 : start.integer, step};
+}
+
+static inline struct scalar scalar_of(int64_t integer) {
+    return (struct scalar){KIND_INTEGER, .integer = integer};
+}

@@ -17,7 +17,7 @@ static const struct {
 };
 
 const struct value *value_new(struct context *context, struct value value) {
-    struct value *made = ARENA_NEW(context->arena, struct value, context->error);
+    struct value *made = CONTEXT_NEW(context, struct value);
     if (made)
         *made = value;
     return made;
@@ -33,6 +33,14 @@ const struct value *value_of_scalar(struct context *context, struct scalar scala
 
 const struct value *value_of_integer(struct context *context, int64_t integer) {
     return value_of_scalar(context, (struct scalar){KIND_INTEGER, .integer = integer});
+}
+
+const struct value *value_of_bool(struct context *context, bool truth) {
+    return value_of_scalar(context, (struct scalar){KIND_BOOL, .integer = truth});
+}
+
+const struct value *value_of_word(struct context *context, struct text word) {
+    return value_new(context, (struct value){VALUE_WORD, .word = word});
 }
 
 const struct value *value_of_items(struct context *context, enum value_kind kind,
@@ -62,8 +70,14 @@ bool value_is_integer(const struct value *value) {
     return value->kind == VALUE_SCALAR && value->scalar.kind == KIND_INTEGER;
 }
 
+bool value_to_bool(struct context *context, const struct value *value, bool *truth) {
+    bool is_whole = value->kind == VALUE_SCALAR && value->scalar.kind <= KIND_INTEGER;
+    *truth = is_whole && number_pin(context, value->scalar).integer;
+    return is_whole || value_expected(context, value, "True or False");
+}
+
 bool value_to_integer(struct context *context, const struct value *value, int64_t *integer) {
-    *integer = value_is_integer(value) ? value->scalar.integer : 0;
+    *integer = value_is_integer(value) ? number_pin(context, value->scalar).integer : 0;
     return value_is_integer(value) ||
            value_expected(context, value, "an integer made of literals, scalars and shapes");
 }
@@ -144,34 +158,26 @@ bool values_promote(struct context *context, const struct value *const *values, 
     return true;
 }
 
-bool scalar_fits(struct scalar scalar, enum dtype dtype) {
-    return scalar.kind != KIND_INTEGER || dtype != DTYPE_INT32 ||
-           (scalar.integer >= INT32_MIN && scalar.integer <= INT32_MAX);
+/* Without memory to record the test, its inputs are pinned instead. */
+bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
+                 struct scalar y) {
+    struct scalar answer;
+    if (!number_derive(context, test, detail, x, y, &answer))
+        test(detail, number_pin(context, x), number_pin(context, y), &answer, context->error);
+    return number_pin(context, answer).integer;
 }
 
-double scalar_real(struct scalar scalar) {
-    return scalar.kind <= KIND_INTEGER ? (double)scalar.integer : scalar.real;
+static bool fits_int32(int detail, struct scalar x, struct scalar y, struct scalar *result,
+                       struct error *error) {
+    (void)detail, (void)y, (void)error;
+    *result =
+        (struct scalar){KIND_BOOL, .integer = x.integer >= INT32_MIN && x.integer <= INT32_MAX};
+    return true;
 }
 
-static void store_scalar(struct scalar scalar, enum dtype dtype, void *bytes) {
-    cx_complex128 number = {scalar_real(scalar),
-                            scalar.kind == KIND_COMPLEX ? scalar.imaginary : 0};
-    if (dtype == DTYPE_INT64 && scalar.kind <= KIND_INTEGER) {
-        memcpy(bytes, &scalar.integer, sizeof scalar.integer);
-        return;
-    }
-    switch (dtype) {
-#define STORE(name, ID, unused)                             \
-    case DTYPE_##ID: {                                      \
-        cx_##name cast = cast_complex128_to_##name(number); \
-        memcpy(bytes, &cast, sizeof cast);                  \
-        break;                                              \
-    }
-        DOMAIN_ALL(STORE, _)
-#undef STORE
-    default:
-        break;
-    }
+bool value_fits(struct context *context, const struct value *value, enum dtype dtype) {
+    return !value_is_integer(value) || dtype != DTYPE_INT32 ||
+           number_test(context, fits_int32, 0, value->scalar, value->scalar);
 }
 
 const struct node *value_to_node(struct context *context, const struct value *value,
@@ -179,22 +185,15 @@ const struct node *value_to_node(struct context *context, const struct value *va
     if (!value || !expect_operand(context, value))
         return NULL;
     if (value->kind == VALUE_ARRAY)
-        return node_cast(context->arena, value->node, dtype, context->error);
-    if (!scalar_fits(value->scalar, dtype)) {
-        error_set(context->error, ERROR_INVALID,
-                  "the integer %" PRId64 " does not fit int32: use astype(int64) on the array",
-                  value->scalar.integer);
-        return NULL;
-    }
-    struct node constant = {NODE_CONSTANT, dtype_is_half(dtype) ? DTYPE_COMPLEX128 : dtype,
-                            &no_axes, .words = {0, 0}};
-    store_scalar(value->scalar, constant.dtype, constant.words);
-    return node_cast(context->arena, node_new(context->arena, constant, context->error), dtype,
-                     context->error);
-}
-
-const struct node *node_int64(struct context *context, int64_t integer) {
-    return value_to_node(context, value_of_integer(context, integer), DTYPE_INT64);
+        return node_cast(context, value->node, dtype);
+    if (!value_fits(context, value, dtype))
+        return REFUSE(context,
+                      "the integer %" PRId64 " does not fit int32: use astype(int64) on the array",
+                      value->scalar.integer);
+    return node_cast(
+        context,
+        node_constant(context, value->scalar, dtype_is_half(dtype) ? DTYPE_COMPLEX128 : dtype),
+        dtype);
 }
 
 const struct node *value_to_array(struct context *context, const struct value *value) {

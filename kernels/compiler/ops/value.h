@@ -1,9 +1,8 @@
 /* What a piece of syntax stands for while it is typed: an array, or a Python object that is known
- * on the host. Functions that return a pointer give NULL on an error, and when given NULL. */
+ * on the host. */
 #pragma once
 
-#include "kernels/compiler/ir/nodes.h"
-#include "kernels/compiler/ops/typing.h"
+#include "kernels/compiler/ir/node.h"
 #include "proto/syntax/tree.h"
 
 enum value_kind {
@@ -29,21 +28,12 @@ struct value {
     };
 };
 
-/* What every step of typing needs. */
-struct context {
-    struct typing *typing;
-    struct arena *arena;
-    struct error *error;
-};
-
-/* Takes its NumPy namesake's arguments in order, with NULL for those that are left out or None. */
-typedef const struct value *call_function(struct context *context,
-                                          const struct value *const *arguments);
-
 const struct value *value_new(struct context *context, struct value value);
 const struct value *value_of_node(struct context *context, const struct node *node);
 const struct value *value_of_scalar(struct context *context, struct scalar scalar);
 const struct value *value_of_integer(struct context *context, int64_t integer);
+const struct value *value_of_bool(struct context *context, bool truth);
+const struct value *value_of_word(struct context *context, struct text word);
 const struct value *value_of_items(struct context *context, enum value_kind kind,
                                    const struct value *const *items, int count);
 
@@ -51,6 +41,8 @@ const struct value *value_of_items(struct context *context, enum value_kind kind
 bool value_expected(struct context *context, const struct value *value, const char *what);
 const struct value *value_unless_none(const struct value *value);
 bool value_is_integer(const struct value *value);
+/* These two pin it. */
+bool value_to_bool(struct context *context, const struct value *value, bool *truth);
 bool value_to_integer(struct context *context, const struct value *value, int64_t *integer);
 /* Only the first takes half precision. */
 bool value_to_stored_dtype(struct context *context, const struct value *value, enum dtype *dtype);
@@ -70,8 +62,10 @@ bool values_promote(struct context *context, const struct value *const *values, 
 /* A Python integer must fit the dtype. */
 const struct node *value_to_node(struct context *context, const struct value *value,
                                  enum dtype dtype);
-const struct node *node_int64(struct context *context, int64_t integer);
 /* As numpy.asarray. */
 const struct node *value_to_array(struct context *context, const struct value *value);
-bool scalar_fits(struct scalar scalar, enum dtype dtype);
-double scalar_real(struct scalar scalar);
+/* Whether `value_to_node` would take it. That pins the answer alone. */
+bool value_fits(struct context *context, const struct value *value, enum dtype dtype);
+/* Pins, and gives, a test's answer about a number. The test cannot fail. */
+bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
+                 struct scalar y);

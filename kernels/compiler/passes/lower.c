@@ -1,71 +1,220 @@
-/* Lowers index checks and assignments. */
+/* Lowers a graph from the inside out. Each stage is computed once, however many statements read it,
+ * and neighbouring writes of one shape share a map. */
 #include "kernels/compiler/passes/lower.h"
 
-#include "kernels/compiler/passes/stages.h"
+#include "kernels/compiler/ir/cost.h"
 
-bool lower_check(struct task *task, const struct node *keys, struct error *error) {
-    const struct shape *shape = node_shape(keys);
-    int64_t count = shape_size(shape);
-    if (count == 0)
-        return true;
-    struct program *program = ARENA_NEW(task->arena, struct program, error);
-    return program && task_visit(task, count, 1, error) && lower_stages(task, keys, error) &&
-           program_build(task->arena, keys, shape->rank, program, error) &&
-           task_add(task, (struct step){.kind = STEP_CHECK, .count = count, .checked = program},
-                    error);
+#include <math.h>
+
+enum {
+    MAX_FUSED_ELEMENTS = 1 << 20, /* beyond, a launch costs nothing beside the memory */
+    MAX_FUSED_WEIGHT = 256,
+    HOISTED_REPEATS = 4,
+    MAX_HOISTED_ELEMENTS = 1 << 24,
+    LAUNCH_NANOSECONDS = 3000,
+    MIN_HOISTED_WORK = 20000,
+    LONG_NANOSECONDS = 100 * 1000 * 1000,
+    COPIES_IN_LONG_WORK = 32,
+};
+
+static bool append(struct context *context, struct step step) {
+    struct step *added = context_keep(context, 1, sizeof *added);
+    if (!added)
+        return false;
+    *added = step;
+    *context->last_step = added;
+    context->last_step = &added->next;
+    return true;
 }
 
-bool lower_pending_checks(struct task *task, struct typing *typing, struct error *error) {
-    for (; typing && typing->checks; typing->checks = typing->checks->next) {
-        if (!lower_check(task, typing->checks->keys, error))
+bool lower_held_writes(struct context *context) {
+    int count = context->write_count;
+    if (count == 0)
+        return true;
+    context->write_count = 0;
+    const struct node *target = context->writes[count - 1].target;
+    struct step map = {STEP_MAP, .count = shape_size(target->shape),
+                       .values = program_of_writes(context, context->writes, count)};
+    map.target = map.values ? place_build(context, target, target->shape->rank) : NULL;
+    return map.target && append(context, map);
+}
+
+bool lower_step(struct context *context, struct step step) {
+    return lower_held_writes(context) && append(context, step);
+}
+
+bool lower_rows_step(struct context *context, struct step step, const struct node *operand,
+                     const struct node *target, const int *order, int outer_rank) {
+    operand = node_transpose(context, operand, order);
+    step.values = program_build(context, operand, outer_rank);
+    step.target = step.values
+                      ? place_build(context, node_transpose(context, target, order), outer_rank)
+                      : NULL;
+    if (!step.target)
+        return false;
+    step.count = shape_span(operand->shape, 0, outer_rank);
+    if (!step.row_length)
+        step.row_length = shape_span(operand->shape, outer_rank, operand->shape->rank);
+    return lower_step(context, step);
+}
+
+/* A large write is not held, so that an error in building it is its own statement's. */
+static bool lower_map(struct context *context, const struct node *target,
+                      const struct node *value) {
+    struct write *writes = context->writes;
+    int count = context->write_count;
+    if (!target || !value)
+        return false;
+    bool is_small =
+        shape_size(target->shape) <= MAX_FUSED_ELEMENTS && value->weight <= MAX_FUSED_WEIGHT;
+    bool joins =
+        is_small && count > 0 && count < MAX_FUSED_WRITES && writes->target->shape == target->shape;
+    if (joins)
+        writes[count] = (struct write){target, value};
+    if ((!joins || writes_overlap(writes, count + 1)) && !lower_held_writes(context))
+        return false;
+    writes[context->write_count++] = (struct write){target, value};
+    return is_small || lower_held_writes(context);
+}
+
+/* C order then follows the target's memory. */
+static bool lower_in_order(struct context *context, const struct node *target,
+                           const struct node *value) {
+    int order[MAX_RANK] = {0};
+    if (!target)
+        return false;
+    node_memory_order(target, order);
+    return lower_map(context, node_transpose(context, target, order),
+                     node_transpose(context, value, order));
+}
+
+const struct node *lower_to_temporary(struct context *context, const struct node *node,
+                                      const int *order) {
+    const struct node *temporary = node_temporary(context, node->dtype, node->shape, order);
+    return lower_in_order(context, temporary, node) ? temporary : NULL;
+}
+
+static const struct node *lower_like(struct context *context, const struct node *node,
+                                     const struct node *model) {
+    int order[MAX_RANK] = {0};
+    node_memory_order(model, order);
+    return lower_to_temporary(context, node, order);
+}
+
+bool lower_write(struct context *context, const struct node *target, const struct node *value) {
+    if (target && value && writes_overlap(&(struct write){target, value}, 1))
+        value = lower_like(context, value, target);
+    return value && lower_in_order(context, target, value);
+}
+
+static const struct node *lower_stage(struct context *context, const struct node *node,
+                                      const struct node *target) {
+    const struct node *const *operands = node->stage->operands;
+    for (int i = 0; i < 3 && operands[i]; i++) {
+        if (!lower_stages(context, operands[i], shape_size(operands[i]->shape)))
+            return NULL;
+    }
+    return context_visit(context, shape_size(operands[0]->shape), 1)
+               ? node->stage->lower(context, node, target)
+               : NULL;
+}
+
+/* A view that only repeats its operand leaves it to that, which others may share. */
+static bool is_worth_hoisting(const struct context *context, const struct node *node,
+                              int64_t visits) {
+    int64_t size = shape_size(node->shape);
+    bool is_view = node->kind == NODE_VIEW || node->kind == NODE_RESHAPE;
+    return node->cost >= COSTLY && !context->options.is_frugal && node->kind != NODE_KEYS &&
+           size > 0 && size <= visits / HOISTED_REPEATS && size <= MAX_HOISTED_ELEMENTS &&
+           !(is_view && shape_size(node->operand[0]->shape) <= size) &&
+           (double)(visits - size) * node->cost >
+               fmax(MIN_HOISTED_WORK, LAUNCH_NANOSECONDS * context->options.traits->speed);
+}
+
+/* Its frame is large, and so is kept out of the recursion. */
+__attribute__((noinline)) static const struct node *hoist(struct context *context,
+                                                          const struct node *node) {
+    context->executable->has_optional_scratch = true;
+    const struct node *stored = lower_like(context, node, node);
+    return lower_held_writes(context) ? stored
+                                      : NULL; /* or they would read it in the node's place */
+}
+
+bool lower_stages(struct context *context, const struct node *node, int64_t visits) {
+    for (; node && !node->stored && (node->has_stages || node->cost >= COSTLY);
+         node = node->operand[0]) {
+        const struct node **stored = &((struct node *)node)->stored;
+        if (node->kind == NODE_STAGE || is_worth_hoisting(context, node, visits)) {
+            *stored = node->kind == NODE_STAGE ? lower_stage(context, node, NULL)
+                      : lower_stages(context, node, shape_size(node->shape)) ? hoist(context, node)
+                                                                             : NULL;
+            return *stored != NULL;
+        }
+        for (int i = 0; node->kind == NODE_KEYS && i < node->index_count; i++) {
+            if (!lower_stages(context, node->indices[i]->node, visits))
+                return false;
+        }
+        if ((node->operand[1] != node->operand[0] &&
+             !lower_stages(context, node->operand[1], visits)) ||
+            !lower_stages(context, node->operand[2], visits))
             return false;
     }
     return true;
 }
 
-static bool lower_map(struct task *task, const struct node *target, const struct node *value,
-                      struct error *error) {
-    int rank = node_shape(target)->rank;
-    struct program *program = ARENA_NEW(task->arena, struct program, error);
-    struct place *place = ARENA_NEW(task->arena, struct place, error);
-    struct step map = {.kind = STEP_MAP,
-                       .count = shape_size(node_shape(target)),
-                       .map = {.value = program, .target = place}};
-    return program && place && program_build(task->arena, value, rank, program, error) &&
-           place_build(task->arena, target, rank, place, error) && task_add(task, map, error);
+/* A copy must cost little beside the work, unless that is very long. */
+bool lower_wants_scratch(struct context *context, const struct node *target, double work) {
+    double lengths = work / context->options.traits->speed / LONG_NANOSECONDS;
+    bool wants = node_buffer(target)->resident && !context->options.is_frugal && lengths > 1 &&
+                 (lengths > 10 || work > COPIES_IN_LONG_WORK * (double)shape_size(target->shape));
+    context->executable->has_optional_scratch |= wants;
+    return wants;
 }
 
-const struct node *lower_to_temporary(struct task *task, const struct node *node,
-                                      struct error *error) {
-    struct description plain = {.dtype = node_dtype(node), .shape = *node_shape(node)};
-    struct array array;
-    if (!task_temporary(task, &plain, &array, error))
-        return NULL;
-    const struct node *temporary = node_array(task->arena, &array, error);
-    return temporary && lower_map(task, temporary, node, error) ? temporary : NULL;
+static double own_work(const struct node *node) {
+    const struct node *most =
+        node->kind == NODE_STAGE && !node->stored ? node->stage->operands[0] : node;
+    return (double)shape_size(most->shape) * most->cost + (most == node ? 0 : node->stage->work);
 }
 
-bool lower_write(struct task *task, const struct node *target, const struct node *value,
-                 struct error *error) {
-    bool overlaps = node_overlaps(value, target);
-    if (!nodes_follow_memory(task->arena, &target, &value, error))
-        return false;
-    if (!overlaps)
-        return lower_map(task, target, value, error);
-    const struct node *copy = lower_to_temporary(task, value, error);
-    if (copy)
-        task_return_temporary(task, node_buffer(copy));
-    return copy && lower_map(task, target, copy, error);
-}
-
-bool lower_assign(struct task *task, struct typing *typing, const struct node *target,
-                  const struct node *value, struct error *error) {
-    int64_t count = shape_size(node_shape(target));
-    if (!task_visit(task, count, 1, error) || !lower_pending_checks(task, typing, error))
+bool lower_assign(struct context *context, const struct node *target, const struct node *value) {
+    int64_t count = target && value ? shape_size(target->shape) : 0;
+    if (!target || !value || !context_visit(context, count, 1))
         return false;
     if (count == 0)
         return true;
-    plans_forget(&task->engine->plans, node_buffer(target));
-    value = lower_stages_into(task, value, target, error);
-    return value && (value == target || lower_write(task, target, value, error));
+    bool via_scratch = lower_wants_scratch(context, target, own_work(value));
+    /* What went straight to a target is not remembered, since that may be written again. */
+    if (value->kind == NODE_STAGE && !value->stored && !via_scratch)
+        value = lower_stage(context, value, target);
+    else if (!lower_stages(context, value, count))
+        return false;
+    else if (via_scratch && !value->stored)
+        value = lower_like(context, value, target);
+    if (via_scratch && !lower_held_writes(context))
+        return false;
+    bool lowered = value && (value == target || lower_write(context, target, value));
+    node_buffer(target)->version++;
+    return lowered;
+}
+
+const struct node *stage_safe_target(const struct node *stage, const struct node *target) {
+    for (int i = 0; target && i < 3; i++) {
+        if (node_reads(stage->stage->operands[i], node_buffer(target)))
+            return NULL;
+    }
+    return target;
+}
+
+static const struct node *lower_copy(struct context *context, const struct node *node,
+                                     const struct node *target) {
+    (void)target;
+    return lower_to_temporary(context, node->stage->operands[0], NULL);
+}
+
+const struct node *node_copied(struct context *context, const struct node *node) {
+    if (!node || shape_size(node->shape) == 0)
+        return node;
+    return node_stage(context, &(struct stage){lower_copy, .operands = {node}},
+                      sizeof(struct stage), node->dtype, node->shape);
 }

@@ -3,8 +3,7 @@
  * place where it is then transformed. The scale rides on that pass, or on the result's reader. */
 #include <string.h>
 
-#include "kernels/compiler/passes/lower.h"
-#include "kernels/compiler/passes/stages.h"
+#include "kernels/compiler/passes/transforms.h"
 
 /* A transform's axes. */
 struct arrangement {
@@ -14,22 +13,22 @@ struct arrangement {
     bool dense; /* the library takes no other strides than those of this order, packed */
 };
 
-static bool wants_dense(const struct task *task) {
-    return task->engine->device->traits.dense_transforms;
+static bool wants_dense(struct context *context) {
+    return context->options.traits->dense_transforms;
 }
 
-static struct arrangement arrange(const struct task *task, const struct node *node, axis_set axes) {
-    struct arrangement arrangement = {.shape = node->shape, .dense = wants_dense(task)};
+static struct arrangement arrange(struct context *context, const struct node *node, axis_set axes) {
+    struct arrangement arrangement = {.shape = node->shape, .dense = wants_dense(context)};
     arrangement.batch_rank = order_with_axes_last(node, axes, arrangement.order);
     return arrangement;
 }
 
-static bool find_axis_strides(const struct arrangement *arrangement, const struct strided *memory,
+static bool find_axis_strides(const struct arrangement *arrangement, const int64_t *memory,
                               struct transform_strides *strides) {
     int64_t faster = 1, span = 1;
     for (int i = arrangement->shape->rank - 1; i >= arrangement->batch_rank; i--) {
         int axis = arrangement->order[i];
-        int64_t stride = memory->stride[axis];
+        int64_t stride = memory[axis];
         if (stride < span || stride % faster != 0)
             return false;
         strides->axis[i - arrangement->batch_rank] = faster = stride;
@@ -40,7 +39,7 @@ static bool find_axis_strides(const struct arrangement *arrangement, const struc
 }
 
 /* The batch's axes must merge into one. */
-static bool find_batch_stride(const struct arrangement *arrangement, const struct strided *memory,
+static bool find_batch_stride(const struct arrangement *arrangement, const int64_t *memory,
                               struct transform_strides *strides) {
     int64_t count = 1;
     for (int i = arrangement->batch_rank - 1; i >= 0; i--) {
@@ -48,75 +47,68 @@ static bool find_batch_stride(const struct arrangement *arrangement, const struc
         if (arrangement->shape->extent[axis] == 1)
             continue;
         if (count == 1)
-            strides->batch = memory->stride[axis];
-        if (strides->batch < 1 || memory->stride[axis] != strides->batch * count)
+            strides->batch = memory[axis];
+        if (strides->batch < 1 || memory[axis] != strides->batch * count)
             return false;
         count *= arrangement->shape->extent[axis];
     }
     return true;
 }
 
-static bool is_dense(const struct arrangement *arrangement, const struct strided *memory) {
+static bool is_dense(const struct arrangement *arrangement, const int64_t *memory) {
     int64_t span = 1;
     for (int i = arrangement->shape->rank - 1; i >= 0; i--) {
         int axis = arrangement->order[i];
-        if (arrangement->shape->extent[axis] > 1 && memory->stride[axis] != span)
+        if (arrangement->shape->extent[axis] > 1 && memory[axis] != span)
             return false;
         span *= arrangement->shape->extent[axis];
     }
     return true;
 }
 
-/* One side of a transform, as the library would reach it. */
-struct side {
-    const struct buffer *buffer;
-    size_t offset;
-    struct transform_strides strides;
-};
-
 static bool suits(const struct arrangement *arrangement, const struct node *node,
-                  struct side *side) {
-    struct strided memory;
-    if (!node_is_strided(node, &memory) || (arrangement->dense && !is_dense(arrangement, &memory)))
-        return false;
-    *side = (struct side){.buffer = memory.buffer,
-                          .offset = (size_t)memory.first * dtype_size(node->dtype)};
-    return find_axis_strides(arrangement, &memory, &side->strides) &&
-           find_batch_stride(arrangement, &memory, &side->strides);
+                  struct transform_strides *strides) {
+    int64_t memory[MAX_RANK];
+    *strides = (struct transform_strides){0};
+    return node_is_strided(node, memory) &&
+           (!arrangement->dense || is_dense(arrangement, memory)) &&
+           find_axis_strides(arrangement, memory, strides) &&
+           find_batch_stride(arrangement, memory, strides);
 }
 
 /* In the operand's own order if that keeps the batch's axes together, so that filling it is no
  * transposition. */
-static const struct node *new_room(struct task *task, const struct node *node,
-                                   struct error *error) {
+static const struct node *new_room(struct context *context, const struct node *node) {
     const struct stage *stage = node->stage;
     int order[MAX_RANK], stretches[2] = {0, 0}, last = -1;
-    node_memory_order(stage->operand, order);
+    node_memory_order(stage->operands[0], order);
     for (int i = 0; i < node->shape->rank; i++) {
         int transformed = (stage->axes & axis_bit(order[i])) != 0;
         if (node->shape->extent[order[i]] > 1 && transformed != last)
             stretches[last = transformed]++;
     }
-    if (wants_dense(task) || stretches[0] > 1 || stretches[1] > 1)
-        order_with_axes_last(stage->operand, stage->axes, order);
-    return stage_room(task, node, node->shape, order, error);
+    if (wants_dense(context) || stretches[0] > 1 || stretches[1] > 1)
+        order_with_axes_last(stage->operands[0], stage->axes, order);
+    return node_temporary(context, node->dtype, node->shape, order);
 }
 
-static bool add_step(struct task *task, const struct node *node,
-                     const struct arrangement *arrangement, struct side source, struct side target,
-                     struct error *error) {
-    struct transform *transform = ARENA_NEW(task->arena, struct transform, error);
-    if (!transform)
+static bool add_step(struct context *context, const struct node *node,
+                     const struct arrangement *arrangement, const struct node *source,
+                     const struct node *target) {
+    struct step step = {STEP_TRANSFORM,
+                        .count = shape_size(node->shape),
+                        .target = place_build(context, target, 0),
+                        .operands = {place_build(context, source, 0)},
+                        .inverse = node->stage->option,
+                        .transform = {node->dtype, .batch = 1}};
+    struct transform_layout *layout = &step.transform;
+    if (!step.target || !step.operands[0])
         return false;
-    *transform = (struct transform){
-        .layout = {node->dtype, .batch = 1, .source = source.strides, .target = target.strides},
-        .inverse = node->stage->inverse,
-        .source = source.buffer,
-        .target = target.buffer,
-        .source_offset = source.offset,
-        .target_offset = target.offset,
-    };
-    struct transform_layout *layout = &transform->layout;
+    if (!suits(arrangement, source, &layout->source) ||
+        !suits(arrangement, target, &layout->target)) {
+        error_set_no_host_memory(context->error); /* they always do, given memory to find out */
+        return false;
+    }
     for (int i = 0; i < node->shape->rank; i++) {
         int64_t extent = node->shape->extent[arrangement->order[i]];
         if (i < arrangement->batch_rank)
@@ -124,39 +116,34 @@ static bool add_step(struct task *task, const struct node *node,
         else
             layout->length[layout->rank++] = extent;
     }
-    struct step step = {STEP_TRANSFORM, .count = shape_size(node->shape), .transform = transform};
-    return task_add(task, step, error);
+    return lower_step(context, step);
 }
 
-static const struct node *scaled(struct task *task, const struct node *node,
-                                 const struct node *scale, struct error *error) {
-    return scale ? node_binary(task->arena, FUNCTION_MULTIPLY, node, scale, error) : node;
+static const struct node *scaled(struct context *context, const struct node *node,
+                                 const struct node *scale) {
+    return scale ? node_binary(context, FUNCTION_MULTIPLY, node, scale) : node;
 }
 
-const struct node *lower_transform(struct task *task, const struct node *node,
-                                   const struct node *target, struct error *error) {
+const struct node *lower_transform(struct context *context, const struct node *node,
+                                   const struct node *target) {
     const struct stage *stage = node->stage;
-    struct arrangement arrangement = arrange(task, target ? target : stage->operand, stage->axes);
-    struct side from, to;
-    if (!target || !suits(&arrangement, target, &to)) {
-        target = new_room(task, node, error);
+    struct arrangement arrangement =
+        arrange(context, target ? target : stage->operands[0], stage->axes);
+    const struct node *operand = stage->operands[0];
+    struct transform_strides strides;
+    if (!target || !suits(&arrangement, target, &strides)) {
+        target = new_room(context, node);
         if (!target)
             return NULL;
-        arrangement = arrange(task, target, stage->axes);
-        if (!suits(&arrangement, target, &to)) { /* it always does, given memory to find out */
-            error_set_no_host_memory(error);
-            return NULL;
-        }
+        arrangement = arrange(context, target, stage->axes);
     }
-    if (suits(&arrangement, stage->operand, &from) &&
-        (from.buffer != to.buffer ||
-         (from.offset == to.offset && memcmp(&from.strides, &to.strides, sizeof to.strides) == 0)))
-        return add_step(task, node, &arrangement, from, to, error)
-                   ? scaled(task, target, stage->scale, error)
+    if (suits(&arrangement, operand, &strides) &&
+        !writes_overlap(&(struct write){target, operand}, 1))
+        return add_step(context, node, &arrangement, operand, target)
+                   ? scaled(context, target, stage->operands[1])
                    : NULL;
-    const struct node *operand = scaled(task, stage->operand, stage->scale, error);
-    return operand && lower_write(task, target, operand, error) &&
-                   add_step(task, node, &arrangement, to, to, error)
+    return lower_write(context, target, scaled(context, operand, stage->operands[1])) &&
+                   add_step(context, node, &arrangement, target, target)
                ? target
                : NULL;
 }

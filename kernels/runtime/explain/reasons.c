@@ -29,7 +29,7 @@ const char *strategy_reason(const struct scatter_facts *facts) {
     bool sampled = facts->findings.statistics.known;
     if (strategy == facts->forced)
         return "the setting `strategy` forces it";
-    if (is_too_sparse_to_widen(facts->scatter))
+    if (scatter_rounds_once(facts->scatter))
         return "half precision is rounded once, and sorting so few updates costs less than a copy "
                "of the target in single precision";
     if (facts->traits->owns_ranges)

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "kernels/compiler/ir/buffer.h"
 #include "kernels/compiler/ir/transposition.h"
 #include "kernels/math/sampling.h"
-#include "kernels/runtime/buffer.h"
 #include "proto/integers.h"
 
 enum { NO_FAST_AXIS = -1 };
@@ -57,8 +57,8 @@ static void evaluate_in_tiles(struct traffic *traffic, const struct program *pro
             traffic->costly = function_facts[instruction->detail].name;
         bool is_tiled =
             tiled_axis != NO_TRANSPOSITION && transposed_axis(program, instruction) == tiled_axis;
-        if (instruction->opcode == OP_LOAD)
-            traffic->read_bytes +=
+        if (instruction->opcode == OP_LOAD || instruction->opcode == OP_STORE)
+            *(instruction->opcode == OP_LOAD ? &traffic->read_bytes : &traffic->written_bytes) +=
                 touch(traffic, program, &program->instructions[instruction->operand[0]],
                       &program->accesses[instruction->detail], elements,
                       is_tiled ? tiled_axis : fast_axis(program, row_is_fastest));
@@ -73,7 +73,7 @@ static void evaluate(struct traffic *traffic, const struct program *program, int
 static int tiled_axis(const struct step *step) {
     struct transposition transposition;
     return step->kind == STEP_MAP && step_suits_vector_map(step) &&
-                   transposition_find(step->map.value, step->count, &transposition)
+                   transposition_find(step->values, step->count, &transposition)
                ? transposition.axis
                : NO_TRANSPOSITION;
 }
@@ -86,11 +86,11 @@ static void store(struct traffic *traffic, const struct place *place, int64_t el
 }
 
 static void add_map(struct traffic *traffic, const struct step *step) {
-    const struct place *target = step->map.target;
+    const struct place *target = step->target;
     bool has_rows = step->kind != STEP_MAP && step->kind != STEP_SEARCH;
-    bool along = has_rows && step->map.row_is_fastest;
-    traffic->elements = step->count * (has_rows ? step->map.row_length : 1);
-    evaluate_in_tiles(traffic, step->map.value, traffic->elements, along, tiled_axis(step));
+    bool along = has_rows && step->row_is_fastest;
+    traffic->elements = step->count * (has_rows ? step->row_length : 1);
+    evaluate_in_tiles(traffic, step->values, traffic->elements, along, tiled_axis(step));
     if (step->kind == STEP_REDUCE)
         store(traffic, target, step->count, NO_FAST_AXIS);
     else
@@ -138,6 +138,8 @@ struct traffic traffic_of(const struct step *step) {
         return (struct traffic){.written_bytes = (int64_t)step->peer.source->bytes};
     case STEP_SIGNAL:
     case STEP_BATCH:
+    case STEP_SCATTER:
+    case STEP_FETCH:
         break;
     case STEP_MAP:
     case STEP_REDUCE:
@@ -148,10 +150,10 @@ struct traffic traffic_of(const struct step *step) {
         break;
     case STEP_TRANSFORM:
         traffic.read_bytes = traffic.written_bytes =
-            step->count * (int64_t)dtype_size(step->transform->layout.dtype);
+            step->count * (int64_t)dtype_size(step->transform.dtype);
         break;
     case STEP_CHECK:
-        evaluate(&traffic, step->checked, step->count, false);
+        evaluate(&traffic, step->keys, step->count, false);
         break;
     case STEP_SAMPLE:
     case STEP_ACCUMULATE:
@@ -163,37 +165,4 @@ struct traffic traffic_of(const struct step *step) {
         break;
     }
     return traffic;
-}
-
-const struct buffer *step_written_buffer(const struct step *step) {
-    switch (step->kind) {
-    case STEP_ZERO:
-    case STEP_UPLOAD:
-        return step->copy.buffer;
-    case STEP_PEER_COPY:
-        return step->peer.target;
-    case STEP_MAP:
-    case STEP_REDUCE:
-    case STEP_SCAN:
-    case STEP_FOURIER:
-    case STEP_SEARCH:
-        return step->map.target->access.buffer;
-    case STEP_TRANSFORM:
-        return step->transform->target;
-    case STEP_ACCUMULATE:
-    case STEP_PULL:
-    case STEP_FOLD:
-        return step->scatter->target.access.buffer;
-    case STEP_CLAIM:
-        return step->winners;
-    case STEP_SORT:
-        return step->sorted_keys;
-    case STEP_DOWNLOAD:
-    case STEP_SIGNAL:
-    case STEP_BATCH:
-    case STEP_CHECK:
-    case STEP_SAMPLE:
-        break;
-    }
-    return NULL;
 }

@@ -16,5 +16,3 @@ struct traffic {
 };
 
 struct traffic traffic_of(const struct step *step);
-/* NULL if it writes only its workspace, or the host's memory. */
-const struct buffer *step_written_buffer(const struct step *step);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/backends/cpu/evaluate.h"
+#include "kernels/runtime/planner.h"
 #include "proto/integers.h"
 
 enum {
@@ -22,7 +23,6 @@ struct small_workspace {
     int64_t keys[SMALL_ELEMENTS], rows[SMALL_ELEMENTS], positions[BLOCK];
 };
 
-/* Follows its `struct small_scatter` in one allocation, and the programs' arrays follow it. */
 struct small_programs {
     struct small_workspace *workspace;
     struct scatter scatter;
@@ -36,7 +36,8 @@ struct small_workspace *small_workspace_new(void) {
 
 static int upload_index(const struct task *task, const struct buffer *buffer) {
     int index = 0;
-    for (const struct step *step = task->steps; step; step = step->next, index++) {
+    for (const struct step *step = task->bound; step->kind == STEP_UPLOAD;
+         step = step->next_bound, index++) {
         if (step->copy.buffer == buffer)
             return index;
     }
@@ -55,31 +56,34 @@ static size_t aligned(size_t bytes) {
     return (size_t)round_up((int64_t)bytes, INPUT_ALIGNMENT);
 }
 
-bool small_scatter_fits(const struct task *task) {
-    const struct scatter *scatter = task->scatter;
+const struct scatter *small_scatter_of(const struct task *task) {
     enum strategy forced = task->engine->forced_strategy;
-    if (!scatter || (forced != STRATEGY_AUTO && forced != STRATEGY_BATCH))
-        return false;
-    /* The target's program is left out, so that its layout has no say in the order of updates. */
-    int64_t elements = scatter->update_count * scatter->row_length;
-    int instructions = scatter->keys.instruction_count + scatter->values.instruction_count;
-    if (elements > SMALL_ELEMENTS || elements * instructions > MAX_EVALUATIONS)
-        return false;
+    const struct step *step = task->bound;
     size_t bytes = 0;
     int inputs = 0;
-    for (const struct step *step = task->steps; step; step = step->next) {
-        if (step->kind != STEP_UPLOAD)
-            return false;
+    for (; step && step->kind == STEP_UPLOAD; step = step->next_bound, inputs++)
         bytes += aligned(step->copy.bytes);
-        inputs++;
-    }
-    return inputs <= SMALL_INPUTS && bytes <= INPUT_BYTES && program_fits(task, &scatter->keys) &&
-           program_fits(task, &scatter->values) && program_fits(task, &scatter->target.position);
+    if (!step || step->kind != STEP_SCATTER || step->next_bound ||
+        (forced != STRATEGY_AUTO && forced != STRATEGY_BATCH))
+        return NULL;
+    /* The target's program is left out, so that its layout has no say in the order of updates. */
+    int64_t elements = step->count * step->row_length;
+    int instructions = step->keys->instruction_count + step->values->instruction_count;
+    bool fits = elements <= SMALL_ELEMENTS && elements * instructions <= MAX_EVALUATIONS &&
+                inputs <= SMALL_INPUTS && bytes <= INPUT_BYTES && program_fits(task, step->keys) &&
+                program_fits(task, step->values) && program_fits(task, &step->target->position);
+    return fits ? planner_scatter(step->planner) : NULL;
+}
+
+void small_scatter_free(struct small_scatter *small) {
+    struct arena arena = small->arena;
+    arena_release(&arena);
 }
 
 static void take_inputs(struct small_scatter *small, const struct task *task) {
     char *address = small->programs->workspace->inputs;
-    for (const struct step *step = task->steps; step; step = step->next) {
+    for (const struct step *step = task->bound; step->kind == STEP_UPLOAD;
+         step = step->next_bound) {
         small->programs->buffers[small->input_count].address = address;
         small->inputs[small->input_count++] =
             (struct small_input){step->copy.host, step->copy.bytes};
@@ -87,61 +91,45 @@ static void take_inputs(struct small_scatter *small, const struct task *task) {
     }
 }
 
-static size_t registers_bytes(const struct program *program) {
-    return (size_t)program->instruction_count * sizeof(int);
-}
-
-static size_t adopted_bytes(const struct program *program) {
-    return program_bytes(program) + aligned(registers_bytes(program));
-}
-
-/* Moves the program's arrays to `*storage`, and its loads to the workspace. */
-static bool adopt(struct small_programs *programs, const struct task *task, enum role role,
-                  struct program *program, char **storage, struct error *error) {
-    struct access *accesses = program_move(program, *storage);
-    char *registers = *storage + program_bytes(program);
-    *storage += adopted_bytes(program);
-    for (int i = 0; i < program->access_count; i++)
-        accesses[i].buffer = &programs->buffers[upload_index(task, accesses[i].buffer)];
-    struct routine *routine = &programs->routines[role];
-    if (!routine_prepare(routine, program, task->arena, error))
-        return false;
-    routine->registers = memcpy(registers, routine->registers, registers_bytes(program));
-    return true;
+/* Copies the program, with its loads in the workspace. */
+static bool adopt(struct small_scatter *small, const struct task *task, enum role role,
+                  struct program *program, struct error *error) {
+    struct access *accesses = program_copy(&small->arena, program, error);
+    for (int i = 0; accesses && i < program->access_count; i++)
+        accesses[i].buffer = &small->programs->buffers[upload_index(task, accesses[i].buffer)];
+    return accesses &&
+           routine_prepare(&small->programs->routines[role], program, &small->arena, error);
 }
 
 struct small_scatter *small_scatter_new(const struct task *task, struct small_workspace *workspace,
                                         struct error *error) {
-    const struct scatter *given = task->scatter;
+    struct arena arena = {0};
     struct whole {
         struct small_scatter small;
         struct small_programs programs;
-        int64_t storage[];
-    } *whole = malloc(sizeof *whole + adopted_bytes(&given->keys) + adopted_bytes(&given->values) +
-                      adopted_bytes(&given->target.position));
-    if (!whole) {
-        error_set_no_host_memory(error);
+    } *whole = ARENA_NEW(&arena, struct whole, error);
+    if (!whole)
         return NULL;
-    }
-    struct small_programs *programs = &whole->programs;
-    *programs = (struct small_programs){.workspace = workspace, .scatter = *given};
-    whole->small = (struct small_scatter){.elements = given->update_count * given->row_length,
-                                          .programs = programs};
-    take_inputs(&whole->small, task);
-    struct scatter *scatter = &programs->scatter;
-    char *storage = (char *)whole->storage;
-    if (adopt(programs, task, ROLE_KEYS, &scatter->keys, &storage, error) &&
-        adopt(programs, task, ROLE_VALUES, &scatter->values, &storage, error) &&
-        adopt(programs, task, ROLE_POSITIONS, &scatter->target.position, &storage, error))
-        return &whole->small;
-    free(whole);
+    struct small_scatter *small = &whole->small;
+    struct scatter *scatter = &whole->programs.scatter;
+    whole->programs =
+        (struct small_programs){.workspace = workspace, .scatter = *small_scatter_of(task)};
+    *small = (struct small_scatter){.elements = scatter->update_count * scatter->row_length,
+                                    .programs = &whole->programs,
+                                    .arena = arena};
+    take_inputs(small, task);
+    if (adopt(small, task, ROLE_KEYS, &scatter->keys, error) &&
+        adopt(small, task, ROLE_VALUES, &scatter->values, error) &&
+        adopt(small, task, ROLE_POSITIONS, &scatter->target.position, error))
+        return small;
+    small_scatter_free(small);
     return NULL;
 }
 
 static struct evaluator evaluator_for(const struct small_programs *programs, enum role role,
                                       struct verdict *verdict) {
     return (struct evaluator){&programs->routines[role], programs->workspace->evaluators[role],
-                              verdict};
+                              .verdict = verdict};
 }
 
 /* Where updates may be dropped, `rows` are the keys, but 0 for those. */

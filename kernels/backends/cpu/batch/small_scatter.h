@@ -6,7 +6,7 @@
 #include "kernels/backends/cpu/batch/batch.h"
 #include "kernels/runtime/task.h"
 
-enum { SMALL_ELEMENTS = 1024, SMALL_INPUTS = 8 };
+enum { SMALL_INPUTS = 8 };
 
 struct small_input {
     const void *host; /* need not be aligned; point it at each request's data */
@@ -18,14 +18,16 @@ struct small_scatter {
     int input_count;
     int64_t elements;
     struct small_programs *programs;
+    struct arena arena; /* holds all of it */
 };
 
 /* Room to evaluate in. One serves all scatters; free it with `free`. */
 struct small_workspace *small_workspace_new(void);
 
-/* Whether a task, into which one scatter has been lowered, is such a scatter. */
-bool small_scatter_fits(const struct task *task);
-/* For a task that fits. The result does not depend on the task; free it with `free`. */
+/* A task's scatter if that is all that it does, and is such a scatter; else NULL. */
+const struct scatter *small_scatter_of(const struct task *task);
+void small_scatter_free(struct small_scatter *small);
+/* For a task that has one. The result does not depend on the task. */
 struct small_scatter *small_scatter_new(const struct task *task, struct small_workspace *workspace,
                                         struct error *error);
 

@@ -50,6 +50,7 @@ struct fixed_arguments {
     unsigned *ended;
     unsigned long long serial_at_start; /* of the runs that the host awaits */
 
+    unsigned first_block, blocks; /* a long launch is made in slices, each of some of its blocks */
     cx_int64 first, count;
     cx_int64 update_count, key_count, row_length;
     cx_int64 chunk; /* the share of a block or a warp */

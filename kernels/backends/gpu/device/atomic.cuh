@@ -5,7 +5,7 @@
 
 DEVICE void deposit_updates(const arguments &a) {
     constexpr int items = claiming ? KEY_ITEMS : THREAD_ITEMS;
-    index_t first = first_item(items);
+    index_t first = first_item(a, items);
     fault noted;
     update mine[items];
     FOR_ITEMS(k, items) {

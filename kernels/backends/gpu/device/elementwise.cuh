@@ -2,17 +2,18 @@
 #pragma once
 
 DEVICE void map(const arguments &a) {
-    index_t first = first_item(THREAD_ITEMS), count = (index_t)a.count;
+    constexpr int ITEMS = stores_several ? 1 : THREAD_ITEMS; /* what stores cannot be repeated */
+    index_t first = first_item(a, ITEMS), count = (index_t)a.count;
     if (first >= count)
         return;
     fault noted;
-    value_t values[THREAD_ITEMS];
-    FOR_ITEMS(k, THREAD_ITEMS) {
+    value_t values[ITEMS];
+    FOR_ITEMS(k, ITEMS) {
         /* Only its own element is safe to repeat: another thread may be storing to the last. */
         index_t i = first + k * BLOCK_THREADS;
         values[k] = value_of(a, (index_t)a.first + (i < count ? i : first), 0, noted);
     }
-    FOR_ITEMS(k, THREAD_ITEMS) {
+    FOR_ITEMS(k, ITEMS) {
         index_t i = first + k * BLOCK_THREADS;
         if (i < count)
             target_of(a).store(position_of(a, i, 0, noted), values[k]);
@@ -21,7 +22,7 @@ DEVICE void map(const arguments &a) {
 }
 
 DEVICE void clear(const arguments &a) {
-    index_t first = first_item(KEY_ITEMS);
+    index_t first = first_item(a, KEY_ITEMS);
     FOR_ITEMS(k, KEY_ITEMS) {
         if (first + k * BLOCK_THREADS < (index_t)a.count)
             ((unsigned *)a.counts)[first + k * BLOCK_THREADS] = 0;
@@ -29,7 +30,7 @@ DEVICE void clear(const arguments &a) {
 }
 
 DEVICE void check(const arguments &a) {
-    index_t first = first_item(KEY_ITEMS), last = (index_t)a.count - 1;
+    index_t first = first_item(a, KEY_ITEMS), last = (index_t)a.count - 1;
     fault noted;
     FOR_ITEMS(k, KEY_ITEMS) {
         key_of(a, at_most<index_t>(first + k * BLOCK_THREADS, last), 0, noted);
@@ -38,7 +39,7 @@ DEVICE void check(const arguments &a) {
 }
 
 DEVICE void sample(const arguments &a) {
-    int pair = (int)first_item(1) / 2, second = threadIdx.x % 2;
+    int pair = (int)first_item(a, 1) / 2, second = threadIdx.x % 2;
     fault ignored;
     ((cx_int64 *)a.keys_out)[2 * pair + second] =
         key_of(a, (index_t)sample_position(pair, a.update_count) + second, 0, ignored);
@@ -46,7 +47,7 @@ DEVICE void sample(const arguments &a) {
 }
 
 DEVICE void pull(const arguments &a) {
-    index_t first = first_item(THREAD_ITEMS), count = (index_t)a.count;
+    index_t first = first_item(a, THREAD_ITEMS), count = (index_t)a.count;
     fault ignored;
     element at[THREAD_ITEMS];
     unsigned winners[THREAD_ITEMS];
@@ -65,7 +66,7 @@ DEVICE void pull(const arguments &a) {
 }
 
 DEVICE void list_keys(const arguments &a) {
-    index_t first = first_item(KEY_ITEMS), count = (index_t)a.count;
+    index_t first = first_item(a, KEY_ITEMS), count = (index_t)a.count;
     fault noted;
     cx_int64 keys[KEY_ITEMS];
     FOR_ITEMS(k, KEY_ITEMS) {

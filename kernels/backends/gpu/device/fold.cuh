@@ -129,7 +129,7 @@ DEVICE void fold(const arguments &a) {
     unsigned count = (unsigned)a.count, chunks = (count - 1) / (unsigned)a.chunk + 1;
     index_t strips = rows == ROWS_NONE ? 1 : ((index_t)a.row_length - 1) / width + 1;
     /* The shuffle shows the compiler that the lanes stay together. */
-    index_t warp = (index_t)blockIdx.x * (BLOCK_THREADS / LANES) + shuffle(threadIdx.x / LANES, 0);
+    index_t warp = (index_t)block_index(a) * (BLOCK_THREADS / LANES) + shuffle(threadIdx.x / LANES, 0);
     if (warp >= chunks * strips)
         return;
     unsigned chunk = (unsigned)(rows == ROWS_SLOWEST ? warp % chunks : warp / strips);
@@ -173,7 +173,7 @@ DEVICE void fold(const arguments &a) {
 
 /* A thread for each key. There are `width` sections. */
 DEVICE void apply_subtotals(const arguments &a) {
-    sort_key_t key = first_item(1);
+    sort_key_t key = first_item(a, 1);
     if (key >= (sort_key_t)a.key_count)
         return;
     carry total = {};

@@ -15,7 +15,7 @@ DEVICE void count_ranges(const arguments &a) {
     counts[threadIdx.x] = 0;
     __syncthreads();
     fault noted;
-    index_t begin = blockIdx.x * (index_t)a.chunk;
+    index_t begin = block_index(a) * (index_t)a.chunk;
     index_t end = at_most(begin + (index_t)a.chunk, (index_t)a.count);
     for (index_t first = begin + threadIdx.x; first < end; first += BLOCK_THREADS * KEY_ITEMS) {
         index_t cells[KEY_ITEMS];
@@ -40,7 +40,7 @@ DEVICE void group_updates(const arguments &a) {
     __shared__ index_t staged_cells[tile], destinations[MAX_RANGES];
     __shared__ unsigned starts[MAX_RANGES];
     index_t *totals = (index_t *)a.counts, *cursors = totals + MAX_RANGES;
-    index_t first = first_item(items), count = (index_t)a.count;
+    index_t first = first_item(a, items), count = (index_t)a.count;
     unsigned range = threadIdx.x;
 
     fault ignored;
@@ -83,7 +83,7 @@ DEVICE void group_updates(const arguments &a) {
 }
 
 DEVICE void deposit_groups(const arguments &a) {
-    index_t first = first_item(THREAD_ITEMS), count = (index_t)a.count;
+    index_t first = first_item(a, THREAD_ITEMS), count = (index_t)a.count;
     update mine[THREAD_ITEMS];
     FOR_ITEMS(k, THREAD_ITEMS) {
         index_t n = first + k * BLOCK_THREADS, safe = at_most(n, count - 1);

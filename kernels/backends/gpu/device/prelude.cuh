@@ -46,6 +46,11 @@ template <class T> DEVICE T at_most(T value, T most) {
     return value < most ? value : most;
 }
 
+template <class Stored, class T> DEVICE T store_and_give(Stored to, cx_int64 position, T value) {
+    to.store(position, value);
+    return value;
+}
+
 DEVICE cx_int64 bound_drop(cx_int64 index, cx_int64 extent) {
     return (unsigned long long)index < (unsigned long long)extent ? index : -1;
 }
@@ -112,13 +117,18 @@ DEVICE void announce(const arguments &a) {
         *(volatile unsigned long long *)a.announced = a.serial;
 }
 
+/* Kernels use this and `a.blocks`, since `blockIdx` and `gridDim` are those of a slice. */
+DEVICE unsigned block_index(const arguments &a) {
+    return a.first_block + blockIdx.x;
+}
+
 DEVICE unsigned this_block(const arguments &a) {
-    return a.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    return a.backwards ? a.blocks - 1 - block_index(a) : block_index(a);
 }
 
 /* The first of a thread's items, which lie BLOCK_THREADS apart. */
-DEVICE index_t first_item(int items) {
-    return (index_t)blockIdx.x * (BLOCK_THREADS * items) + threadIdx.x;
+DEVICE index_t first_item(const arguments &a, int items) {
+    return (index_t)block_index(a) * (BLOCK_THREADS * items) + threadIdx.x;
 }
 
 /* An element of an array of `height` rows, counted in the order that `rows` gives. */

@@ -18,7 +18,7 @@ OVERLOAD_PLACE(complex128)
 
 /* `shift` says whether to pass over equal elements. The target holds int64, not value_t. */
 DEVICE void search(const arguments &a) {
-    index_t i = first_item(1);
+    index_t i = first_item(a, 1);
     if (i >= (index_t)a.count)
         return;
     fault ignored;

@@ -30,7 +30,7 @@ DEVICE unsigned *totals_of_section(const arguments &a, unsigned section) {
 DEVICE void count_digits(const arguments &a) {
     __shared__ unsigned counts[RADIX];
     counts[threadIdx.x] = 0;
-    unsigned first = (unsigned)first_item(SORT_ITEMS), count = (unsigned)a.count;
+    unsigned first = (unsigned)first_item(a, SORT_ITEMS), count = (unsigned)a.count;
     sort_key_t keys[SORT_ITEMS];
     FOR_ITEMS(k, SORT_ITEMS) {
         keys[k] = ((const sort_key_t *)a.keys)[at_most(first + k * BLOCK_THREADS, count - 1)];
@@ -42,12 +42,12 @@ DEVICE void count_digits(const arguments &a) {
     }
     __syncthreads();
     if (threadIdx.x < 1U << a.width)
-        counts_of_digit(a, threadIdx.x)[blockIdx.x] = counts[threadIdx.x];
+        counts_of_digit(a, threadIdx.x)[block_index(a)] = counts[threadIdx.x];
 }
 
 /* A block for each digit of each section turns its counts into those of all earlier tiles. */
 DEVICE void scan_digits(const arguments &a) {
-    unsigned section = blockIdx.x >> a.width, digit = blockIdx.x - (section << a.width);
+    unsigned section = block_index(a) >> a.width, digit = block_index(a) - (section << a.width);
     unsigned passed = section * tiles_of_section(a), *counts = counts_of_digit(a, digit) + passed;
     unsigned tiles = at_most(tile_count(a) - passed, tiles_of_section(a)), sum = 0;
     for (unsigned begin = 0; begin < tiles; begin += BLOCK_THREADS * KEY_ITEMS) {
@@ -91,12 +91,12 @@ DEVICE unsigned rank_in_warp(unsigned digit, unsigned *warp_counts) {
 
 /* Where the tile's first key with this thread's digit goes. A lone tile has no counts. */
 DEVICE unsigned digit_destination(const arguments &a, unsigned start_in_tile) {
-    if (gridDim.x == 1)
+    if (a.blocks == 1)
         return start_in_tile;
     bool exists = threadIdx.x < 1U << a.width;
-    unsigned section = blockIdx.x * SORT_TILE >> a.section_bits;
+    unsigned section = block_index(a) * SORT_TILE >> a.section_bits;
     unsigned total = exists ? totals_of_section(a, section)[threadIdx.x] : 0;
-    unsigned in_earlier_tiles = exists ? counts_of_digit(a, threadIdx.x)[blockIdx.x] : 0;
+    unsigned in_earlier_tiles = exists ? counts_of_digit(a, threadIdx.x)[block_index(a)] : 0;
     return (section << a.section_bits) + sum_of_earlier_threads(total) + in_earlier_tiles;
 }
 
@@ -105,7 +105,7 @@ DEVICE void move_by_digit(const arguments &a) {
     constexpr int warps = BLOCK_THREADS / LANES;
     __shared__ sort_key_t staged_keys[SORT_TILE];
     __shared__ unsigned staged_updates[SORT_TILE], starts[warps][RADIX], destinations[RADIX];
-    unsigned warp = threadIdx.x / LANES, count = (unsigned)a.count, begin = blockIdx.x * SORT_TILE;
+    unsigned warp = threadIdx.x / LANES, count = (unsigned)a.count, begin = block_index(a) * SORT_TILE;
     unsigned first = begin + warp * LANES * SORT_ITEMS + this_lane();
 
     /* Past the end come keys of all ones, which stay last. */

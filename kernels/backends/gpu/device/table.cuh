@@ -154,7 +154,7 @@ DEVICE void tabulate_updates(const arguments &a) {
         table slots;
     } shared;
     fault noted;
-    index_t begin = blockIdx.x * (index_t)a.chunk;
+    index_t begin = block_index(a) * (index_t)a.chunk;
     index_t end = at_most(begin + (index_t)a.chunk, (index_t)a.count);
     bool has_table = true;
     for (index_t first = begin; first < end; first += TABLE_ROUND) {

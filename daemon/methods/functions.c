@@ -1,0 +1,38 @@
+/* The method `functions`: the table of operations, for clients and for the manual. */
+#include "daemon/methods/methods.h"
+#include "kernels/compiler/ops/table.h"
+
+static void pack_flag(msgpack_packer *packer, const char *key, bool flag) {
+    pack_string(packer, key);
+    pack_bool(packer, flag);
+}
+
+static void answer_functions(const struct request *request, msgpack_packer *packer) {
+    (void)request;
+    size_t count = 0;
+    for (const struct family *family = families; family->name; family++) {
+        for (const struct op *op = family->ops; op->name; op++)
+            count += op_is_public(op);
+    }
+    msgpack_pack_array(packer, count);
+    for (const struct family *family = families; family->name; family++) {
+        for (const struct op *op = family->ops; op->name; op++) {
+            if (!op_is_public(op))
+                continue;
+            msgpack_pack_map(packer, 7);
+            pack_string_field(packer, "name", op->name);
+            pack_string_field(packer, "signature", op->parameters);
+            pack_string_field(packer, "family", family->name);
+            pack_flag(packer, "is_function", !(op->flags & OP_MEMBER_ONLY));
+            pack_flag(packer, "is_method", op->flags & OP_METHOD);
+            pack_flag(packer, "is_attribute", op->flags & OP_ATTRIBUTE);
+            pack_flag(packer, "is_elementwise", op->flags & OP_ELEMENTWISE);
+        }
+    }
+}
+
+bool handle_functions(struct request *request, struct error *error) {
+    (void)error;
+    request->answer = answer_functions;
+    return true;
+}

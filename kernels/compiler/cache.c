@@ -1,0 +1,164 @@
+/* Finds a source by its text, and among its executables one with the same key whose pinned numbers
+ * come about again. */
+#include "kernels/compiler/cache.h"
+
+#include <utlist.h>
+#include <xxhash.h>
+
+enum { MAX_EXECUTABLES = 32 }; /* of a source */
+
+static void release_arena(struct cache *cache, struct arena arena) {
+    cache->bytes -= arena.bytes;
+    arena_release(&arena);
+}
+
+static void keep_executables(struct cache *cache, struct source *source, int count) {
+    struct executable *executable, *next;
+    DL_FOREACH_SAFE (source->executables, executable, next) {
+        if (count-- > 0 || executable->users > 0)
+            continue;
+        DL_DELETE(source->executables, executable);
+        release_arena(cache, executable->arena);
+    }
+}
+
+static void trim(struct cache *cache, size_t bytes) {
+    for (struct source *source = cache->by_use, *next; source && cache->bytes > bytes;
+         source = next) {
+        next = source->next;
+        keep_executables(cache, source, 0);
+        if (source->users > 0)
+            continue;
+        DL_DELETE(cache->by_use, source);
+        LL_DELETE2(cache->buckets[source->hash % SOURCE_BUCKETS], source, same_bucket);
+        release_arena(cache, source->arena);
+    }
+}
+
+static bool texts_equal(struct source_text a, struct source_text b) {
+    return a.form == b.form && a.op == b.op && text_equal(a.text, b.text) &&
+           (a.form != SOURCE_SCATTER || text_equal(a.values, b.values));
+}
+
+struct source *cache_source(struct cache *cache, const void *owner, struct source_text text,
+                            struct error *error) {
+    uint64_t hash = XXH3_64bits_withSeed(
+        text.values.start, text.values.length,
+        XXH3_64bits_withSeed(text.text.start, text.text.length, (uintptr_t)owner));
+    struct source **bucket = &cache->buckets[hash % SOURCE_BUCKETS], *source = *bucket;
+    while (source &&
+           (source->owner != owner || source->hash != hash || !texts_equal(source->text, text)))
+        source = source->same_bucket;
+    if (source) {
+        DL_DELETE(cache->by_use, source);
+    } else {
+        source = source_new(text, error);
+        if (!source)
+            return NULL;
+        source->owner = owner;
+        source->hash = hash;
+        cache->bytes += source->arena.bytes;
+        LL_PREPEND2(*bucket, source, same_bucket);
+    }
+    DL_APPEND(cache->by_use, source);
+    source->users++;
+    return source;
+}
+
+enum { OPTION_WORDS = 4 + sizeof(struct device_traits) / sizeof(int64_t), DESCRIPTION_WORDS = 2 };
+
+/* All that compiling depends on, but for the text and the numbers' values. Returns its end. */
+static int64_t *write_key(int64_t *key, int name_count, const struct operand *operands,
+                          const struct compile_options *options) {
+    key = mempcpy(key, options->traits, sizeof *options->traits);
+    *key++ = options->bounds << 2 | options->reproducible << 1 | options->is_frugal;
+    *key++ = options->first_statement;
+    *key++ = options->visited;
+    *key++ = options->count_count;
+    for (int i = 0; i < options->count_count; i++)
+        *key++ = options->counts[i];
+    for (const struct operand *operand = operands; operand < operands + name_count; operand++) {
+        const struct description *description = operand->description;
+        *key++ = (int64_t)operand->same_as << 6 | operand->is_number << 5 |
+                 operand->is_readable << 4 | operand->is_writable << 3 | operand->is_exposed << 2 |
+                 operand->is_argument << 1 | (description != NULL);
+        if (!description)
+            continue;
+        *key++ = (int64_t)description->layout.tile << 32 | description->layout.kind << 24 |
+                 description->order << 16 | description->dtype << 8 | description->shape.rank;
+        *key++ = description->pad;
+        for (int axis = 0; axis < description->shape.rank; axis++)
+            *key++ = description->shape.extent[axis];
+    }
+    return key;
+}
+
+static bool evaluate(const struct executable *executable, const struct operand *operands,
+                     struct arena *arena, struct scalar **values, struct error *error) {
+    const struct variables *variables = &executable->variables;
+    *values = arena_take(arena, 1 + (size_t)variables->count, sizeof **values, error);
+    for (int i = 1; *values && i <= variables->count && !variables->items[i].derive; i++)
+        (*values)[i] = operands[variables->items[i].detail].number;
+    return *values && variables_evaluate(variables, *values);
+}
+
+static struct executable *add(struct cache *cache, struct source *source,
+                              struct executable *executable, const int64_t *key, size_t key_bytes,
+                              struct error *error) {
+    if (!executable)
+        return NULL;
+    executable->key = arena_copy(&executable->arena, key, key_bytes, error);
+    executable->key_bytes = executable->key ? key_bytes : 0;
+    cache->bytes += executable->arena.bytes;
+    keep_executables(cache, source, MAX_EXECUTABLES - 1);
+    DL_PREPEND(source->executables, executable);
+    return executable->key ? executable : NULL;
+}
+
+struct executable *cache_executable(struct cache *cache, struct source *source,
+                                    const struct operands *operands,
+                                    const struct compile_options *options, struct arena *arena,
+                                    struct scalar **values, struct error *error) {
+    size_t words = OPTION_WORDS + (size_t)options->count_count;
+    for (const struct operand *operand = operands->of; operand < operands->of + source->name_count;
+         operand++)
+        words +=
+            1 + (operand->description ? DESCRIPTION_WORDS + (size_t)operand->description->shape.rank
+                                      : 0);
+    int64_t *key = arena_take(arena, words, sizeof *key, error);
+    if (!key)
+        return NULL;
+    size_t key_bytes =
+        (size_t)(write_key(key, source->name_count, operands->of, options) - key) * sizeof *key;
+    struct executable *executable;
+    DL_FOREACH (source->executables, executable) {
+        if (executable->key_bytes == key_bytes && memcmp(executable->key, key, key_bytes) == 0 &&
+            evaluate(executable, operands->of, arena, values, error))
+            break;
+    }
+    if (executable) {
+        cache->hits++;
+        DL_DELETE(source->executables, executable);
+        DL_PREPEND(source->executables, executable);
+    } else {
+        cache->misses++;
+        executable =
+            add(cache, source, compile(source, operands, options, error), key, key_bytes, error);
+        if (!executable || !evaluate(executable, operands->of, arena, values, error))
+            return NULL;
+    }
+    executable->users++;
+    return executable;
+}
+
+void cache_let_go(struct cache *cache, struct source *source, struct executable *executable) {
+    if (source)
+        source->users--;
+    if (executable)
+        executable->users--;
+    trim(cache, cache->byte_limit);
+}
+
+void cache_clear(struct cache *cache) {
+    trim(cache, 0);
+}

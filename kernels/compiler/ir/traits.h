@@ -1,0 +1,25 @@
+/* What the compiler and the choice of a scatter's strategy know of a device. */
+#pragma once
+
+#include "proto/options.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct device_traits {
+    /* For each op, a bit for each dtype that has a native atomic. */
+    unsigned atomic_dtypes[SCATTER_OP_COUNT];
+    /* Threads are few and caches private: there is ROUTE_OWNED for every op, ROUTE_TABLE for every
+     * op but set on up to `table_elements` elements, and no other route. */
+    bool owns_ranges;
+    /* Its FFT library takes only transforms whose elements are packed, one after another. */
+    bool dense_transforms;
+    bool runs_fourier;    /* it has STEP_FOURIER */
+    bool forces_strategy; /* by a setting */
+    int64_t table_elements;
+    size_t cache_bytes; /* of the last level */
+    size_t piece_bytes; /* in which a computed result goes to the host; a power of two */
+    double speed;       /* the work that it does in a nanosecond: see cost.h */
+    double slice_work;  /* a task with more is long, and takes turns with others */
+};

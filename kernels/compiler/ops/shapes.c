@@ -1,0 +1,136 @@
+/* The functions that tell an array's shape, or rearrange its elements. They store nothing. */
+#include "kernels/compiler/ops/axes.h"
+#include "kernels/compiler/ops/numbers.h"
+#include "kernels/compiler/ops/op.h"
+#include "kernels/compiler/ops/tuples.h"
+
+OP_FUNCTION(shape_of) {
+    const struct node *node = value_to_array(context, arguments[0]);
+    return node ? tuple_of_shape(context, node->shape) : NULL;
+}
+
+OP_FUNCTION(rank_of) {
+    const struct node *node = value_to_array(context, arguments[0]);
+    return node ? value_of_integer(context, node->shape->rank) : NULL;
+}
+
+/* Works out the one extent that may be negative. */
+static bool complete_shape(struct shape *shape, const struct shape *old, struct error *error) {
+    struct shape known = *shape;
+    int unknown = NO_AXIS;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->extent[axis] >= 0)
+            continue;
+        if (unknown != NO_AXIS)
+            return FAIL(error, ERROR_INVALID, "only one extent of a reshape can be -1");
+        unknown = axis;
+        known.extent[axis] = 1;
+    }
+    if (!shape_check(&known, error))
+        return false;
+    int64_t size = shape_size(old), rest = shape_size(&known);
+    if (unknown == NO_AXIS ? rest != size : rest == 0 || size % rest != 0)
+        return FAIL(error, ERROR_INVALID, "cannot reshape %s into %s", shape_format(old).string,
+                    shape_format(shape).string);
+    if (unknown != NO_AXIS)
+        shape->extent[unknown] = size / rest;
+    return true;
+}
+
+OP_FUNCTION(reshape) {
+    const struct node *node = value_to_array(context, arguments[0]);
+    struct shape shape;
+    if (arguments[1]->count == 0)
+        return REFUSE(context, "reshape needs a shape");
+    if (!node || !values_to_shape(context, arguments[1]->items, arguments[1]->count, &shape) ||
+        !complete_shape(&shape, node->shape, context->error))
+        return NULL;
+    return value_of_node(context, node_reshape(context, node, &shape));
+}
+
+OP_FUNCTION(transpose) {
+    const struct node *node = value_to_array(context, arguments[0]);
+    const struct value *given = arguments[1];
+    bool reverses = given->count == 0 || (given->count == 1 && given->items[0]->kind == VALUE_NONE);
+    struct shape axes = {0};
+    if (!node || (!reverses && !values_to_shape(context, given->items, given->count, &axes)))
+        return NULL;
+    int rank = node->shape->rank, order[MAX_RANK];
+    axis_set taken = 0;
+    for (int i = 0; i < rank && (reverses || axes.rank == rank); i++) {
+        int64_t axis = rank - 1 - i;
+        if (reverses || index_resolve(axes.extent[i], rank, &axis))
+            taken |= axis_bit(order[i] = (int)axis);
+    }
+    if (taken != axis_bit(rank) - 1 || (!reverses && axes.rank != rank))
+        return REFUSE(context, "expected each of %d axes once, found %s", rank,
+                      shape_format(&axes).string);
+    return value_of_node(context, node_transpose(context, node, order));
+}
+
+/* The place in the axis of the element that `shift` brings to the front. */
+static const struct node *new_front(struct context *context, const struct value *shift,
+                                    int64_t extent) {
+    const struct node *length = node_int64(context, extent);
+    if (shift->kind == VALUE_ARRAY)
+        return node_binary(context, FUNCTION_SUBTRACT, length,
+                           node_binary(context, FUNCTION_REMAINDER,
+                                       value_to_node(context, shift, DTYPE_INT64), length));
+    shift = number_apply(context, FUNCTION_REMAINDER, shift->scalar, scalar_of(extent));
+    return shift ? value_to_node(
+                       context,
+                       number_apply(context, FUNCTION_SUBTRACT, scalar_of(extent), shift->scalar),
+                       DTYPE_INT64)
+                 : NULL;
+}
+
+static const struct node *roll_axis(struct context *context, const struct node *node, int axis,
+                                    const struct value *shift) {
+    bool is_computed = shift->kind == VALUE_ARRAY && shift->node->shape->rank == 0 &&
+                       dtype_kind(shift->node->dtype) == KIND_INTEGER;
+    if (!is_computed && !value_is_integer(shift) &&
+        !value_expected(context, shift, "one integer as a shift"))
+        return NULL;
+    if (node->shape->extent[axis] <= 1)
+        return node;
+    const struct node *front = new_front(context, shift, node->shape->extent[axis]);
+    return front ? node_new(context, (struct node){NODE_ROLL, node->dtype, node->shape,
+                                                   .operand = {node, front}, .rolled_axis = axis})
+                 : NULL;
+}
+
+OP_FUNCTION(roll) {
+    const struct node *node = value_to_array(context, arguments[0]);
+    struct axis_list axes;
+    if (!node || !value_to_axes(context, arguments[2], node->shape->rank, &axes))
+        return NULL;
+    bool is_tuple = arguments[1]->kind == VALUE_TUPLE;
+    const struct value *const *shifts = is_tuple ? arguments[1]->items : arguments + 1;
+    int shift_count = is_tuple ? arguments[1]->count : 1,
+        count = shift_count == 1 ? axes.count : shift_count;
+    if (axes.count != 1 && axes.count != count)
+        return REFUSE(context, "%d shifts do not match %d axes", shift_count, axes.count);
+    for (int i = 0; node && i < count; i++)
+        node = roll_axis(context, node, axes.axis[i % axes.count], shifts[i % shift_count]);
+    return value_of_node(context, node);
+}
+
+struct op shape_ops[] = {
+    {"shape", "a", OP_ATTRIBUTE, .apply = shape_of},
+    {"ndim", "a", OP_ATTRIBUTE, .apply = rank_of},
+    {"size", "a", OP_ATTRIBUTE, .definition = "_product(a.shape)"},
+    {"T", "a", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "a.transpose()"},
+    {"reshape", "a, /, *shape", OP_METHOD | OP_MEMBER_ONLY, .apply = reshape},
+    {"transpose", "a, /, *axes", OP_METHOD | OP_MEMBER_ONLY, .apply = transpose},
+    {"roll", "a, shift, axis=None", 0,
+     .definition = "_roll(a.reshape(-1), shift, 0).reshape(a.shape) if axis == None else _roll(a, "
+                   "shift, axis)"},
+    {"fftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, 1)"},
+    {"ifftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, -1)"},
+    {"_roll", "a, shift, axis", .apply = roll},
+    {"_roll_halves", "x, axes, sign",
+     .definition =
+         "axes = _axes(axes, x.ndim); _require(x.ndim > 0, 'an array of 0 axes cannot be shifted');"
+         "_roll(x, (sign * (x.shape[k] // 2) for k in axes), axes)"},
+    {0},
+};
