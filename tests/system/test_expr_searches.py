@@ -82,13 +82,11 @@ def test_the_mask_may_be_a_target(client):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("b = flatnonzero(a) + 1", "must be the whole right side"),
-        ("b = nonzero(a)[0]", "must be the whole right side"),
-        ("b = nonzero(a)", "a name for each of 2 axes"),
-        ("b, c, d = nonzero(a)", "a name for each of 2 axes"),
+        ("b = nonzero(a)", "a name for each of 2 items"),
+        ("b, c, d = nonzero(a)", "a name for each of 2 items"),
         ("b, = nonzero(a[0, 0])", "use flatnonzero"),
-        ("b, c = a", "only be given the result of nonzero"),
-        ("b, c += nonzero(a)", "only be given the result of nonzero"),
+        ("b, c = a", "only be given a tuple"),
+        ("b, c += nonzero(a)", "only be given a tuple"),
         ("b, a[0] = nonzero(a)", "expected names alone"),
         ("b = flatnonzero(a, a)", "takes 1 argument"),
         ("b = flatnonzero(a); a[...] = 0; c = b.reshape(2, -1)", "statement 3"),
