@@ -2,11 +2,11 @@
 
     cxd -- python3 jax_update.py
 
-Both start from the same JAX arrays, on JAX's default device and the daemon's. Each is timed once,
-after compiling, since JAX takes seconds for this on a GPU.
+Both run within jax.jit. JAX's own is timed once, since it takes seconds on a GPU.
 """
 
 import os
+import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,10 +14,9 @@ from typing import Any
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leaves the daemon some memory
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-import cxclient
+import cxclient.jax
 
 SHAPE = (1000, 256)
 
@@ -37,26 +36,17 @@ def main() -> None:
         jax.device_put((np.zeros(SHAPE, complex), *places, updates))
     )
 
-    update = jax.jit(lambda grid, i, j, v: grid.at[i, j].set(v))
-    compiled = update.lower(zeros, rows, columns, values).compile()
-    expected, jax_time = timed(lambda: compiled(zeros, rows, columns, values))
+    def measure(update: Callable[..., Any], calls: int) -> tuple[Any, float]:
+        compiled = jax.jit(update).lower(zeros, rows, columns, values).compile()
+        runs = [timed(lambda: compiled(zeros, rows, columns, values)) for _ in range(calls)]
+        return runs[0][0], statistics.median(milliseconds for _, milliseconds in runs)
 
-    with cxclient.connect() as cx:
-        grid = cx.alloc("_grid", SHAPE)
-
-        def time_cxd(i: object, j: object, v: object) -> float:
-            grid.at[i, j].set(v)  # compiles the kernels
-            grid[...] = 0
-            _, milliseconds = timed(lambda: grid.at[i, j].set(v))
-            np.testing.assert_array_equal(jnp.from_dlpack(grid), expected)
-            return milliseconds
-
-        sent_time = time_cxd(rows, columns, values)
-        resident_time = time_cxd(cx.put("_i", rows), cx.put("_j", columns), cx.put("_v", values))
-        print(f"JAX on {zeros.device}, cxd on {grid.device}: the results are the same")
-    print(f"JAX                       {jax_time:10.3f} ms")
-    print(f"cxd, from the JAX arrays  {sent_time:10.3f} ms")
-    print(f"cxd, from resident copies {resident_time:10.3f} ms")
+    expected, jax_time = measure(lambda grid, i, j, v: grid.at[i, j].set(v), 1)
+    result, cxd_time = measure(lambda grid, i, j, v: cxclient.jax.at(grid)[i, j].set(v), 21)
+    np.testing.assert_array_equal(result, expected)
+    print(f"On {zeros.device} the results are the same")
+    print(f"JAX {jax_time:10.3f} ms")
+    print(f"cxd {cxd_time:10.3f} ms")
 
 
 if __name__ == "__main__":

@@ -173,8 +173,9 @@ CX_API cx_status cx_describe(cx_connection *connection, const char *name);
  * time, source and assembly (bools) and arch (text). */
 CX_API cx_status cx_explain(cx_connection *connection, const char *method, const cx_field *fields,
                             const cx_field *arguments, unsigned flags);
-/* These four send `hello`, `list`, `status` and `trace`; cx_reply has the answer. */
+/* These send `hello`, `functions`, `list`, `status` and `trace`; cx_reply has the answer. */
 CX_API cx_status cx_hello(cx_connection *connection);
+CX_API cx_status cx_functions(cx_connection *connection);
 CX_API cx_status cx_list(cx_connection *connection, unsigned flags);
 CX_API cx_status cx_counters(cx_connection *connection);
 CX_API cx_status cx_trace(cx_connection *connection, bool enable);

@@ -27,6 +27,8 @@ struct access {
     X(pop, cuCtxPopCurrent_v2, void **context)                                                  \
     X(synchronize, cuCtxSynchronize, void)                                                      \
     X(download, cuMemcpyDtoH_v2, void *host, const void *address, size_t bytes)                 \
+    X(copy, cuMemcpyDtoDAsync_v2, void *to, const void *from, size_t bytes, void *stream)       \
+    X(wait, cuStreamSynchronize, void *stream)                                                  \
     X(import, cuMemImportFromShareableHandle, uint64_t *allocation, intptr_t handle, int type)  \
     X(drop, cuMemRelease, uint64_t allocation)                                                  \
     X(reserve, cuMemAddressReserve, void **address, size_t bytes, size_t alignment, void *near, \
@@ -128,6 +130,14 @@ void cuda_leave(int ordinal) {
 
 bool cuda_download(void *host, const void *device, size_t bytes, struct error *error) {
     return check(driver.download(host, device, bytes), "read a tensor", error);
+}
+
+bool cuda_copy(void *to, const void *from, size_t bytes, void *stream, struct error *error) {
+    return check(driver.copy(to, from, bytes, stream), "copy a tensor", error);
+}
+
+bool cuda_wait(void *stream, struct error *error) {
+    return check(driver.wait(stream), "finish a copy", error);
 }
 
 static bool map_allocation(int ordinal, uint64_t allocation, size_t bytes, void **address,

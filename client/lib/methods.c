@@ -156,6 +156,10 @@ cx_status cx_hello(cx_connection *connection) {
     return call(connection, (struct request){.method = "hello"});
 }
 
+cx_status cx_functions(cx_connection *connection) {
+    return call(connection, (struct request){.method = "functions"});
+}
+
 cx_status cx_describe(cx_connection *connection, const char *name) {
     const cx_field *fields = CX_FIELDS(cx_text("name", name));
     return call(connection, (struct request){.method = "describe", .fields = fields});

@@ -250,3 +250,45 @@ bool tensor_gather(const DLTensor *tensor, char *destination, struct error *erro
     cuda_leave(tensor->device.device_id);
     return done;
 }
+
+bool tensor_is_dense(const DLTensor *tensor) {
+    struct data data;
+    struct block block = {0};
+    struct error ignored;
+    return read_tensor(tensor, &data, &block, &ignored) && (data.length == 0 || is_one_run(&block));
+}
+
+static bool copy_pair(const DLTensor *const *pair, DLDevice device, void *stream,
+                      struct error *error) {
+    struct data to, from;
+    if (!tensor_describe(pair[0], &to, error) || !tensor_describe(pair[1], &from, error))
+        return false;
+    char *starts[2];
+    for (int i = 0; i < 2; i++) {
+        if (!tensor_is_dense(pair[i]) || to.length != from.length ||
+            memcmp(&pair[i]->device, &device, sizeof device) != 0)
+            return FAIL(error, ERROR_INVALID, "a copy takes dense tensors of one size and device");
+        starts[i] = (char *)pair[i]->data + pair[i]->byte_offset;
+    }
+    if (to.length == 0)
+        return true;
+    if (!is_on_host(device))
+        return cuda_copy(starts[0], starts[1], to.length, stream, error);
+    memcpy(starts[0], starts[1], to.length);
+    return true;
+}
+
+bool tensors_copy(const DLTensor *const *pairs, size_t count, void *stream, struct error *error) {
+    DLDevice device = pairs[0]->device;
+    bool on_gpu = !is_on_host(device), done = true;
+    if (on_gpu && !cuda_enter(device.device_id, error))
+        return false;
+    for (size_t i = 0; done && i < count; i++)
+        done = copy_pair(pairs + 2 * i, device, stream, error);
+    if (!on_gpu)
+        return done;
+    struct error ignored;
+    done = cuda_wait(stream, done ? error : &ignored) && done;
+    cuda_leave(device.device_id);
+    return done;
+}

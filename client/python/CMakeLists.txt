@@ -1,7 +1,9 @@
-# The package cxclient. pip builds this folder alone, so that it needs none of the daemon's
-# libraries. The whole project builds it too, where Python has its headers, into build/python.
-if(SKBUILD)
+# The package cxclient. For the client alone pip builds only this folder, which needs none of the
+# daemon's libraries. The whole project builds it where Python has its headers, into build/python.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_minimum_required(VERSION 3.22)
+  set(wheel_parts client)
+  include(../../packaging/wheel/needs.cmake)
   project(cxclient LANGUAGES C)
   set(CMAKE_C_STANDARD 11)
   set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -14,6 +16,7 @@ if(SKBUILD)
   find_library(MSGPACK_LIBRARY NAMES libmsgpack-c.a libmsgpackc.a REQUIRED)
   add_subdirectory(../../proto proto)
   add_subdirectory(../lib lib EXCLUDE_FROM_ALL)
+  add_custom_target(wheel_contents DEPENDS python_module)
 else()
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   if(NOT Python_FOUND)
@@ -21,7 +24,8 @@ else()
   endif()
 endif()
 
-add_library(python_module MODULE native/capsules.c native/module.c native/values.c)
+add_library(python_module MODULE native/capsules.c native/module.c native/tensors.c
+                                 native/values.c)
 target_include_directories(python_module SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_link_libraries(python_module PRIVATE cxclient_objects)
 target_link_options(python_module PRIVATE
@@ -31,6 +35,7 @@ set_target_properties(python_module PROPERTIES OUTPUT_NAME _native PREFIX "" SUF
                                                LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
+  set_property(TARGET python_module PROPERTY INSTALL_RPATH $ORIGIN/lib)
   install(TARGETS python_module DESTINATION cxclient)
 else()
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cxclient cxclient/*.py*)

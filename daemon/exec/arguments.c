@@ -59,7 +59,8 @@ static bool read_value(struct request *request, const msgpack_object *value,
                        struct argument *argument, struct error *error) {
     if (value->type == MSGPACK_OBJECT_STR) {
         argument->kind = ARGUMENT_RESIDENT;
-        return reference_read(request, (struct text){value->via.str.ptr, value->via.str.size},
+        struct text text = {value->via.str.ptr, value->via.str.size};
+        return reference_read(request, text_before_type(text, &argument->assumed),
                               &argument->resident, error);
     }
     argument->kind = ARGUMENT_SCALAR;

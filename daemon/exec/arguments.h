@@ -13,6 +13,7 @@ struct sent_array {
 struct argument {
     struct text name;
     enum argument_kind kind;
+    struct text assumed; /* a resident array's dtype and shape, as in `:int64(2, 3)`; or empty */
     union {
         struct scalar scalar;
         struct sent_array *sent;

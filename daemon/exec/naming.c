@@ -19,6 +19,13 @@ bool text_has_owner(struct text text) {
     return text.length > 0 && memchr(text.start, '@', text.length) != NULL;
 }
 
+struct text text_before_type(struct text text, struct text *type) {
+    const char *colon = text.length > 0 ? memchr(text.start, ':', text.length) : NULL;
+    size_t length = colon ? (size_t)(colon - text.start) : text.length;
+    *type = (struct text){colon, text.length - length};
+    return (struct text){text.start, length};
+}
+
 /* For a text that names an owner. */
 static bool split(struct text text, struct text *name, struct principal *owner,
                   struct error *error) {
@@ -53,8 +60,9 @@ static struct question *add_question(struct request *request, struct principal u
 static bool note_login(struct request *request, const msgpack_object *value, struct error *error) {
     if (!value || value->type != MSGPACK_OBJECT_STR)
         return true;
-    struct text text = {value->via.str.ptr, value->via.str.size};
-    struct text name;
+    struct text name, type;
+    struct text text =
+        text_before_type((struct text){value->via.str.ptr, value->via.str.size}, &type);
     struct principal owner;
     if (!text_has_owner(text) || !split(text, &name, &owner, error) || owner.has_id)
         return true;

@@ -14,6 +14,9 @@ bool naming_await_logins(struct request *request, continuation *next, struct err
 /* Whether the text has the form `name@user`. */
 bool text_has_owner(struct text text);
 
+/* Splits `name:type`. `type` starts at the colon, and is empty without one. */
+struct text text_before_type(struct text text, struct text *type);
+
 /* The session's own array of that name. */
 struct reference reference_to_own(struct session *session, struct text name);
 /* Reads `name` or `name@user`, from a field that `naming_await_logins` has seen. */

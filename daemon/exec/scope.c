@@ -44,7 +44,8 @@ static bool open_name(struct scope *scope, const struct arguments *arguments, in
     struct lock *lock = entry->locks->prev;
     lock->operand = lock->operand ? lock->operand : operand;
     operand->same_as = (int)(lock->operand - scope->operands.of);
-    scope->names[name] = (struct resident){entry, reference.spelling, NULL};
+    scope->names[name] = (struct resident){entry, reference.spelling,
+                                           argument ? argument->assumed : text_of(""), NULL};
     return true;
 }
 
@@ -116,6 +117,16 @@ static bool find_device(const struct request *request, int *device, struct error
     return true;
 }
 
+static bool check_assumed(const struct resident *resident, const struct description *description,
+                          struct error *error) {
+    char type[sizeof(struct shape_text) + MAX_NAME_LENGTH];
+    stpcpy(stpcpy(stpcpy(type, ":"), dtype_names[description->dtype]),
+           shape_format(&description->shape).string);
+    return text_is(resident->assumed, type) ||
+           FAIL(error, ERROR_INVALID, "%s has been replaced: it is now %s",
+                quote(resident->spelling).string, type + 1);
+}
+
 bool scope_compile(struct request *request, struct error *error) {
     struct scope *scope = request->scope;
     const struct credentials *caller = &request->session->credentials;
@@ -130,6 +141,10 @@ bool scope_compile(struct request *request, struct error *error) {
         operand->is_readable = entry_array(entry) && entry_allows(entry, caller, ACCESS_READ);
         operand->is_writable = request->trial || entry_allows(entry, caller, ACCESS_WRITE);
         operand->is_exposed = operand->buffer && operand->buffer->exposed;
+        if (operand->is_readable && scope->names[name].assumed.length &&
+            scope->options.first_statement == 0 &&
+            !check_assumed(&scope->names[name], operand->description, error))
+            return false;
     }
     return find_device(request, &device, error) &&
            task_compile(request_new_task(request, device), scope->source, &scope->operands,
@@ -271,7 +286,8 @@ static bool retry_frugally(struct request *request, struct error *error) {
     return request->scope->again(request, error);
 }
 
-bool scope_await(struct request *request, continuation *again, continuation *next, struct error *error) {
+bool scope_await(struct request *request, continuation *again, continuation *next,
+                 struct error *error) {
     struct scope *scope = request->scope;
     scope->again = again;
     scope->next = next;

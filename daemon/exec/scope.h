@@ -11,7 +11,7 @@ struct scope {
     struct source *source;
     struct resident {
         struct entry *entry; /* NULL for a local name, or an argument with a value of its own */
-        struct text spelling;
+        struct text spelling, assumed;
         const struct description
             *next_description; /* of a local name that outlasts its executable */
     } * names;
@@ -36,7 +36,8 @@ bool scope_bind(struct request *request, void *destination, struct error *error)
 
 /* Runs the task, and then `next`, unless that is NULL. But `again` is to compile anew if a shape
  * depended on data, or if memory was short and less will do. */
-bool scope_await(struct request *request, continuation *again, continuation *next, struct error *error);
+bool scope_await(struct request *request, continuation *again, continuation *next,
+                 struct error *error);
 
 /* Fails with the reason if the task, which has run, was refused. */
 bool scope_check_outcome(struct request *request, struct error *error);

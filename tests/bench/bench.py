@@ -49,6 +49,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     for flag, choices, default in (
         ("groups", groups, ",".join(DEFAULT_GROUPS)),
         ("jobs", [*jobs.FAMILIES, *jobs.NAMES], "all"),
+        ("forms", jobs.FORMS, "all"),
         ("patterns", [case.pattern.name for case in CASES], "all"),
         ("dtypes", [case.dtype for case in CASES], "all"),
         ("ops", [case.op for case in CASES], "all"),
@@ -216,7 +217,9 @@ def run(options: argparse.Namespace, cases: Sequence[Case]) -> bool:
             )
             right &= arrays.run(choice, pool, record.save)
     if "jobs" in options.groups:
-        right &= jobs.run(options.jobs, options.device, options.peers, options.shrink, record.save)
+        right &= jobs.run(
+            options.jobs, options.forms, options.device, options.peers, options.shrink, record.save
+        )
     if "picker" in options.groups:
         picker.run(options.device, options.power, record.save)
     if options.service_groups:

@@ -15,7 +15,7 @@ enum { DEVICES = 2, EXPORTING_DEVICE = 1, MAX_RANGES = 16 };
 
 /* For the tests. `mock_held` counts contexts, handles, ranges and mappings. If `mock_fuse` is N,
  * the Nth call that takes something fails. */
-int64_t mock_faults, mock_held, mock_fuse, mock_downloads, mock_downloaded_bytes;
+int64_t mock_faults, mock_held, mock_fuse, mock_downloads, mock_downloaded_bytes, mock_copied_bytes;
 void *mock_shadow(CUdeviceptr address);
 
 static bool is_started, is_idle;
@@ -197,6 +197,33 @@ CUresult cuMemcpyDtoH(void *host, CUdeviceptr address, size_t bytes) {
     memcpy(host, mock_shadow(address), bytes);
     mock_downloads++;
     mock_downloaded_bytes += (int64_t)bytes;
+    return CUDA_SUCCESS;
+}
+/* It lands only when its stream is awaited, as the latest moment that a real one may. */
+static struct {
+    void *to, *from;
+    size_t bytes;
+    CUstream stream;
+} queued;
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ATTEMPT(current && !queued.to && mock_shadow(to) && mock_shadow(from) &&
+            range_of(to + bytes - 1) == range_of(to) &&
+            range_of(from + bytes - 1) == range_of(from));
+    queued.to = mock_shadow(to);
+    queued.from = mock_shadow(from);
+    queued.bytes = bytes;
+    queued.stream = stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    REQUIRE(current);
+    if (queued.to && queued.stream == stream) {
+        memcpy(queued.to, queued.from, queued.bytes);
+        mock_copied_bytes += (int64_t)queued.bytes;
+        queued.to = NULL;
+    }
     return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -26,7 +26,7 @@ CPU, CUDA = 1, 2
 
 
 def assert_same(got, expected):
-    np.testing.assert_array_equal(got, expected, strict=True)
+    np.testing.assert_array_equal(np.asarray(got), np.asarray(expected), strict=True)
 
 
 def start_python(code, socket):

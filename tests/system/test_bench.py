@@ -35,6 +35,14 @@ def test_every_array_row_is_right_and_reaches_the_tables(tmp_path):
         assert f"| {row['ms']:.3f} |" in line
 
 
+def test_every_job_is_right_in_every_form(tmp_path):
+    saved = tmp_path / "run.json"
+    words = ["--device", "cpu", "--groups", "jobs", "--shrink", 16, "--no-peers", "--json", saved]
+    bench(*words, "--jobs", "sense-192,split-128,clean,gate-2-middle,correlator")
+    rows = json.loads(saved.read_text())["jobs"]
+    assert [list(row["cxd"]) for row in rows] == [["text", "fused", "plain"]] * 5
+
+
 def test_a_row_with_the_wrong_checksums_fails_alone(tmp_path):
     facts = {"nx": 64, "ny": 64, "nz": 64, "checksums": [[554.6, 484.5]] * 6}
     (tmp_path / "npb").mkdir()

@@ -56,6 +56,16 @@ def check_input(cx, to_device):
     assert_same(cx.fetch("v", v=values[5::3, 1:].T), VALUES[5::3, 1:].T)
     assert_same(cx.fetch("v[i]", v=values.imag, i=rows[1:]), VALUES.imag[ROWS[1:]])
     large = np.arange(1 << 20).reshape(8, -1)
+    a, tensor = cx.put("_a", large), to_device(large)
+    before = cx.status()["devices"][0]["uploaded_bytes"]
+    for _ in range(3):
+        late = tensor
+        for _ in range(300):  # so that the stream is still at work
+            late = late + 1
+        a.at[...].add(late)
+    result = a - 3 * cx.asarray(late.T).T
+    assert_same(result, large)
+    assert cx.status()["devices"][0]["uploaded_bytes"] - before < 1000
     assert_same(np.asarray(cx.put("_a", to_device(large))), large)
     assert_same(cx.fetch("v", v=to_device(large)[:, 9]), large[:, 9])
 
@@ -108,7 +118,27 @@ def jax_is_input(cx):
     check_input(cx, jax.device_put)
 
 
-CHECKS = [torch_shares, torch_is_input, cupy_shares, cupy_is_input, jax_imports, jax_is_input]
+def jax_updates(cx):
+    import jax
+
+    import cxclient.jax
+
+    update = jax.jit(lambda x, v: cxclient.jax.at(x * 2)[ROWS - 300].add(v + 1j) * 2)
+    expected = VALUES * 2
+    np.add.at(expected, ROWS, 1j)
+    for _ in range(3):
+        assert_same(update(jax.device_put(VALUES), 0), expected * 2)
+
+
+CHECKS = [
+    jax_updates,
+    torch_shares,
+    torch_is_input,
+    cupy_shares,
+    cupy_is_input,
+    jax_imports,
+    jax_is_input,
+]
 COMMANDS = {check.__name__: [__file__, check.__name__] for check in CHECKS} | {
     "jax_example": [ROOT / "client/examples/jax_update.py"]
 }

@@ -112,6 +112,21 @@ def test_tensors_on_a_gpu_are_read_with_any_strides(cx, driver):
     check_any()
 
 
+def test_a_tensor_on_the_daemons_gpu_never_passes_through_the_host(cx, driver):
+    capsule = cx.put("a", VALUES).__dlpack__()
+    rows = [Producer(row, VALUES, tensor_in(capsule).data, OURS) for row in VALUES[:3]]
+    before = count(driver, "downloads"), count(driver, "copied_bytes")
+    b, kept = cx.put("b", rows[0], layout="planar"), cx.asarray(rows[1])
+    with cx.batch():
+        for row in rows:
+            b.at[:].add(row)
+    b += rows[0]
+    cx.eval("b += x", b=b, x=rows[1])
+    assert_same(b + rows[2] - kept, 3 * VALUES[0] + VALUES[1] + 2 * VALUES[2])
+    after = count(driver, "downloads"), count(driver, "copied_bytes")
+    assert after == (before[0], before[1] + 8 * VALUES[0].nbytes)
+
+
 def test_a_client_that_cannot_use_the_gpu_is_told_why(cx, daemon, monkeypatch):
     cx.put("a", VALUES[0, 0])
     monkeypatch.setenv("LD_LIBRARY_PATH", str(MOCK.parent))

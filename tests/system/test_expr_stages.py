@@ -98,7 +98,9 @@ def test_temporaries_are_few_and_shared():
         client.eval("b = " + " + ".join(["max(abs(fft(a))) + sum(a)"] * 12))
         assert_near(client.fetch("a"), a, ulps=64)
         assert client.fetch("sum(ones((2**9, 2**11), complex))") == 2**20
-        error = refusal(client.fetch, "sum(" + " + ".join(f"cumsum(a + {k}, 0)" for k in range(6)) + ")")
+        error = refusal(
+            client.fetch, "sum(" + " + ".join(f"cumsum(a + {k}, 0)" for k in range(6)) + ")"
+        )
         assert error.kind == "no_memory"
 
 

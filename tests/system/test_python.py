@@ -45,8 +45,9 @@ def test_a_handle_shows_the_array_that_has_its_name(cx):
 def test_subscripts(cx, key):
     a, expected = cx.put("a", VALUES), VALUES.copy()
     got = a[key]
-    assert type(got) is type(expected[key])
+    assert (got.shape, got.dtype) == (expected[key].shape, expected.dtype)
     assert_same(got, expected[key])
+    assert_same(a.at[key].get(), expected[key])
     values = np.arange(got.size).reshape(got.shape) * 1j
     a[key] = expected[key] = values
     a.at[key].add(values)
@@ -143,12 +144,89 @@ def test_results_are_the_callers_own(cx):
     assert (first.sum(), second[-1]) == (6, 50000)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "cx.eval('a[i] = 1', i=[9], mode='drop')",
+        "cx.scatter('add', 'a[i]', '1', i=[0], reproducable=True)",
+        "cx.fetch('sum(a, axis=0)  # n', n=1)",
+        "cx.fetch('sum(a, axis=0)', axis=1)",
+        "cx.fetch('sum(a).real', real=1)",
+        "cx.fetch('sum(a)', sum=1)",
+    ],
+)
+def test_a_keyword_that_the_text_does_not_use_is_refused(cx, code):
+    cx.alloc("a", 3)
+    with pytest.raises(TypeError, match="does not use the argument"):
+        exec(code)
+    assert not cx.fetch("a").any()
+
+
+def test_args_may_hold_more_than_is_used(cx):
+    assert cx.fetch("bounds + n", args={"bounds": 1, "n": 5, "spare": object()}, n=2) == 3
+    assert cx.fetch("args", args=4) == 4
+
+
+def test_a_view_is_an_argument_that_cannot_be_written(cx):
+    a = cx.put("a", np.arange(4))
+    cx.eval("b = x * (\n y)", x=a[1:], y=a[:3] + 1)
+    assert list(cx["b"]) == [1, 4, 9]
+    for text in ("x += 1", "b = 1; x[0] = 1", "add.at(x, [0], 1)", "b, x = nonzero(ones((1, 1)))"):
+        with pytest.raises(ValueError, match="'x' is a view"):
+            cx.eval(text, x=a[1:])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "cx.fetch('sum(x)', x=m)",
+        "cx.put('b', m)",
+        "cx.put('b', [m, m])",
+        "cx.asarray(m)",
+        "a[:] = m",
+        "a[1] = np.ma.masked",
+        "a += m",
+        "a * m",
+        "a.at[:].add(m)",
+        "a[m.real.astype(int)]",
+        "cxclient.fuse(np.add)(a, m)",
+    ],
+)
+def test_a_masked_array_is_refused(cx, code):
+    names = {"cx": cx, "a": cx.alloc("a", 3), "m": np.ma.array([1 + 1j, 999, 2], mask=[0, 1, 0])}
+    with pytest.raises(TypeError, match="masked"):
+        exec(code, globals(), names)
+
+
+@pytest.mark.parametrize(
+    "value", [2**40, np.int64(2**40), np.uint32(2**31), [2**40], (-(2**31) - 1,)]
+)
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[:1] = v",
+        "a[::-1][[0]] = v",
+        "(a + 1)[:1] = v",
+        "a.at[[0]].set(v)",
+        "cx.put('a[:1]', v)",
+        "cx.put('b', v, 'int32')",
+    ],
+)
+def test_an_integer_that_does_not_fit_is_refused(cx, code, value):
+    a = cx.alloc("a", 2, "int32")
+    with pytest.raises(OverflowError):
+        exec(code, {"cx": cx, "a": a, "v": value})
+    assert (list(cx), list(a)) == (["a"], [0, 0])
+
+
 def test_no_value_becomes_text(cx):
     a = cx.put("a", np.arange(3))
     text = "0] = 9; b = a[0"
     for key in (text, slice(text), (0, text), [text]):
         with pytest.raises(TypeError):
             a[key] = 1
+        with pytest.raises((TypeError, IndexError)):
+            a[key]
     with pytest.raises(TypeError):
         a[0] = "a"
     with pytest.raises(cxclient.InvalidError, match="not a name"):
@@ -223,6 +301,8 @@ def test_convert_checkpoint_and_reports(tmp_path):
         b = a.convert(into="b", layout="planar", dtype="complex64")
         assert_same(b[...], VALUES.astype("c8"))
         assert (a.checkpoint(), cx.checkpoint()) == (1, 0)
+        assert cx.checkpoint(a, cx.put("c", 1, durable=True)) == 1
+        cx.free("c")
         a[...] = 0
         a.accept(restore=True)
         assert_same(a[...], VALUES)

@@ -11,7 +11,7 @@ import pytest
 
 from harness import BIN_DIR, MOCK_FLAGS, Daemon
 from mocking import holding
-from package import assert_same, cxclient, run_python, start_python
+from package import cxclient, run_python, start_python
 from watching import await_value
 
 CXD = BIN_DIR / "cxd"
@@ -38,17 +38,36 @@ def interrupt_when(look):
     threading.Thread(target=interrupt).start()
 
 
-@pytest.mark.parametrize("length", [3, 100000])
-def test_ctrl_c_ends_a_wait_and_the_request_still_runs(held, control, length):
-    cx, queued = held
-    a, v = cx.alloc("a", length, int), np.arange(length)
-    for times, call in enumerate([lambda: cx.eval("a += v", v=v), lambda: a[:]]):
-        cx.fetch("a")
-        with holding(control):
-            interrupt_when(lambda: queued() > 0)
-            with pytest.raises(KeyboardInterrupt):
-                call()
-        assert_same(cx.fetch("a + v", v=-v * times), v - v * times)
+ENDLESS = "sum(cos(x[:, None] * x))"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "cx.fetch(ENDLESS)",
+        "cx.eval('a += ' + ENDLESS)",
+        "float(np.sum(np.cos(x[:, None] * x)))",
+        "a[...] = np.sum(np.cos(x[:, None] * x))",
+        "with cx.batch(): cx.eval('a += ' + ENDLESS); a += 1",
+    ],
+)
+def test_ctrl_c_cancels_and_changes_nothing(client, daemon, code):
+    with cxclient.connect(daemon.socket) as cx:
+        x, a = cx.put("x", np.arange(1e6)), cx.put("a", 1.0)
+        kept = cx.asarray(2.0)
+        interrupt_when(lambda: any("cos" in job["text"] and job["done"] for job in cx.jobs()))
+        with pytest.raises(KeyboardInterrupt):
+            exec(code, globals(), {"cx": cx, "x": x, "a": a})
+        assert (a + kept, cx.jobs()) == (3, [])
+
+
+def test_a_job_is_cancelled_while_its_thread_waits(client, daemon):
+    with cxclient.connect(daemon.socket) as cx, concurrent.futures.ThreadPoolExecutor(1) as pool:
+        cx.put("x", np.arange(1e6))
+        result = pool.submit(cx.fetch, ENDLESS)
+        await_value(lambda: [job["text"] for job in cx.jobs()], [ENDLESS])
+        assert cx.cancel(cx.jobs()[0]["id"])
+        assert isinstance(result.exception(), cxclient.AbortedError)
 
 
 def test_ctrl_c_ends_a_batch_whose_socket_is_full(held, control):
@@ -70,7 +89,8 @@ def test_ctrl_c_ends_a_batch_whose_socket_is_full(held, control):
         interrupt_when(is_stuck)
         with pytest.raises(KeyboardInterrupt):
             flood()
-    assert set(a) in ({len(sent)}, {len(sent) - 1})
+    assert len(set(a)) == 1
+    assert a[0] < len(sent) - 1
 
 
 def test_a_signal_handler_cannot_enter_a_call_in_progress(held, control):
@@ -150,10 +170,19 @@ def test_private_says_why_there_is_no_daemon(monkeypatch, tmp_path):
         cxclient.private().__enter__()
 
 
-def test_a_private_daemon_ends_with_a_killed_program():
-    code = "with cxclient.private(device='cpu') as cx:\n print(cx.socket)\n input()"
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "work", ["input()", f"cx.fetch('{ENDLESS}')", f"cx.eval('x += {ENDLESS}')"]
+)
+def test_a_private_daemon_ends_with_its_program(work, ending):
+    code = f"""
+with cxclient.private(device='cpu') as cx:
+    cx.eval('x = arange(1e6)')
+    print(cx.socket)
+    {work}"""
     with start_python(code, socket="") as process:
         socket = process.stdout.readline().strip()
-        assert os.path.exists(socket)
-        process.kill()
+        with cxclient.connect(socket) as cx:
+            await_value(lambda: len(cx.jobs()), int(work != "input()"))
+        process.send_signal(ending)
     await_value(lambda: os.path.exists(os.path.dirname(socket)), False)

@@ -3,10 +3,10 @@
 with cxclient.connect() as cx:
     grid = cx.alloc("grid", 4)
     grid.at[[2, 0, 2]].add(1 + 2j)
-    print(cx.fetch("abs(grid) * s", s=0.5))
+    print(abs(grid) * 0.5)
 """
 
-from cxclient._array import Array, Updates, View
+from cxclient._array import Array
 from cxclient._client import Client, connect
 from cxclient._errors import (
     AbortedError,
@@ -16,6 +16,7 @@ from cxclient._errors import (
     DisconnectedError,
     Error,
     ExistsError,
+    HostCopyWarning,
     InterruptedArrayError,
     InvalidError,
     LimitError,
@@ -24,7 +25,12 @@ from cxclient._errors import (
     UnconfirmedError,
     UnsupportedError,
 )
+from cxclient._fuse import fuse
+from cxclient._nufft import nufft1, nufft2, nufft_finish, nufft_spread
 from cxclient._private import private
+from cxclient._updates import Updates
+
+View = Array
 
 __all__ = [
     "AbortedError",
@@ -36,6 +42,7 @@ __all__ = [
     "DisconnectedError",
     "Error",
     "ExistsError",
+    "HostCopyWarning",
     "InterruptedArrayError",
     "InvalidError",
     "LimitError",
@@ -46,5 +53,10 @@ __all__ = [
     "Updates",
     "View",
     "connect",
+    "fuse",
+    "nufft1",
+    "nufft2",
+    "nufft_finish",
+    "nufft_spread",
     "private",
 ]

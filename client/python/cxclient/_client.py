@@ -4,31 +4,46 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import operator
 import os
-import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from cxclient import _native
-from cxclient._array import Array, View
-from cxclient._errors import DisconnectedError, InvalidError
-from cxclient._values import Bounds, Op, bounds_flag, capsule_of, is_number, storage_options
+from cxclient import _native, _operations
+from cxclient._array import Array, reachable, wrap
+from cxclient._errors import InvalidError
+from cxclient._namespace import MainNamespace
+from cxclient._session import Session
+from cxclient._storage import UNNAMED
+from cxclient._symbolic import concrete
+from cxclient._text import names_in
+from cxclient._transfer import Arguments, is_on_gpu, stage, upload
+from cxclient._values import (
+    Bounds,
+    Op,
+    bounds_flag,
+    capsule_of,
+    cast,
+    may_wrap,
+    storage_options,
+    unmasked,
+)
 
 Result = TypeVar("Result")
 
-_FIRST_ROOM = 128 << 10  # a larger result takes one more round trip, which tells its size
+_PLAIN = (bool, int, float, complex)
 
-_clients: weakref.WeakSet[Client] = weakref.WeakSet()
+_clients: weakref.WeakKeyDictionary[Client, None] = weakref.WeakKeyDictionary()  # oldest first
 
 
 def _after_fork() -> None:
     for client in _clients:
-        client._start_afresh()
+        client._session.start_afresh()
 
 
 os.register_at_fork(after_in_child=_after_fork)
@@ -39,57 +54,80 @@ def connect(socket: str | os.PathLike[str] | None = None) -> Client:
     return Client(socket)
 
 
+def open_clients() -> builtins.list[Client]:
+    """The newest first."""
+    return [client for client in builtins.list(_clients)[::-1] if not client._session.closed]
+
+
+def shared_client(socket: str | None) -> Client:
+    return next((each for each in open_clients() if each.socket == socket), None) or Client(socket)
+
+
 class Client:
     """A connection to cxd. Threads take turns on it, and a forked child gets one of its own."""
 
     def __init__(self, socket: str | os.PathLike[str] | None = None) -> None:
         given = os.environ.get("CXD_SOCKET") or None if socket is None else socket
         self.socket = None if given is None else os.fspath(given)
-        self._closed = False
-        self._start_afresh()
-        self._link: _native.Link | None = self._connect()
-        _clients.add(self)
-
-    def _start_afresh(self) -> None:
-        self._lock = threading.RLock()
-        self._link = None
-        self._write_flags = 0
-
-    def _connect(self) -> _native.Link:
-        if self._closed:
-            raise DisconnectedError("the client is closed")
-        if self.socket is None:
-            return _native.connect()
-        return _native.connect(os.fsencode(self.socket))
+        self._session = Session(self.socket)
+        _clients[self] = None
 
     def _call(self, function: Callable[..., Result], *arguments: object) -> Result:
-        with self._lock:
-            if self._link is None:
-                self._link = self._connect()
-            return function(self._link, *arguments)
+        with self._session.lock:
+            self._session.settle()
+            return self._session.call(function, *arguments)
 
     def _request(self, method: str, *words: str, flags: int = 0, **fields: object) -> Any:
         return self._call(_native.request, method, fields, flags, *words)
 
-    def _write(self, method: str, arguments: dict[str, object], flags: int, *words: str) -> Any:
-        fields = self._bind(arguments)
-        with self._lock:
-            return self._call(_native.request, method, fields, flags | self._write_flags, *words)
+    def _free_spares(self, even_mapped: bool = False) -> None:
+        with self._session.lock:
+            self._session.flush(wait=True)
+            self._session.free_spares(lambda spare: even_mapped or not spare.tensor)
 
-    def _bind(self, arguments: dict[str, object]) -> dict[str, object]:
-        return {name: self._argument(value) for name, value in arguments.items()}
-
-    def _argument(self, value: object) -> object:
-        if isinstance(value, Array):
-            return self._name_of(value)
-        return value if isinstance(value, str) or is_number(value) else _capsule_of(value)
+    def _bind(
+        self, used: frozenset[str], written: Iterable[str], args: Any, keywords: dict[str, Any]
+    ) -> Arguments:
+        """Sends what was put off. Views are passed as copies."""
+        session = self._session
+        if args is not None and not isinstance(args, Mapping):
+            args, keywords = None, keywords | {"args": args}
+        if not used.issuperset(keywords):
+            raise TypeError(f"the text does not use the argument {min(keywords.keys() - used)!r}")
+        values = (
+            {name: args[name] for name in args if name in used} | keywords if args else keywords
+        )
+        device, has_tensors = None, False
+        for name, value in values.items():
+            if type(value) is not Array:
+                has_tensors = has_tensors or (type(value) not in _PLAIN and is_on_gpu(value))
+                continue
+            values[name] = array = reachable(self, value)
+            if array._layout and name in written:
+                raise InvalidError(
+                    f"{name!r} is a view: to write it, subscript its array in the text"
+                )
+            values[name] = array.copy() if array._layout else array
+        if has_tensors:
+            arrays = (value for value in values.values() if type(value) is Array)
+            device = session.only_device() or next((array.device for array in arrays), None)
+        session.before_write()
+        arguments = Arguments(session, device)
+        for name, value in values.items():
+            if type(value) in _PLAIN:
+                arguments.fields[name] = value
+            elif type(value) is Array:
+                arguments.bind(name, value._follows or value._storage)
+            else:
+                arguments.bind(name, concrete(value))
+        return arguments
 
     def _name_of(self, array: Array | str) -> str:
         if not isinstance(array, Array):
             return array
-        other = array.client
-        if other is not self and (other.socket != self.socket or array.name.startswith("_")):
-            raise InvalidError(f"{array.name!r} is an array of another daemon or connection")
+        array = reachable(self, array)
+        if array._layout or not array.name:
+            raise InvalidError("this takes a whole named array: `put` gives a copy a name")
         return array.name
 
     def __enter__(self) -> Client:
@@ -99,34 +137,80 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """Names that start with `_` go; other arrays, and exported tensors, stay."""
-        with self._lock:
-            self._closed = True
-            self._link = None
+        """Results with no name go, as do names that start with `_`; exported tensors stay."""
+        with self._session.lock:
+            self._session.closed, self._session.link = True, None
+            self._session.forget()
 
     def reconnect(self) -> None:
         """Opens the connection again, and then raises UnconfirmedError if writes are in doubt."""
-        self._request("reconnect")
+        with self._session.lock:
+            self._session.forget()
+            self._session.request("reconnect")
 
     def sync(self) -> None:
-        """Waits until every earlier request is done."""
-        self._request("sync")
+        """Waits until all earlier work is done."""
+        with self._session.lock:
+            self._session.flush()
+            self._session.named.clear()
+            self._session.confirm()
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
-        """Within it, scatters and assignments do not wait. Its end does, and raises any failure."""
-        with self._lock:
-            lock, before = self._lock, self._write_flags
+        """Within it, writes do not wait. Its end does, and raises any failure."""
+        session = self._session
+        with session.lock:
+            lock, is_outermost = session.lock, not session.in_batch
             try:
-                self._write_flags = _native.NO_WAIT
-                self._request("batch_begin")
+                if is_outermost:
+                    session.in_batch = True
+                    session.post(_native.request, "batch_begin", {}, 0)
                 yield
             finally:
-                if self._lock is lock:  # a fork has ended the batch already
-                    self._write_flags = before
-                    if self._link:
-                        self._request("batch_end")
+                if is_outermost and session.lock is lock:  # a fork has ended the batch already
+                    session.in_batch = False
+                    if session.link:
+                        try:
+                            session.flush()
+                        finally:
+                            session.post(_native.request, "batch_end", {}, 0)
             self.sync()
+
+    @functools.cached_property
+    def xp(self) -> Any:
+        """The Array API namespace, such as `xp.zeros(3)`."""
+        return MainNamespace(self)
+
+    def asarray(
+        self,
+        data: Any,
+        /,
+        dtype: DTypeLike | None = None,
+        *,
+        device: str | None = None,
+        copy: bool | None = None,
+    ) -> Array:
+        """An array with no name, which is freed when it is collected."""
+        session, wanted = self._session, None if dtype is None else np.dtype(dtype)
+        with session.lock:
+            if type(data) is Array:
+                array = reachable(self, data)._fixed()
+                is_here = device in (None, array._type.device)
+                dtype = array._type.dtype if wanted is None else wanted
+                if is_here and (copy is not False or dtype == array._type.dtype):
+                    made = array.astype(dtype, copy=bool(copy) or array._is_scalar)
+                    made._is_scalar = False
+                    return made
+                data = data if copy is False else np.asarray(data)
+            if copy is False:
+                raise ValueError("this takes a copy")
+            if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
+                data = np.asarray(unmasked(concrete(data)), wanted)
+            sent = upload(session, data, device or session.devices()[0], inline=session.tracing)
+            dtype = sent._type.dtype if wanted is None else wanted
+            if session.tracing or sent._storage.tensor or dtype != sent._type.dtype:
+                sent = _operations.converted(session, sent, dtype)
+            return wrap(self, sent)
 
     def alloc(
         self,
@@ -146,6 +230,7 @@ class Client:
         options = storage_options(
             dtype, pad, order=order, layout=layout, device=device, durable=durable
         )
+        self._free_spares()
         self._call(_native.alloc, name, extents, options, _native.REPLACE if replace else 0)
         return Array(self, name)
 
@@ -166,8 +251,41 @@ class Client:
         options = storage_options(
             dtype, pad, order=order, layout=layout, device=device, durable=durable, replace=replace
         )
-        made = self._call(_native.put, name, _capsule_of(data), options, 0)
-        return Array(self, name if "@" in name else made["name"])
+        whole = name.partition("[")[0].partition(".")[0].strip()
+        with self._session.lock:
+            self._free_spares()
+            if may_wrap(data) and (whole != name or options.get("dtype") == "int32"):
+                data = cast(data, np.dtype(options.get("dtype") or Array(self, whole).dtype))
+            if not (whole == name and replace and self._put_within_daemon(name, data, options)):
+                data = np.asarray(data) if isinstance(data, Array) else data
+                self._call(_native.put, name, capsule_of(data), options, 0)
+        return Array(self, whole)
+
+    def _put_within_daemon(self, name: str, data: Any, options: dict[str, Any]) -> bool:
+        """For an array or a GPU's tensor, which need not pass through the host."""
+        session = self._session
+        if isinstance(data, Array) and data.client is self:
+            source = data
+        elif isinstance(data, Array) or not is_on_gpu(data):
+            return False
+        elif staged := stage(session, data, options.get("device") or session.devices()[0]):
+            source = wrap(self, staged)
+        else:
+            return False
+        kept = {"device": session.devices()[0], "order": "C", "pad": 0, "durable": False}
+        if name in self:
+            kept = {key: value for key, value in self.describe(name).items() if key in kept}
+            kept |= {"layout": layout} if (layout := self.describe(name)["layout"]) else {}
+        if "layout" in kept and "complex" not in options.get("dtype", source.dtype.name):
+            del kept["layout"]
+        options = {key: value for key, value in (kept | options).items() if key != "replace"}
+        if options == kept and kept["device"] == source.device:
+            self.eval("target = source", target=name, source=source)
+        else:
+            copy = source.copy()
+            session.flush()
+            self._request("convert", copy._storage.name, flags=0, into=name, **options)
+        return True
 
     def __getitem__(self, name: str) -> Array:
         """The handle of an array that exists; `name@user` for one that another user shares."""
@@ -175,7 +293,7 @@ class Client:
         return Array(self, name)
 
     def __contains__(self, name: str) -> bool:
-        with self._lock:
+        with self._session.lock:
             self.sync()  # or the failure of a batch's write could pass for the answer
             try:
                 self.describe(name)
@@ -186,9 +304,22 @@ class Client:
     def __iter__(self) -> Iterator[str]:
         return (description["name"] for description in self.list())
 
-    def eval(self, text: str, /, *, bounds: Bounds = "raise", **arguments: object) -> None:
-        """Runs statements. An argument is a number, a tensor, a handle, or an array's name."""
-        self._write("eval", arguments, bounds_flag(bounds), text)
+    def eval(
+        self,
+        text: str,
+        /,
+        *,
+        bounds: Bounds = "raise",
+        reproducible: bool = False,
+        args: Mapping[str, object] | None = None,
+        **arguments: object,
+    ) -> None:
+        """Runs statements. An argument is a number, a tensor, an array, or an array's name."""
+        flags = bounds_flag(bounds) | (_native.REPRODUCIBLE if reproducible else 0)
+        with self._session.lock:
+            bound = self._bind(*names_in(text), args, arguments)
+            self._session.named.clear()
+            bound.write("eval", flags, text)
 
     def scatter(
         self,
@@ -199,31 +330,33 @@ class Client:
         *,
         bounds: Bounds = "raise",
         reproducible: bool = False,
+        args: Mapping[str, object] | None = None,
         **arguments: object,
     ) -> str | None:
         """`numpy.ufunc.at`, of two expressions. Gives the strategy that ran, or in a batch None."""
         flags = bounds_flag(bounds) | (_native.REPRODUCIBLE if reproducible else 0)
-        reply = self._write("scatter", arguments, flags, op, target, values)
+        with self._session.lock:
+            used, written = names_in(target)
+            bound = self._bind(used | names_in(values).used, written, args, arguments)
+            reply = bound.write("scatter", flags, op, target, values)
         return str(reply["strategy"]) if reply else None
 
     def fetch(
-        self, expression: str | View, /, *, bounds: Bounds = "raise", **arguments: object
+        self,
+        expression: str | Array,
+        /,
+        *,
+        bounds: Bounds = "raise",
+        args: Mapping[str, object] | None = None,
+        **arguments: object,
     ) -> NDArray[Any]:
         """The expression's value, as a new NumPy array."""
-        if isinstance(expression, View):
+        if isinstance(expression, Array):
             return np.asarray(expression)
-        fields, flags = self._bind(arguments), bounds_flag(bounds)
-        size, room = _FIRST_ROOM, np.empty(0, np.uint8)
-        with self._lock:
-            if self._write_flags:
-                self.sync()  # or a write's `limit` could pass for a want of room
-            while size > len(room):  # another client may enlarge the array between two tries
-                room = np.empty(size, np.uint8)
-                dtype, shape, size = self._call(
-                    _native.fetch, expression, room.__dlpack__(), fields, flags
-                )
-        result = np.ndarray(shape, dtype, room)
-        return result if size == len(room) else result.copy()
+        with self._session.lock:
+            self._session.before_read()
+            bound = self._bind(names_in(expression).used, (), args, arguments)
+            return bound.fetch(expression, bounds_flag(bounds))
 
     def convert(
         self,
@@ -243,6 +376,7 @@ class Client:
         options = storage_options(
             dtype, pad, into=into, order=order, layout=layout, device=device, durable=durable
         )
+        self._free_spares()
         self._request("convert", name, **options)
         return Array(self, into or name)
 
@@ -258,10 +392,13 @@ class Client:
         grantee = {key: who for key, who in (("user", user), ("group", group)) if who is not None}
         self._request("share", self._name_of(array), access, flags=0, **grantee)
 
-    def checkpoint(self, array: Array | str | None = None) -> int:
-        """Writes a durable array to disk, or all. Gives how many had changed."""
-        names = [] if array is None else [self._name_of(array)]
-        return int(self._request("checkpoint", *names)["written"])
+    def checkpoint(self, array: Array | str | None = None, *more: Array | str) -> int:
+        """Writes durable arrays to disk, or all, as of one moment. Gives how many had changed."""
+        if more and array is not None:
+            names = {str(place): self._name_of(each) for place, each in enumerate((array, *more))}
+            return int(self._call(_native.request, "checkpoint_set", names, 0)["written"])
+        words = [] if array is None else [self._name_of(array)]
+        return int(self._request("checkpoint", *words)["written"])
 
     def accept(self, array: Array | str, *, restore: bool = False) -> None:
         """Lets an interrupted array be used as it is, or with `restore` as at its checkpoint."""
@@ -272,21 +409,32 @@ class Client:
             self._request("free", self._name_of(array))
 
     def describe(self, array: Array | str) -> dict[str, Any]:
+        if isinstance(array, Array) and not array.name and array.client is self:
+            self.sync()
+            array = array._storage.name
         return dict(self._request("describe", self._name_of(array)))
 
     def list(self, *, all: bool = False) -> builtins.list[dict[str, Any]]:
         """The descriptions of the user's arrays; with `all`, also of those shared with them."""
-        return builtins.list(self._request("list", flags=_native.ALL if all else 0))
+        listed = self._request("list", flags=_native.ALL if all else 0)
+        return [each for each in listed if not each["name"].startswith(UNNAMED)]
 
     def status(self) -> dict[str, Any]:
         """The daemon's counters."""
+        self._free_spares(even_mapped=True)
         return dict(self._request("status"))
+
+    def jobs(self) -> builtins.list[dict[str, Any]]:
+        """The requests that are running or waiting. It is answered while another thread waits."""
+        with Client(self.socket) as second:
+            return builtins.list(second._request("jobs"))
+
+    def cancel(self, id: int, *, force: bool = False) -> bool:
+        """Ends a job. False means that it is writing in place, and runs on unless forced."""
+        with Client(self.socket) as second:
+            flags = _native.FORCE if force else 0
+            return bool(second._request("cancel", flags=flags, id=operator.index(id))["ended"])
 
     def hello(self) -> dict[str, Any]:
         """The daemon's release, devices, limits and methods."""
         return dict(self._request("hello"))
-
-
-def _capsule_of(data: object) -> object:
-    """A handle is fetched, since exporting it would move the array and need write access."""
-    return capsule_of(np.asarray(data) if isinstance(data, View) else data)

@@ -73,6 +73,12 @@ class UnconfirmedError(Error, ConnectionError):
     kind = "unconfirmed"
 
 
+class HostCopyWarning(UserWarning):
+    """A NumPy function that cxd lacks has run on a copy on the host."""
+
+    __module__ = "cxclient"
+
+
 _BY_KIND = {error.kind: error for error in Error.__subclasses__()}
 
 

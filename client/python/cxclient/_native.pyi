@@ -15,6 +15,7 @@ REPLACE: int
 ALL: int
 RESTORE: int
 COPY: int
+FORCE: int
 REAL_PART: int
 IMAGINARY_PART: int
 
@@ -27,5 +28,14 @@ def put(link: Link, name: str, capsule: object, options: Fields, flags: int, /) 
 def fetch(
     link: Link, expression: str, room: object, arguments: Fields, flags: int, /
 ) -> tuple[str, tuple[int, ...], int]: ...
-def export(link: Link, name: str, flags: int, versioned: bool, /) -> object: ...
+
+# Gives the capsule, and a loan, which is open until the tensor is released.
+def export(link: Link, name: str, flags: int, versioned: bool, /) -> tuple[object, object]: ...
+def is_open(loan: object, /) -> bool: ...
+
+# The dtype that it is sent as, its shape and device, and whether its bytes are those that are sent.
+def describe_tensor(capsule: object, /) -> tuple[str, tuple[int, ...], tuple[int, int], bool]: ...
+
+# Pairs of a target and a source, each dense and all on one device. It follows `stream`, and waits.
+def copy_tensors(capsules: tuple[object, ...], stream: int, /) -> None: ...
 def locate(link: Link, name: str, /) -> tuple[int, int]: ...

@@ -1,6 +1,8 @@
 /* DLPack's capsules. A consumer renames one when it takes the tensor. */
 #include "client/python/native/native.h"
 
+#include <stdatomic.h>
+
 static const char plain_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
 const DLTensor *tensor_in(PyObject *capsule) {
@@ -41,10 +43,50 @@ static PyObject *versioned_capsule_of(DLManagedTensor *tensor, uint64_t flags) {
     return capsule;
 }
 
-PyObject *capsule_of(DLManagedTensor *tensor, bool is_versioned, uint64_t flags) {
+static PyObject *capsule_of(DLManagedTensor *tensor, bool is_versioned, uint64_t flags) {
     PyObject *capsule = is_versioned ? versioned_capsule_of(tensor, flags)
                                      : PyCapsule_New(tensor, plain_name, release_if_unused);
     if (!capsule)
         tensor->deleter(tensor);
     return capsule;
+}
+
+static const char loan_name[] = "cxclient loan";
+
+/* An export, which both its consumer and a capsule that tells of its end hold. */
+struct loan {
+    DLManagedTensor managed;
+    atomic_int holders;
+};
+
+static void let_go(struct loan *loan) {
+    if (atomic_fetch_sub(&loan->holders, 1) == 1)
+        free(loan);
+}
+
+static void end_loan(DLManagedTensor *managed) {
+    DLManagedTensor *tensor = managed->manager_ctx;
+    tensor->deleter(tensor);
+    let_go((struct loan *)managed);
+}
+
+static void forget_loan(PyObject *capsule) {
+    let_go(PyCapsule_GetPointer(capsule, loan_name));
+}
+
+PyObject *lend(DLManagedTensor *tensor, bool is_versioned, uint64_t flags) {
+    struct loan *loan = malloc(sizeof *loan);
+    PyObject *token = loan ? PyCapsule_New(loan, loan_name, forget_loan) : NULL;
+    if (!token) {
+        tensor->deleter(tensor);
+        free(loan);
+        return PyErr_NoMemory();
+    }
+    *loan = (struct loan){{tensor->dl_tensor, tensor, end_loan}, 2};
+    return Py_BuildValue("NN", capsule_of(&loan->managed, is_versioned, flags), token);
+}
+
+PyObject *native_is_open(PyObject *Py_UNUSED(module), PyObject *loan) {
+    struct loan *held = PyCapsule_GetPointer(loan, loan_name);
+    return held ? PyBool_FromLong(held->holders == 2) : NULL;
 }

@@ -83,6 +83,21 @@ static bool perform(call_function *function, struct call *call, PyObject *fields
     return !PyErr_Occurred();
 }
 
+static cx_status flush_batch(cx_connection *cx) {
+    cx_status status = cx_batch_end(cx);
+    cx_batch_begin(cx);
+    return status;
+}
+
+/* The fields' values are the names. One too many is enough for the daemon to refuse. */
+static cx_status checkpoint_set(cx_connection *cx, const cx_field *fields) {
+    const char *names[MAX_ARGUMENTS + 1];
+    size_t count = 0;
+    for (; fields[count].name && count <= MAX_ARGUMENTS; count++)
+        names[count] = fields[count].value.text;
+    return cx_checkpoint_set(cx, names, count, 0);
+}
+
 /* The calls that take only words, fields and flags. */
 #define WORD(index) call->words[index]
 #define REQUESTS(X)                                                                  \
@@ -92,14 +107,20 @@ static bool perform(call_function *function, struct call *call, PyObject *fields
     X(sync, cx_sync(cx))                                                             \
     X(batch_begin, cx_batch_begin(cx))                                               \
     X(batch_end, cx_batch_end(cx))                                                   \
+    X(batch_flush, flush_batch(cx))                                                  \
     X(convert, cx_convert(cx, WORD(0), call->fields, call->flags))                   \
     X(free, cx_free(cx, WORD(0), call->flags))                                       \
     X(share, cx_share(cx, WORD(0), WORD(1), call->fields, call->flags))              \
     X(checkpoint, cx_checkpoint(cx, WORD(0), call->flags))                           \
+    X(checkpoint_set, checkpoint_set(cx, call->fields))                              \
+    X(jobs, cx_jobs(cx))                                                             \
+    X(cancel, cx_cancel(cx, call->fields->value.integer, call->flags))               \
+    X(cancel_own, cx_cancel_own(cx, 0, NULL))                                        \
     X(accept, cx_accept(cx, WORD(0), call->flags))                                   \
     X(list, cx_list(cx, call->flags))                                                \
     X(status, cx_counters(cx))                                                       \
     X(hello, cx_hello(cx))                                                           \
+    X(functions, cx_functions(cx))                                                   \
     X(reconnect, cx_reconnect(cx))
 
 #define DEFINE_CALL(name, expression)                                    \
@@ -194,13 +215,8 @@ static PyObject *native_fetch(PyObject *Py_UNUSED(module), PyObject *arguments) 
     if (!perform_with_tensor(call_fetch, &call, arguments))
         return NULL;
     const cx_array *result = &call.fetched;
-    PyObject *shape = PyTuple_New(result->rank);
-    for (int axis = 0; shape && axis < result->rank; axis++) {
-        PyObject *extent = PyLong_FromLongLong(result->shape[axis]);
-        if (!extent || PyTuple_SetItem(shape, axis, extent) != 0)
-            Py_CLEAR(shape);
-    }
-    return Py_BuildValue("sNn", result->dtype, shape, (Py_ssize_t)result->bytes);
+    return Py_BuildValue("sNn", result->dtype, tuple_of(result->rank, result->shape),
+                         (Py_ssize_t)result->bytes);
 }
 
 static PyObject *native_export(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -210,8 +226,8 @@ static PyObject *native_export(PyObject *Py_UNUSED(module), PyObject *arguments)
                           &is_versioned) ||
         !perform(call_export, &call, NULL))
         return NULL;
-    return capsule_of(call.exported, is_versioned,
-                      call.flags & CX_COPY ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
+    return lend(call.exported, is_versioned,
+                call.flags & CX_COPY ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
 }
 
 static PyObject *native_locate(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -230,6 +246,9 @@ static PyMethodDef functions[] = {
     {"fetch", native_fetch, METH_VARARGS, NULL},
     {"export", native_export, METH_VARARGS, NULL},
     {"locate", native_locate, METH_VARARGS, NULL},
+    {"is_open", native_is_open, METH_O, NULL},
+    {"describe_tensor", native_describe_tensor, METH_O, NULL},
+    {"copy_tensors", native_copy_tensors, METH_VARARGS, NULL},
     {0},
 };
 
@@ -244,9 +263,9 @@ PyMODINIT_FUNC PyInit__native(void) {
     static const struct {
         const char *name;
         long value;
-    } flags[] = {FLAG(NO_WAIT),      FLAG(DROP),      FLAG(CLIP),          FLAG(WRAP),
-                 FLAG(REPRODUCIBLE), FLAG(REPLACE),   FLAG(ALL),           FLAG(RESTORE),
-                 FLAG(COPY),         FLAG(REAL_PART), FLAG(IMAGINARY_PART)};
+    } flags[] = {FLAG(NO_WAIT),        FLAG(DROP), FLAG(CLIP),    FLAG(WRAP), FLAG(REPRODUCIBLE),
+                 FLAG(REPLACE),        FLAG(ALL),  FLAG(RESTORE), FLAG(COPY), FLAG(REAL_PART),
+                 FLAG(IMAGINARY_PART), FLAG(FORCE)};
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof flags / sizeof *flags; i++) {
         if (PyModule_AddIntConstant(module, flags[i].name, flags[i].value) != 0)

@@ -14,11 +14,19 @@
 /* A list for PyMem_Free, which points into the dictionary's keys and values. */
 cx_field *fields_from(PyObject *dictionary);
 PyObject *reply_of(const cx_connection *connection);
+PyObject *tuple_of(int rank, const int64_t *extents);
 void raise_error(cx_status status, const char *message);
 
 /* capsules.c */
 
 /* Borrows the tensor, which the capsule still releases. */
 const DLTensor *tensor_in(PyObject *capsule);
-/* Takes the tensor, even on failure. `flags` are DLPack's, and need a version. */
-PyObject *capsule_of(DLManagedTensor *tensor, bool is_versioned, uint64_t flags);
+/* Gives a capsule and its loan. Takes the tensor, even on failure. `flags` are DLPack's, and need a
+ * version. */
+PyObject *lend(DLManagedTensor *tensor, bool is_versioned, uint64_t flags);
+PyObject *native_is_open(PyObject *module, PyObject *loan);
+
+/* tensors.c */
+
+PyObject *native_describe_tensor(PyObject *module, PyObject *capsule);
+PyObject *native_copy_tensors(PyObject *module, PyObject *arguments);

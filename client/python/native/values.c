@@ -96,6 +96,16 @@ PyObject *reply_of(const cx_connection *connection) {
     return value_of(reply ? reply : &(msgpack_object){MSGPACK_OBJECT_NIL});
 }
 
+PyObject *tuple_of(int rank, const int64_t *extents) {
+    PyObject *shape = PyTuple_New(rank);
+    for (int axis = 0; shape && axis < rank; axis++) {
+        PyObject *extent = PyLong_FromLongLong(extents[axis]);
+        if (!extent || PyTuple_SetItem(shape, axis, extent) != 0)
+            Py_CLEAR(shape);
+    }
+    return shape;
+}
+
 void raise_error(cx_status status, const char *message) {
     PyObject *errors = PyImport_ImportModule("cxclient._errors");
     PyObject *error = errors ? PyObject_CallMethod(errors, "error_of", "sN", cx_status_name(status),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from daemons import start_daemon
+from jobs import tensors
 from jobs.rivals import RIVALS, NumPy, Rival
 from jobs.subject import Subject, step_ms
 from jobs.works import Job, all_jobs
@@ -16,9 +17,14 @@ from libcxclient import BUILD
 from peers import describe
 from verdicts import verdict
 
-NAMES = [job.name for job in all_jobs()]
+NAMES = [*(job.name for job in all_jobs()), "tensors"]
 FAMILIES = list(dict.fromkeys(name.partition("-")[0] for name in NAMES))
 EAGER = ("numpy", "cupy", "torch")
+FORMS: dict[str, Callable[[Any], float]] = {
+    "text": Subject.text_ms,
+    "fused": lambda subject: subject.function_ms(sys.modules["cxclient"].fuse),
+    "plain": lambda subject: subject.function_ms(None),
+}
 
 
 @dataclass
@@ -48,12 +54,17 @@ class Row:
             self.failed |= is_ours
 
 
-def measure(job: Job, client: Any, reference: Rival, rivals: Sequence[Rival]) -> Row:
+def measure(
+    job: Job, client: Any, forms: Sequence[str], reference: Rival, rivals: Sequence[Rival]
+) -> Row:
     row, arrays = Row(job.name), job.make()
-    with row.attempt("text"):
+    subject = None
+    with row.attempt("setting up"):
         subject = Subject(client, job, arrays, reference.one_step(job, list(arrays.values())))
         reference.release()
-        row.cxd["text"] = subject.text_ms()
+    for form in forms if subject else ():
+        with row.attempt(form):
+            row.cxd[form] = FORMS[form](subject)
     for rival in rivals:
         with row.attempt(rival.name, is_ours=False):
             for name, call in rival.loops(job, list(arrays.values())):
@@ -62,9 +73,18 @@ def measure(job: Job, client: Any, reference: Rival, rivals: Sequence[Rival]) ->
     return row
 
 
+def _python_verdicts(row: Row, on_gpu: bool) -> Iterator[str]:
+    if {"text", "fused"} <= row.cxd.keys():
+        text, fused = row.cxd["text"], row.cxd["fused"]
+        most = round(max(1.1, 1 + 0.01 / text), 2) if on_gpu else None
+        yield f"{row.name}, fused over the text: {verdict(fused / text, most=most)}"
+    if "plain" in row.cxd and "cupy" in row.peers:
+        yield f"{row.name}, plain beside CuPy: {verdict(row.peers['cupy'] / row.cxd['plain'], 1)}"
+
+
 def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator[str]:
     copy = rows.get("gate-copy", Row(""))
-    copy_ms = min([*copy.cxd.values(), *copy.peers.values()], default=math.nan)
+    copy_ms = min([copy.cxd.get("text", math.inf), *copy.peers.values()])
     ratios = []
     for job in jobs:
         row = rows[job.name]
@@ -73,9 +93,10 @@ def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator
             yield f"{job.name}, ratio: {verdict(ratio, job.least_ratio if on_gpu else 0.8)}"
             if on_gpu and job.from_c and (eager := row.ratio(EAGER)):
                 yield f"{job.name}, beside the eager peers: {verdict(eager, 1.5)}"
-        elif not job.least_ratio and row is not copy and copy.cxd and "text" in row.cxd:
+        elif not job.least_ratio and row is not copy and copy_ms < math.inf and "text" in row.cxd:
             share = verdict(copy_ms / row.cxd["text"], 0.85 if on_gpu else None)
             yield f"{job.name}, share of a copy's speed: {share}"
+        yield from _python_verdicts(row, on_gpu)
     if ratios:
         wanted = sum(bool(job.least_ratio) for job in all_jobs())
         least = (1.2 if on_gpu else 1.5) if len(ratios) == wanted else None
@@ -85,6 +106,7 @@ def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator
 
 def run(
     names: Sequence[str],
+    forms: Sequence[str],
     device: str | None,
     peers: Sequence[str] | None,
     shrink: int,
@@ -104,10 +126,16 @@ def run(
         reference = next((r for r in rivals if r.name in EAGER), None) or NumPy("cpu")
         print(f"\nWhole jobs on {daemon.device}: {daemon.model}. Ratio | milliseconds a step")
         for job in jobs:
-            rows[job.name] = measure(job, client, reference, rivals)
+            rows[job.name] = measure(job, client, forms, reference, rivals)
             print(rows[job.name])
             save(device=daemon.device, model=daemon.model, jobs=list(rows.values()))
-    lines = list(summary(jobs, rows, on_gpu))
+        lines = list(summary(jobs, rows, on_gpu))
+        for count in tensors.COUNTS if "tensors" in names and on_gpu and "torch" in peers else ():
+            ours, by_hand = tensors.scatter_ms(client, daemon.device, count)
+            times = f"{ours:.3f} ms, over {by_hand:.3f} by hand"
+            lines.append(
+                f"{count} updates from PyTorch, {times}: {verdict(ours / by_hand, most=1)}"
+            )
     print("", *lines, sep="\n")
     save(job_targets=lines)
     return not any(row.failed for row in rows.values())
