@@ -125,6 +125,8 @@ static void hide_owners_usage(const struct request *request, struct error *error
 static void on_job_done(struct job *job, const struct error *error) {
     struct request *request = REQUEST_OF(job, job);
     request->is_queued = false;
+    bool is_torn = error && job->run.failed && job->run.has_written;
+    job->is_writing |= is_torn;
     request->has_written |= job->is_writing;
     bool is_short =
         error && (error->kind == ERROR_NO_MEMORY || error->kind == ERROR_LIMIT) && !job->is_writing;
@@ -138,6 +140,10 @@ static void on_job_done(struct job *job, const struct error *error) {
         request_check_cancelled(request, &told);
     if (told.kind == ERROR_LIMIT)
         hide_owners_usage(request, &told);
+    if (is_torn) {
+        request_end_cancelled(request);
+        error_set(&told, told.kind, "%s; its targets are interrupted", told.message);
+    }
     finish(request, &told);
 }
 

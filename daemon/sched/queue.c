@@ -244,7 +244,7 @@ uint64_t queue_longest_wait(const struct queue *queue) {
 }
 
 void queue_submit(struct queue *queue, struct job *job) {
-    job->has_begun = false;
+    job->has_begun = job->run.has_written = false;
     if (job_is_small(job))
         DL_APPEND(queue->small_waiting, job);
     else

@@ -63,8 +63,11 @@ struct run {
      * must end at once, as if it were done. */
     bool (*pause)(struct run *run, const struct step *step, double work);
 
-    /* The outcome. After an error, none of the steps has run. */
-    bool failed, refused;
+    /* The outcome. After an error, none of the steps has run, unless the driver refused a later
+     * one. */
+    bool failed,
+        refused;
+    bool has_written; /* to an array that has a name; a GPU sets it, and never clears it */
     struct bounds_error bounds_error; /* one of the bounds errors of the first step that had any */
     struct error error;
     /* Unless 0, nothing has run or failed: the steps need a workspace of this size first. */

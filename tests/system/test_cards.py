@@ -133,6 +133,55 @@ def test_arrays_stay_on_their_gpus_when_those_swap_ordinals(order, supervisor):
     assert client.fetch("a").tolist() == [0, 1, 2]
 
 
+OUT_OF_MEMORY, ILLEGAL_ADDRESS, OUT_OF_RESOURCES, CUFFT_EXEC_FAILED = 2, 700, 701, 6
+
+
+@pytest.mark.parametrize(
+    ("device", "orders", "text", "kind"),
+    [
+        ("cuda:0", {"launch_error": OUT_OF_MEMORY}, "a *= 2", "no_memory"),
+        ("cuda:0", {"launch_error": OUT_OF_RESOURCES}, "a *= 2", "unsupported"),
+        ("cuda:0", {"fft_error": CUFFT_EXEC_FAILED}, "b = fft(a)", "no_memory"),
+        ("hip:0", {"launch_error": OUT_OF_MEMORY}, "b = fft(a)", "no_memory"),
+    ],
+)
+def test_a_launch_that_is_refused_costs_only_its_request(order, device, orders, text, kind):
+    if not (EMULATED / f"{device[:-2]}.so").exists():
+        pytest.skip(f"needs the emulator for {device}")
+    a = np.arange(6) * 1j
+    with Daemon(*emulated(device)) as daemon, daemon.connect() as client:
+        client.put("a", a)
+        order(**orders)
+        with refused(kind, "could not start"):
+            client.eval(text)
+        order(**dict.fromkeys(orders, 0))
+        assert np.array_equal(client.fetch("a"), a)
+        client.eval(text)
+        assert np.allclose(client.fetch(text[0]), np.fft.fft(a) if "fft" in text else a * 2)
+
+
+@needs_cuda
+def test_a_launch_that_is_refused_after_a_write_leaves_the_target_interrupted(order):
+    with Daemon(*emulated("cuda:0")) as daemon, daemon.connect() as client:
+        client.put("a", np.arange(6) * 1j)
+        client.put("b", np.arange(7) * 1j)
+        order(good_launches=1, launch_error=OUT_OF_MEMORY)
+        with refused("no_memory", "its targets are interrupted"):
+            client.eval("a *= 2; b *= 2")
+        with refused("interrupted"):
+            client.fetch("a")
+
+
+@needs_cuda
+def test_a_fault_in_a_kernel_still_loses_the_gpu(order, supervisor):
+    client = supervisor.start(*emulated("cuda:0"))
+    client.put("a", np.arange(6) * 1j)
+    order(launch_error=ILLEGAL_ADDRESS)
+    with refused("device", "error 700"):
+        client.eval("a *= 2")
+    assert supervisor.wait() == 1
+
+
 @needs_hip
 def test_toolkits_that_are_too_old_leave_out_their_modules(tmp_path):
     cuda, rocm, build = tmp_path / "cuda", tmp_path / "rocm", tmp_path / "build"

@@ -9,6 +9,14 @@ struct fft_plan {
     cufftType type;
 };
 
+/* It loads kernels as it goes, and reports a lack of room for them in any of these ways. */
+static enum error_kind kind_of(cufftResult result) {
+    return result == CUFFT_ALLOC_FAILED || result == CUFFT_INTERNAL_ERROR ||
+                   result == CUFFT_EXEC_FAILED
+               ? ERROR_NO_MEMORY
+               : ERROR_UNSUPPORTED;
+}
+
 /* cuFFT takes the fastest axis's stride, and the extents of an array that the others lie in. */
 static void embed(const struct transform_layout *layout, const struct transform_strides *strides,
                   long long extents[MAX_TRANSFORMED_AXES]) {
@@ -51,8 +59,8 @@ struct fft_plan *fft_plan_new(const struct transform_layout *layout, gpu_stream 
         cufftDestroy(plan->handle);
     }
     free(plan);
-    error_set(error, result == CUFFT_ALLOC_FAILED ? ERROR_NO_MEMORY : ERROR_UNSUPPORTED,
-              "cuFFT could not plan this transform (error %d)", (int)result);
+    error_set(error, kind_of(result), "cuFFT could not plan this transform (error %d)",
+              (int)result);
     return NULL;
 }
 
@@ -69,5 +77,6 @@ bool fft_plan_send(struct fft_plan *plan, void *source, void *target, void *work
         result = plan->type == CUFFT_C2C ? cufftExecC2C(plan->handle, source, target, direction)
                                          : cufftExecZ2Z(plan->handle, source, target, direction);
     return result == CUFFT_SUCCESS ||
-           FAIL(error, ERROR_DEVICE, "cuFFT could not start a transform (error %d)", (int)result);
+           FAIL(error, kind_of(result), "cuFFT could not start a transform (error %d)",
+                (int)result);
 }

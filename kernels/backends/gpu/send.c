@@ -134,6 +134,7 @@ bool sending_prepare(struct sending *sending) {
 /* Ends the sending of one copy or launch. */
 static bool sent(const struct sending *sending, gpu_result result, const char *name) {
     struct gpu_stream *stream = sending->stream;
+    sending->run->has_written |= result == GPU_SUCCESS && sending->step->writes_in_place;
     if (result == GPU_SUCCESS && stream->timeline) {
         int index =
             timeline_add(stream->timeline, (struct timing){.run = sending->run, .name = name});
@@ -268,6 +269,8 @@ static bool send_transform(const struct sending *sending, const struct step *ste
     if (sending->guard &&
         !gpu_check(gpu_sleep_until_done(stream), "check its indices", sending->error))
         return false;
+    /* A library that fails may have launched some of its kernels. */
+    sending->run->has_written |= !sending->report->refused && step->writes_in_place;
     return sending->report->refused ||
            (transform_plans_send(&stream->plans, step, sending->error) &&
             sent(sending, GPU_SUCCESS, "fft"));

@@ -93,6 +93,17 @@ static bool goes_ahead(const struct run *run) {
     return !run->failed && !run->wanted_workspace;
 }
 
+/* A launch or a library may only be short of memory. A GPU that is lost fails every wait too. */
+static bool fail_alone(struct gpu_stream *stream, struct run *run, struct error *error) {
+    stream->announces = false;
+    if (!gpu_check(gpu_sleep_until_done(stream), "finish its work", error))
+        return false;
+    run->failed = true;
+    run->error = *error;
+    run->error.kind = error->kind == ERROR_NO_MEMORY ? ERROR_NO_MEMORY : ERROR_UNSUPPORTED;
+    return true;
+}
+
 static bool send_runs(struct gpu_stream *stream, struct error *error) {
     int index = 0;
     for (struct run *run = stream->runs; run; run = run->next) {
@@ -106,7 +117,7 @@ static bool send_runs(struct gpu_stream *stream, struct error *error) {
     index = 0;
     for (struct run *run = stream->runs; run; run = run->next) {
         struct sending sending = sending_for(stream, run, index++, error);
-        if (goes_ahead(run) && !sending_send(&sending))
+        if (goes_ahead(run) && !sending_send(&sending) && !fail_alone(stream, run, error))
             return false;
     }
     return true;

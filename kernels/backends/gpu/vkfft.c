@@ -75,6 +75,14 @@ static size_t give_up_work_area(struct fft_plan *plan) {
     return plan->application.configuration.tempBufferSize[0];
 }
 
+/* VkFFT does not pass on why a call to HIP failed. */
+static enum error_kind kind_of(VkFFTResult result) {
+    return hipGetLastError() == GPU_OUT_OF_MEMORY || result == VKFFT_ERROR_FAILED_TO_ALLOCATE ||
+                   result == VKFFT_ERROR_MALLOC_FAILED
+               ? ERROR_NO_MEMORY
+               : ERROR_UNSUPPORTED;
+}
+
 static struct fft_plan *plan_portions(const struct transform_layout *layout, int64_t portion,
                                       gpu_handle handle, gpu_stream stream, struct error *error) {
     struct fft_plan *plan = calloc(1, sizeof *plan);
@@ -89,9 +97,8 @@ static struct fft_plan *plan_portions(const struct transform_layout *layout, int
     if (result == VKFFT_SUCCESS)
         return plan;
     free(plan); /* it has released what it had */
-    bool is_short = result == VKFFT_ERROR_FAILED_TO_ALLOCATE || result == VKFFT_ERROR_MALLOC_FAILED;
-    error_set(error, is_short ? ERROR_NO_MEMORY : ERROR_UNSUPPORTED,
-              "VkFFT could not plan this transform (error %d)", (int)result);
+    error_set(error, kind_of(result), "VkFFT could not plan this transform (error %d)",
+              (int)result);
     return NULL;
 }
 
@@ -131,13 +138,15 @@ static bool send_portion(struct fft_plan *plan, const char *source, char *target
                          bool inverse, struct error *error) {
     if (source != target && hipMemcpyAsync(target, source, plan->bytes, hipMemcpyDeviceToDevice,
                                            plan->stream) != GPU_SUCCESS)
-        return FAIL(error, ERROR_DEVICE, "the GPU could not copy a transform's source");
+        return FAIL(error, kind_of(VKFFT_ERROR_FAILED_TO_COPY),
+                    "the GPU could not copy a transform's source");
     plan->elements = target;
     if (work_area_of(plan))
         *work_area_of(plan) = work;
     VkFFTResult result = VkFFTAppend(&plan->application, inverse ? 1 : -1, &(VkFFTLaunchParams){0});
     return result == VKFFT_SUCCESS ||
-           FAIL(error, ERROR_DEVICE, "VkFFT could not start a transform (error %d)", (int)result);
+           FAIL(error, kind_of(result), "VkFFT could not start a transform (error %d)",
+                (int)result);
 }
 
 bool fft_plan_send(struct fft_plan *plan, void *source, void *target, void *work, bool inverse,
