@@ -32,3 +32,4 @@ struct op {
 /* Each ends with an op that has no name. */
 extern struct op basic_ops[], elementwise_ops[], generator_ops[], reduction_ops[], search_ops[],
     shape_ops[], transform_ops[];
+extern struct op product_ops[];

@@ -4,6 +4,7 @@
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/lower.h"
+#include "kernels/compiler/passes/product.h"
 
 /* A reduction's result has fewer elements than its operand. */
 static const struct node *lower_rows(struct context *context, const struct node *node,
@@ -61,6 +62,11 @@ static const struct node *reduce(struct context *context, struct reduction reduc
     for (int axis = 0; axis < operand->shape->rank; axis++)
         stage.axes |= operand->shape->extent[axis] > 1 ? reduction.axes & axis_bit(axis) : 0;
     return node_stage(context, &stage, sizeof stage, operand->dtype, &shape);
+}
+
+const struct node *node_sum(struct context *context, const struct node *node, axis_set axes) {
+    return reduce(context, (struct reduction){FUNCTION_ADD, node, axes, false},
+                  (struct interval){0, 0});
 }
 
 /* (function, a, axis, keepdims), with `a` brought to the function's dtype. */

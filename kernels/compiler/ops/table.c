@@ -2,14 +2,9 @@
 #include "kernels/compiler/ops/table.h"
 
 const struct family families[] = {
-    {"elementwise", elementwise_ops},
-    {"generators", generator_ops},
-    {"shapes", shape_ops},
-    {"reductions", reduction_ops},
-    {"searches", search_ops},
-    {"transforms", transform_ops},
-    {"basics", basic_ops},
-    {0},
+    {"elementwise", elementwise_ops}, {"generators", generator_ops}, {"shapes", shape_ops},
+    {"reductions", reduction_ops},    {"searches", search_ops},      {"transforms", transform_ops},
+    {"products", product_ops},        {"basics", basic_ops},         {0},
 };
 
 bool op_is_public(const struct op *op) {
