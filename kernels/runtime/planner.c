@@ -214,14 +214,14 @@ bool planner_schedule(struct task *task, struct step *step, struct error *error)
     struct step sample = step_of(planner, STEP_SAMPLE);
     planner->products = planner->facts.findings;
     planner->sample = NULL;
-    if (task->engine->device->backend && !task->takes_sample &&
-        strategy_wants_sample(&planner->facts) && (!task->writes_in_place || planner->may_keep)) {
+    if (!task->takes_sample && strategy_wants_sample(&planner->facts) &&
+        (!task->writes_in_place || planner->may_keep)) {
         planner->sample = sample.sample =
             arena_take(task->arena, SAMPLE_PAIRS, sizeof *sample.sample, error);
         if (!sample.sample || !schedule(task, planner, sample, error))
             return false;
-        task->takes_sample = true;
-        task->later = task->writes_in_place ? NULL : step;
+        task->takes_sample = task->engine->device->backend != NULL; /* else it is only explained */
+        task->later = task->writes_in_place || !task->takes_sample ? NULL : step;
     }
     return task->later || add_strategy(task, planner, error);
 }

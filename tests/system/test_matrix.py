@@ -45,6 +45,7 @@ TEXTS = [
     "b[0] = sum(a, 1)",
     "c = cumsum(bcomplex32_bins)",
     "k = searchsorted(row, row)",
+    "a[...] = b[row]",
     "a[...] = fft(b)",
     # Far more than any cache holds, with the functions that have assembly.
     "large = abs(large) / large",
@@ -54,7 +55,7 @@ SCATTERS = [
     ("auto", "add", "complex128", 2, "raise"),
     ("auto", "add", "complex128", 4096, "wrap"),
     ("auto", "add", "complex64", 4096, "wrap"),
-    ("auto", "max", "int64", 4096, "raise"),
+    ("auto", "max", "int64", 4096, "wrap"),
     ("auto", "mul", "complex128", 1 << 22, "wrap"),
     ("auto", "set", "complex32", 1 << 23, "wrap"),
     ("grouped", "add", "complex64", 1 << 21, "wrap"),
