@@ -13,6 +13,7 @@ import sys
 import numpy as np
 import pytest
 
+from chips import needs_export
 from harness import DEVICE, ROOT, WITH_SLABS, Daemon
 from package import assert_same, cxclient
 from programs import PYTHON_VARIABLES
@@ -169,6 +170,7 @@ def processes():
             process.wait()
 
 
+@needs_export
 @pytest.mark.skipif(not DEVICE.startswith("cuda"), reason="needs a GPU with CUDA")
 @pytest.mark.parametrize("name", COMMANDS)
 def test_on_a_gpu(processes, name):

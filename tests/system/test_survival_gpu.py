@@ -5,13 +5,18 @@ import time
 import numpy as np
 import pytest
 
+from chips import needs_export
 from harness import BUILD, DEVICE
 from watching import await_value, refused
 
 ARRAYS, ELEMENTS = 8, 1 << 26  # of complex128
 PATTERN = "(arange(n) * 0.37 + k) * z"
 
-pytestmark = [pytest.mark.huge, pytest.mark.skipif(DEVICE != "cuda:0", reason="needs a real GPU")]
+pytestmark = [
+    needs_export,
+    pytest.mark.huge,
+    pytest.mark.skipif(DEVICE != "cuda:0", reason="needs a real GPU"),
+]
 
 
 def operands(number):
