@@ -56,6 +56,9 @@ add_subdirectory(proto)
 add_subdirectory(kernels)
 add_subdirectory(daemon)
 add_subdirectory(client)
+# What goes in lib/cxd, as far as it is built.
+set(CXD_MODULES containers cxd_check cuda_module cuda_compiler cuda_probe hip_module hip_compiler
+                hip_probe)
 if(SKBUILD)
   add_subdirectory(packaging/wheel)
   return()

@@ -8,7 +8,7 @@ set_target_properties(cxctl PROPERTIES INSTALL_RPATH $ORIGIN/${programs_to_libra
 
 # cxd looks in ../lib/cxd from its own folder, whatever the folder of libraries is called.
 cmake_path(SET module_dir NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/cxd)
-foreach(module containers cxd_check cuda_module cuda_compiler cuda_probe hip_module hip_compiler hip_probe)
+foreach(module ${CXD_MODULES})
   if(TARGET ${module})
     install(TARGETS ${module} DESTINATION ${module_dir})
   endif()

@@ -17,21 +17,20 @@ foreach(program cxd cxctl)
   install(PROGRAMS launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${program})
 endforeach()
 
-foreach(module containers cuda_module cuda_compiler hip_module hip_compiler)
+# NVIDIA's wheels come before a toolkit. From CUDA 13 they share one folder.
+set(nvidia_wheels cu13 cuda_nvrtc cufft cublas)
+list(TRANSFORM nvidia_wheels REPLACE ".+" "$ORIGIN/../../../nvidia/\\0/lib")
+
+foreach(module ${CXD_MODULES})
   if(TARGET ${module})
     carry(${module} lib/cxd)
-    set_property(TARGET ${module} APPEND PROPERTY INSTALL_RPATH $ORIGIN/..)
+    get_property(folders TARGET ${module} PROPERTY INSTALL_RPATH)
+    if(module MATCHES "^cuda")
+      set(folders ${nvidia_wheels} ${folders} /usr/local/cuda/lib64)
+    endif()
+    set_property(TARGET ${module} PROPERTY INSTALL_RPATH ${folders} $ORIGIN/..)
   endif()
 endforeach()
-
-# NVIDIA's wheels come first, and then a toolkit. From CUDA 13 the wheels share one folder.
-if(TARGET cuda_module)
-  set(folders cu13 cuda_nvrtc cufft cublas)
-  list(TRANSFORM folders REPLACE ".+" "$ORIGIN/../../../nvidia/\\0/lib")
-  get_property(toolkit TARGET cuda_module PROPERTY INSTALL_RPATH)
-  set_property(TARGET cuda_module cuda_compiler
-               PROPERTY INSTALL_RPATH ${folders} ${toolkit} /usr/local/cuda/lib64)
-endif()
 
 install(CODE "set(licences [[${SKBUILD_METADATA_DIR}/licenses/libraries]])")
 install(SCRIPT libraries.cmake)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from chips import needs_export
-from harness import DEVICE, ROOT, WITH_SLABS, Daemon
+from harness import BIN_DIR, DEVICE, ROOT, WITH_SLABS, Daemon
 from package import assert_same, cxclient
 from programs import PYTHON_VARIABLES
 
@@ -183,6 +183,7 @@ def test_on_a_gpu(processes, name):
 
 
 if __name__ == "__main__":
-    with cxclient.connect() as connection:
+    # The checks count what a daemon uploads, so each has its own.
+    with cxclient.private(program=BIN_DIR / "cxd", device=DEVICE, exact_memory=False) as connection:
         globals()[sys.argv[1]](connection)
     print("checked")
