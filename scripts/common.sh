@@ -14,6 +14,7 @@ build_needs=(
     'ninja-build: command -v ninja'
     'pkg-config: command -v pkg-config'
     'libarchive-dev: has_header archive.h'
+    'libblis-serial-dev: has_header blis.h'
     'libdlpack-dev: has_header dlpack/dlpack.h'
     'libfftw3-dev: has_header fftw3.h'
     'libhdf5-dev: pkg-config hdf5'

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expr_model import check_fetch, check_near, refusal, shapes, small_numbers
+from expr_model import check_fetch, check_near, numpy_value, refusal, shapes, small_numbers
 from storages import DTYPES, Storage, storages, store
 
 dtypes = st.sampled_from([*DTYPES, *DTYPES[:2] * 2])
@@ -126,3 +126,75 @@ def test_a_target_that_overlaps_its_source(client):
     store(client, "a", a, Storage())
     client.eval("a @= a; a[::-1] = a.T @ a")
     same_numbers(client.fetch("a"), ((a @ a).T @ (a @ a))[::-1])
+
+
+def steps(client, text):
+    return [step["step"] for step in client.call("explain", method="eval", text=text)["steps"]]
+
+
+@given(st.data(), dtypes, st.just(Storage()) | storages)
+def test_matrices_of_several_tiles(client, data, dtype, storage):
+    sides = st.sampled_from([33, 70, 2, 5, 16, 131])
+    m, n, k = data.draw(sides), data.draw(sides | st.just(300)), data.draw(sides)
+    batch = data.draw(st.sampled_from([1, 5]))
+    extents = {"b": batch, "i": m, "j": n, "k": k}
+    orders = ["".join(data.draw(st.permutations(term))) for term in ("bik", "bkj", "bij")]
+    a, b, c = (small_numbers([extents[x] for x in order], dtype, len(order)) for order in orders)
+    forms = st.sampled_from(["{}", "{}", "conj({})", "({} * {})", "{}[::-1]"])
+    left, right = data.draw(forms).format("a", "a"), data.draw(forms).format("b", "b")
+    if dtype == "bool":
+        left, right = "a", "b"
+    text = f"einsum('{orders[0]},{orders[1]}->{orders[2]}', {left}, {right})"
+    for name, array in {"a": a, "b": b, "c": c * np.nan if c.dtype.kind in "fc" else c}.items():
+        store(client, name, array, storage)
+    client.eval(f"c[...] = {text}")
+    same_numbers(client.fetch("c"), numpy_value(text, a=a, b=b))
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "dtype"),
+    [(3, 9, 4099, "complex64"), (40, 33, 2051, "complex128"), (140, 600, 800, "complex64")],
+)
+def test_long_sums(client, m, n, k, dtype):
+    a, b = small_numbers((m, k), dtype), small_numbers((n, k), dtype, 1)
+    check(client, "a @ b.conj().T", a=a, b=b)
+
+
+def test_no_precision_is_lost_and_nan_spreads(client):
+    a = np.eye(64, dtype=np.float32)
+    b = np.random.default_rng(0).standard_normal((64, 64)).astype(np.float32)
+    b[3, 5] = np.nan
+    check(client, "a @ b", a=a, b=b)
+
+
+@pytest.mark.parametrize(
+    ("text", "gate"),
+    [
+        *(
+            (f"einsum('ij,ajb->aib', u, psi.reshape(-1, {d}, {after})).reshape(-1)", (d, d))
+            for d, after in [(2, 1), (2, 2048), (4, 1), (4, 2), (16, 4), (16, 1)]
+        ),
+        ("einsum('ijkl,albkc->ajbic', u, psi.reshape(4, 2, 8, 2, -1)).reshape(-1)", (2,) * 4),
+        ("(psi.reshape(-1, 8) @ u.T).reshape(-1)", (8, 8)),
+    ],
+)
+def test_a_gate_is_one_pass_in_place(client, text, gate):
+    psi, u = small_numbers((4096,), "complex64"), small_numbers(gate, "complex64", 1)
+    store(client, "psi", psi, Storage())
+    store(client, "u", u, Storage())
+    assert steps(client, f"psi = {text}") == ["matmul"]
+    client.eval(f"psi = {text}")
+    same_numbers(client.fetch("psi"), numpy_value(text, psi=psi, u=u))
+
+
+def test_a_gate_that_moves_elements_is_not_in_place(client):
+    psi, u = small_numbers((4, 2048)), small_numbers((4, 4), seed=1)
+    store(client, "psi", psi, Storage())
+    client.eval("psi[:, ::-1] = u @ psi; psi = (u @ psi).T.reshape(4, -1)", u=u)
+    same_numbers(client.fetch("psi"), (u @ (u @ psi)[:, ::-1]).T.reshape(4, -1))
+
+
+def test_strided_matrices_are_not_copied(client):
+    store(client, "a", small_numbers((100, 100)), Storage())
+    for text in ("a @ a", "a.conj().T @ a", "a[1:, 2:] @ a[:, :98].T.conj()", "(a @ a).T"):
+        assert steps(client, f"c = {text}") == ["matmul"], text

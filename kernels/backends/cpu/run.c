@@ -2,6 +2,7 @@
 #include "kernels/backends/cpu/run.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <uv.h>
 
 #include "kernels/backends/cpu/steps.h"
@@ -22,9 +23,9 @@ static bool is_copy(const struct step *step) {
     return step->kind == STEP_ZERO || step_is_transfer(step);
 }
 
-/* A transform is never quick, since it may wait for the planner. */
+/* A library call is never quick, since it may wait for a plan or for its library to load. */
 static double step_cost(const struct step *step) {
-    return step_work(step) + (step->kind == STEP_TRANSFORM ? QUICK_COST : 0);
+    return step_work(step) + (step_is_library_call(step) ? QUICK_COST : 0);
 }
 
 bool run_is_quick(const struct step *steps) {
@@ -48,14 +49,28 @@ size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
         return reduce_workspace(step, team_size(pool, step));
     if (step->kind == STEP_TRANSFORM)
         return transform_workspace(step, team_size(pool, step));
+    if (step->kind == STEP_PRODUCT)
+        return product_workspace(step, team_size(pool, step));
     return step->kind == STEP_FOLD ? fold_workspace(step) : 0;
+}
+
+/* Fails if a library, which would abort the process, might not get its memory. */
+static bool probe_memory(const struct step *step, int team_size, struct error *error) {
+    size_t bytes = (step->kind == STEP_PRODUCT ? product_library_bytes
+                                               : transform_library_bytes)(step, team_size);
+    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return FAIL(error, ERROR_NO_MEMORY, "the daemon cannot get the %zu bytes that this %s take",
+                    bytes, step->kind == STEP_PRODUCT ? "product's tiles" : "transform's tables");
+    munmap(room, bytes);
+    return true;
 }
 
 /* Returns the bytes that the step's team needs, or 0 on an error. */
 static size_t prepare(pthreadpool_t pool, const struct step *step, struct prepared *prepared,
                       struct arena *arena, struct error *error) {
     prepared->team_size = team_size(pool, step);
-    if (step->kind == STEP_TRANSFORM && !transform_probe(step, prepared->team_size, error))
+    if (step_is_library_call(step) && !probe_memory(step, prepared->team_size, error))
         return 0;
     size_t bytes = sizeof(struct worker);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -116,6 +131,7 @@ static const struct {
     [STEP_REDUCE] = {"reduce", run_reduce},
     [STEP_SCAN] = {"scan", run_scan},
     [STEP_SEARCH] = {"search", run_search},
+    [STEP_PRODUCT] = {"matmul", run_product},
     [STEP_TRANSFORM] = {"fft", run_transform},
 };
 

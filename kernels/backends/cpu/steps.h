@@ -22,9 +22,13 @@ void run_scan(const struct team *team);
 void run_search(const struct team *team);
 
 size_t transform_workspace(const struct step *step, int team_size);
-/* Fails if FFTW, which would abort the process, might not get its memory. */
-bool transform_probe(const struct step *step, int team_size, struct error *error);
+/* The most that its library allocates. */
+size_t transform_library_bytes(const struct step *step, int team_size);
 void run_transform(const struct team *team);
+
+size_t product_workspace(const struct step *step, int team_size);
+size_t product_library_bytes(const struct step *step, int team_size);
+void run_product(const struct team *team);
 
 void run_owned(const struct team *team);
 

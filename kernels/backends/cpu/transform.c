@@ -60,14 +60,8 @@ size_t transform_workspace(const struct step *step, int team_size) {
     return needs.tiles + needs.library;
 }
 
-bool transform_probe(const struct step *step, int team_size, struct error *error) {
-    size_t bytes = needs_of(step, team_size).library + PLANNER_BYTES;
-    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return FAIL(error, ERROR_NO_MEMORY,
-                    "the daemon cannot get the %zu bytes that this transform's tables take", bytes);
-    munmap(room, bytes);
-    return true;
+size_t transform_library_bytes(const struct step *step, int team_size) {
+    return needs_of(step, team_size).library + PLANNER_BYTES;
 }
 
 /* The pages of the charge go back to the system while FFTW has its own, or both would be held. */

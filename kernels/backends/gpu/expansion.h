@@ -25,3 +25,4 @@ int64_t shape_as_vector_map(struct launch *launch);
 /* For a reduction or a scan. */
 bool expand_rows(struct expansion *expansion);
 bool expand_fourier(struct expansion *expansion);
+bool expand_product(struct expansion *expansion);

@@ -295,7 +295,7 @@ static void write_op(FILE *out, const char *name, const struct launch *launch,
 }
 
 char *launch_source(const struct launch *launch, int lanes) {
-    static const char *const heads[ROLE_COUNT] = {"cx_int64 key_of", "value_t value_of",
+    static const char *const heads[ROLE_COUNT] = {"key_result_t key_of", "value_t value_of",
                                                   "cx_int64 position_of"};
     char *source = NULL;
     size_t length;
@@ -303,6 +303,8 @@ char *launch_source(const struct launch *launch, int lanes) {
     if (!out)
         return NULL;
     fputs("namespace cxd {\n", out); /* each release of a compiler takes more global names */
+    fprintf(out, "#define key_result_t cx_%s\n",
+            dtype_names[launch->keys ? program_dtype(launch->keys) : DTYPE_INT64]);
     write_settings(out, launch, lanes);
     int base = 0;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -325,6 +327,8 @@ char *launch_source(const struct launch *launch, int lanes) {
     if (launch->variant.kernel == KERNEL_FOURIER)
         fprintf(out, "constexpr int LENGTH = %d, POINTS = %d;\n", launch->variant.length,
                 launch->variant.points);
+    if (launch->variant.kernel == KERNEL_PRODUCT)
+        write_tiles(out, &launch->variant.tiles);
     enum scatter_op op = launch->variant.op;
     bool has_join =
         launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN;

@@ -309,6 +309,8 @@ static bool expand(struct expansion *expansion) {
         return expand_rows(expansion);
     case STEP_FOURIER:
         return expand_fourier(expansion);
+    case STEP_PRODUCT:
+        return expand_product(expansion);
     case STEP_SEARCH:
         return expand_search(expansion);
     case STEP_BATCH:

@@ -14,6 +14,7 @@
     X(SCAN, scan, rows, BLOCK_THREADS)                               \
     X(FOURIER, fourier, fourier, BLOCK_THREADS)                      \
     X(SEARCH, search, search, BLOCK_THREADS)                         \
+    X(PRODUCT, product, product, BLOCK_THREADS)                      \
     X(APPLY_BATCH, apply_batch, batch, BLOCK_THREADS)                \
     X(CLEAR, clear, elementwise, BLOCK_THREADS)                      \
     X(CHECK, check, elementwise, BLOCK_THREADS)                      \
@@ -54,6 +55,13 @@ struct vector_map {
     unsigned transposed; /* they go through a tile */
 };
 
+/* Of a matrix product: a block's share, a round's, and a thread's. The last two have a byte and a
+ * bit for the left operand, the right and the target. A run of 0 is a long one. */
+struct tiles {
+    int matrices, rows, columns, depth, buffers, thread_rows, thread_columns;
+    int runs, batches_are_fastest;
+};
+
 /* What is compiled into a kernel besides its programs. No padding, so that it can be hashed. */
 struct variant {
     enum kernel_id kernel;
@@ -62,6 +70,7 @@ struct variant {
     enum row_order rows;
     int claiming, in_sections, wide_indices, wide_keys;
     struct vector_map vector_map;
+    struct tiles tiles;
     int length, points; /* of a Fourier transform, and a thread's share of it */
 };
 

@@ -27,3 +27,6 @@ void write_instruction(const struct writer *writer, const struct instruction *in
 
 /* What kernels/backends/gpu/device/vector_map.cuh needs. */
 void write_vector_map(FILE *out, const struct launch *launch);
+
+/* What kernels/backends/gpu/device/product.cuh needs. */
+void write_tiles(FILE *out, const struct tiles *tiles);

@@ -60,7 +60,18 @@ static double work_beyond_programs(const struct step *step, double elements) {
     }
 }
 
+static double product_work(const struct step *step) {
+    const struct product *product = &step->product;
+    double depth = (double)product->depth;
+    return (double)product->batch * depth *
+               ((double)product->rows * program_cost(step->keys) +
+                (double)product->columns * program_cost(step->values)) +
+           (double)step->count * (1 + depth * term_cost(program_dtype(step->values)));
+}
+
 double step_work(const struct step *step) {
+    if (step->kind == STEP_PRODUCT)
+        return product_work(step);
     double rows = (double)(step->kind == STEP_PULL ? lesser(step->count, step->scatter->key_count)
                            : step->kind == STEP_SAMPLE ? 1
                                                        : step->count);

@@ -9,4 +9,9 @@
 
 /* For one element. */
 double function_cost(enum function function, enum dtype dtype);
+/* For one term of a matrix product. */
+static inline double term_cost(enum dtype dtype) {
+    return (double)dtype_size(dtype) / 32;
+}
+
 double step_work(const struct step *step);

@@ -70,6 +70,18 @@ int order_with_axes_last(const struct node *node, axis_set axes, int order[MAX_R
     return others;
 }
 
+bool node_is_in_c_order(const struct node *node) {
+    int64_t slower = INT64_MAX;
+    for (int axis = 0; axis < node->shape->rank; axis++) {
+        if (node->shape->extent[axis] == 1)
+            continue;
+        if (pitch(node, axis) > slower)
+            return false;
+        slower = pitch(node, axis);
+    }
+    return true;
+}
+
 int fastest_axis(const struct node *node) {
     int in_memory[MAX_RANK], last = node->shape->rank - 1;
     node_memory_order(node, in_memory);

@@ -204,6 +204,7 @@ const struct node *node_keys(struct context *context, const struct index *indice
 void node_memory_order(const struct node *node, int order[MAX_RANK]);
 /* The same, but with `axes` after all others. Returns how many those are. */
 int order_with_axes_last(const struct node *node, axis_set axes, int order[MAX_RANK]);
+bool node_is_in_c_order(const struct node *node);
 /* Of a node with more than one element. */
 int fastest_axis(const struct node *node);
 /* A temporary, with its axes lying in `order`, the slowest first; or with NULL in C order. */

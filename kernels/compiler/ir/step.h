@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "kernels/compiler/ir/product.h"
 #include "kernels/compiler/ir/program.h"
 #include "kernels/compiler/ir/transform.h"
 #include "kernels/math/functions.h"
@@ -91,8 +92,11 @@ enum step_kind {
     /* The int64 target(i) is the place of values(i) among the `row_length` rising elements of
      * operands[0]. */
     STEP_SEARCH,
-    /* Has the FFT library transform operands[0] into the target, `count` elements in all, with no
-     * scale. The two are the same elements, or lie in different buffers. */
+    /* A `product`, whose left operand is `keys` and whose right is `values`, with `count` elements
+       of the target. If it also has them as `operands`, a library may compute it. */
+    STEP_PRODUCT, /* Has the FFT library transform operands[0] into the target, `count` elements in
+                   * all, with no scale. The two are the same elements, or lie in different buffers.
+                   */
     STEP_TRANSFORM,
     /* Evaluates `keys` at outer indices 0 to `count`, for its bounds errors alone. */
     STEP_CHECK,
@@ -142,6 +146,7 @@ struct step {
         } peer;
         const struct batch *batch;
         enum function join;
+        struct product product;
         struct transform_layout transform;
         struct {
             enum scatter_op op;
@@ -170,6 +175,10 @@ static inline const struct program *step_program(const struct step *step, enum r
     if (role == ROLE_POSITIONS)
         return step->target ? &step->target->position : NULL;
     return role == ROLE_KEYS ? step->keys : step->values;
+}
+
+static inline bool step_is_library_call(const struct step *step) {
+    return step->kind == STEP_TRANSFORM || (step->kind == STEP_PRODUCT && step->operands[0]);
 }
 
 static inline bool step_is_transfer(const struct step *step) {

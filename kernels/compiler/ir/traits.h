@@ -17,6 +17,11 @@ struct device_traits {
     bool dense_transforms;
     bool runs_fourier;    /* it has STEP_FOURIER */
     bool forces_strategy; /* by a setting */
+    /* Its BLAS takes products whose sides are all at least this long; 0 if it has none. Like
+     * cuBLAS, it may conjugate only what it also transposes, and be no quicker than a kernel that
+     * saves a copy. */
+    int least_library_side;
+    bool has_tiled_products;
     int64_t table_elements;
     size_t cache_bytes; /* of the last level */
     size_t piece_bytes; /* in which a computed result goes to the host; a power of two */

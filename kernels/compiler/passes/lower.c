@@ -94,8 +94,8 @@ const struct node *lower_to_temporary(struct context *context, const struct node
     return lower_in_order(context, temporary, node) ? temporary : NULL;
 }
 
-static const struct node *lower_like(struct context *context, const struct node *node,
-                                     const struct node *model) {
+const struct node *lower_like(struct context *context, const struct node *node,
+                              const struct node *model) {
     int order[MAX_RANK] = {0};
     node_memory_order(model, order);
     return lower_to_temporary(context, node, order);
@@ -177,12 +177,51 @@ static double own_work(const struct node *node) {
     return (double)shape_size(most->shape) * most->cost + (most == node ? 0 : node->stage->work);
 }
 
+/* The view of `place` that undoes one which only transposes, or adds or drops axes of length 1. */
+static const struct node *undo_view(struct context *context, const struct node *view,
+                                    const struct node *place) {
+    const struct shape *shape = view->operand[0]->shape;
+    struct axis_map back[MAX_RANK];
+    for (int axis = 0; axis < view->shape->rank; axis++)
+        back[axis] = (struct axis_map){NO_AXIS, .step = 1};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        struct axis_map map = view->maps[axis];
+        if (shape->extent[axis] == 1)
+            continue;
+        if (map.axis == NO_AXIS || map.variable || map.start != 0 || map.step != 1 ||
+            view->shape->extent[map.axis] != shape->extent[axis] || back[map.axis].axis != NO_AXIS)
+            return NULL;
+        back[map.axis].axis = axis;
+    }
+    return shape_size(shape) == shape_size(view->shape) ? node_view(context, place, shape, back)
+                                                        : NULL;
+}
+
+/* A stage that is only reshaped or transposed can write the target, if that is rearranged instead.
+ */
+__attribute__((noinline)) static void
+expose_stage(struct context *context, const struct node **target, const struct node **value) {
+    const struct node *place = *target, *node = *value;
+    for (; place && node->has_stages && !node->stored; node = node->operand[0]) {
+        if (node->kind == NODE_STAGE) {
+            *target = place;
+            *value = node;
+            return;
+        }
+        if (node->kind == NODE_RESHAPE && node_is_in_c_order(place))
+            place = node_reshape(context, place, node->operand[0]->shape);
+        else
+            place = node->kind == NODE_VIEW ? undo_view(context, node, place) : NULL;
+    }
+}
+
 bool lower_assign(struct context *context, const struct node *target, const struct node *value) {
     int64_t count = target && value ? shape_size(target->shape) : 0;
     if (!target || !value || !context_visit(context, count, 1))
         return false;
     if (count == 0)
         return true;
+    expose_stage(context, &target, &value);
     bool via_scratch = lower_wants_scratch(context, target, own_work(value));
     /* What went straight to a target is not remembered, since that may be written again. */
     if (value->kind == NODE_STAGE && !value->stored && !via_scratch)

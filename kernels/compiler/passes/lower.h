@@ -25,6 +25,10 @@ bool lower_write(struct context *context, const struct node *target, const struc
 const struct node *lower_to_temporary(struct context *context, const struct node *node,
                                       const int *order);
 
+/* The same, in the order of the model's memory. */
+const struct node *lower_like(struct context *context, const struct node *node,
+                              const struct node *model);
+
 /* `target` if the stage reads none of its buffer, or else NULL. */
 const struct node *stage_safe_target(const struct node *stage, const struct node *target);
 /* A stage that gives the node's elements, in C order. */

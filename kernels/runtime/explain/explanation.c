@@ -16,7 +16,7 @@ static const char *const step_names[] = {
     [STEP_SEARCH] = "search", [STEP_FOURIER] = "fft",         [STEP_TRANSFORM] = "fft",
     [STEP_CHECK] = "check",   [STEP_SAMPLE] = "sample",       [STEP_ACCUMULATE] = "accumulate",
     [STEP_CLAIM] = "claim",   [STEP_PULL] = "pull",           [STEP_SORT] = "sort",
-    [STEP_FOLD] = "fold",
+    [STEP_FOLD] = "fold",     [STEP_PRODUCT] = "matmul",
 };
 
 static const char *keep_text(struct arena *arena, const char *text, struct error *error) {

@@ -152,6 +152,14 @@ struct traffic traffic_of(const struct step *step) {
         traffic.read_bytes = traffic.written_bytes =
             step->count * (int64_t)dtype_size(step->transform.dtype);
         break;
+    case STEP_PRODUCT: { /* tiles are read and written in the order of memory */
+        const struct product *product = &step->product;
+        evaluate(&traffic, step->keys, product->batch * product->rows * product->depth, true);
+        evaluate(&traffic, step->values, product->batch * product->columns * product->depth, true);
+        store(&traffic, step->target, step->count, NO_FAST_AXIS);
+        traffic.stride = 0;
+        break;
+    }
     case STEP_CHECK:
         evaluate(&traffic, step->keys, step->count, false);
         break;
