@@ -68,7 +68,7 @@ static bool multiply(int count, number *expected) {
     }
     const int64_t shape[] = {SIDE, SIDE};
     return put("a", 2, shape, values) && put("b", 2, shape, values + count) &&
-           eval("result = sum(a[:, :, None] * b, axis=1)");
+           eval("result = a @ b");
 }
 
 /* A GPU has our own kernel for the first FFT, and its maker's library for the second. */

@@ -46,6 +46,7 @@ TEXTS = [
     "c = cumsum(bcomplex32_bins)",
     "k = searchsorted(row, row)",
     "a[...] = b[row]",
+    "c = a @ b",
     "a[...] = fft(b)",
     # Far more than any cache holds, with the functions that have assembly.
     "large = abs(large) / large",
