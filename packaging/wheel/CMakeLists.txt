@@ -32,5 +32,6 @@ foreach(module ${CXD_MODULES})
   endif()
 endforeach()
 
+install(CODE "set(loaded [[${BLIS}]])") # when first needed, so no file lists it
 install(CODE "set(licences [[${SKBUILD_METADATA_DIR}/licenses/libraries]])")
 install(SCRIPT libraries.cmake)

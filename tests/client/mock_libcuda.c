@@ -200,30 +200,27 @@ CUresult cuMemcpyDtoH(void *host, CUdeviceptr address, size_t bytes) {
     return CUDA_SUCCESS;
 }
 /* It lands only when its stream is awaited, as the latest moment that a real one may. */
-static struct {
+static struct copy {
     void *to, *from;
     size_t bytes;
-    CUstream stream;
-} queued;
+} queued[MAX_RANGES];
+static int queued_count;
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    ATTEMPT(current && !queued.to && mock_shadow(to) && mock_shadow(from) &&
-            range_of(to + bytes - 1) == range_of(to) &&
+    ATTEMPT(current && !stream && queued_count < MAX_RANGES && mock_shadow(to) &&
+            mock_shadow(from) && range_of(to + bytes - 1) == range_of(to) &&
             range_of(from + bytes - 1) == range_of(from));
-    queued.to = mock_shadow(to);
-    queued.from = mock_shadow(from);
-    queued.bytes = bytes;
-    queued.stream = stream;
+    queued[queued_count++] = (struct copy){mock_shadow(to), mock_shadow(from), bytes};
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-    REQUIRE(current);
-    if (queued.to && queued.stream == stream) {
-        memcpy(queued.to, queued.from, queued.bytes);
-        mock_copied_bytes += (int64_t)queued.bytes;
-        queued.to = NULL;
+    REQUIRE(current && !stream);
+    for (const struct copy *copy = queued; copy < queued + queued_count; copy++) {
+        memcpy(copy->to, copy->from, copy->bytes);
+        mock_copied_bytes += (int64_t)copy->bytes;
     }
+    queued_count = 0;
     return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -121,10 +121,10 @@ def test_a_tensor_on_the_daemons_gpu_never_passes_through_the_host(cx, driver):
         for row in rows:
             b.at[:].add(row)
     b += rows[0]
-    cx.eval("b += x", b=b, x=rows[1])
-    assert_same(b + rows[2] - kept, 3 * VALUES[0] + VALUES[1] + 2 * VALUES[2])
+    cx.eval("b += x - y", x=rows[1], y=rows[2])
+    assert_same(b + rows[2] - kept, 3 * VALUES[0] + VALUES[1] + VALUES[2])
     after = count(driver, "downloads"), count(driver, "copied_bytes")
-    assert after == (before[0], before[1] + 8 * VALUES[0].nbytes)
+    assert after == (before[0], before[1] + 9 * VALUES[0].nbytes)
 
 
 def test_a_client_that_cannot_use_the_gpu_is_told_why(cx, daemon, monkeypatch):

@@ -78,6 +78,7 @@ def test_a_wheel_carries_the_daemon_and_its_libraries(tmp_path, repository):
     files = [*package.glob("bin/*"), *package.glob("lib/cxd/*"), package / "_native.abi3.so"]
     found = re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", *files, cwd=tmp_path))
     assert {name for name, path in found if not path.startswith(str(package))} <= RUNTIMES
+    assert list(package.glob("lib/libblis.so.*"))
     assert "GPL-2.0-or-later" in licence_of(package)
     (terms,) = package.parent.glob("cxclient-*.dist-info/licenses/libraries")
     for library in package.glob("lib/*.so*"):

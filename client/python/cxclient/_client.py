@@ -110,7 +110,9 @@ class Client:
             values[name] = array.copy() if array._layout else array
         if has_tensors:
             arrays = (value for value in values.values() if type(value) is Array)
-            device = session.only_device() or next((array.device for array in arrays), None)
+            names = [value for value in values.values() if isinstance(value, str)]
+            names += sorted(used - values.keys(), key=lambda name: name not in written)
+            device = next((array.device for array in arrays), None) or session.device_of(names)
         session.before_write()
         arguments = Arguments(session, device)
         for name, value in values.items():

@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 
 Options = dict[str, Any]
 
-_PREFIXES = {"numpy": "", "numpy.fft": "", "numpy.linalg": "linalg."}
-_SHAPED_BY_DATA = frozenset(["argwhere", "bincount", "flatnonzero", "unique", "unique_values"])
+# The others of numpy.linalg mean something else than the daemon's functions of their names.
+_LINALG = frozenset(["matmul", "matrix_transpose", "norm", "tensordot", "vecdot"])
+_SHAPED_BY_DATA = frozenset(["argwhere", "flatnonzero"])
 _INDEXED_BY_DATA = frozenset(["take", "take_along_axis"])
 _IDLE_OPTIONS = {"out": None, "order": "C", "subok": True, "where": True, "dtype": None}
 _REDUCTIONS = {
@@ -141,7 +142,9 @@ class _Call:
                 raise RefusedError
             return f"'{plain}'"
         if isinstance(plain, tuple | list | range) and not _is_table(plain):
-            return f"({''.join(self._text(item) + ', ' for item in plain)})"
+            items = "".join(self._text(item) + ", " for item in plain)
+            is_array = plain and not isinstance(plain, tuple) and "{}" not in items
+            return f"[{items}]" if is_array else f"({items})"
         return None
 
 
@@ -188,13 +191,13 @@ def function(client: Client, func: Any, arguments: Any, options: Options) -> Any
     if "out" in options:
         out = options.pop("out")
         return _store(out, function(client, func, arguments, options))
-    prefix = _PREFIXES.get(getattr(func, "__module__", None) or "numpy")
-    name = f"{prefix}{func.__name__}"
+    module, name = getattr(func, "__module__", None) or "numpy", func.__name__
+    is_numpys = module in ("numpy", "numpy.fft") or (module == "numpy.linalg" and name in _LINALG)
     try:
-        if prefix is not None and name in _definitions.DEFINED:
+        if is_numpys and name in _definitions.DEFINED:
             with client._session.lock:
                 return _definitions.DEFINED[name](client, *arguments, **options)
-        if prefix is not None and name in client._session.functions():
+        if is_numpys and name in client._session.functions():
             return call(client, name, *arguments, **options)
     except RefusedError:
         return _refused(client, func, arguments, _without_device(options))

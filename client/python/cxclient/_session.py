@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,14 @@ class Session(Connection):
             self.facts["devices"] = [each["name"] for each in self.request("hello")["devices"]]
         return self.facts["devices"]  # type: ignore[no-any-return]
 
-    def only_device(self) -> str | None:
-        return self.devices()[0] if len(self.devices()) == 1 else None
+    def device_of(self, names: Iterable[str]) -> str:
+        """Where a request runs: with the first of these arrays that exists."""
+        if self.unwaited:
+            self.confirm()  # or an earlier failure could pass for a missing array
+        for name in names:
+            with contextlib.suppress(NotFoundError, InvalidError):
+                return str(self.look_up(name).type.device)
+        return self.devices()[0]
 
     def functions(self) -> frozenset[str]:
         if "functions" not in self.facts:

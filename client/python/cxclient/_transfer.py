@@ -18,6 +18,7 @@ from cxclient._symbolic import value_of
 from cxclient._values import CUDA, Bounds, bounds_flag, capsule_of, is_number
 
 _FIRST_ROOM = 128 << 10  # a larger result takes one more round trip, which tells its size
+_TENSORS_AT_ONCE = 64
 _INLINE_BYTES = 16 << 10  # up to here, data travels within the request that uses it
 
 
@@ -77,8 +78,13 @@ def is_on_gpu(data: Any) -> bool:
     )
 
 
-def stage(session: Session, data: Any, device: str | None) -> Storage | None:
-    """Copies a tensor within its GPU, if that is `device`. None leaves it to go by the host."""
+def stage(
+    session: Session, data: Any, device: str | None, copies: list[object] | None = None
+) -> Storage | None:
+    """Copies a tensor within its GPU, if that is `device`; None leaves it to go by the host.
+
+    With `copies`, the copy is only added there, so that several share one turn on the GPU.
+    """
     if not device or not device.startswith("cuda") or not is_on_gpu(data):
         return None
     capsule = capsule_of(data)
@@ -101,7 +107,10 @@ def stage(session: Session, data: Any, device: str | None) -> Storage | None:
         if "not waited for" in str(error):
             raise
         return None
-    _native.copy_tensors((storage.tensor, capsule), 0)
+    if copies is None:
+        _native.copy_tensors((storage.tensor, capsule), 0)
+    else:
+        copies += storage.tensor, capsule
     return storage
 
 
@@ -122,6 +131,7 @@ class Arguments:
         self.fields: dict[str, object] = {}
         self._session, self._device = session, device
         self._storages: list[Storage] = []  # which must not be reused before the request is sent
+        self._copies: list[object] = []
         self._must_wait = False
 
     def bind(self, name: str, value: Any) -> None:
@@ -134,7 +144,7 @@ class Arguments:
             self._must_wait |= is_lent(value.name)
             value = value.argument
         elif not is_number(value):
-            if staged := stage(self._session, value, self._device):
+            if staged := stage(self._session, value, self._device, self._copies):
                 return self.bind(name, staged)
             value = capsule_of(value)
         self.fields[name] = value
@@ -153,7 +163,13 @@ class Arguments:
             return self._text_of(operand._storage)
         return self.text(layout.template, (operand._storage, *layout.numbers))
 
+    def _copy_tensors(self) -> None:
+        for start in range(0, len(self._copies), _TENSORS_AT_ONCE):
+            _native.copy_tensors(tuple(self._copies[start : start + _TENSORS_AT_ONCE]), 0)
+
     def write(self, method: str, flags: int, *words: str) -> Any:
+        if self._copies:
+            self._copy_tensors()
         session = self._session
         if not session.in_batch or self._must_wait:
             return session.call(_native.request, method, self.fields, flags, *words)
@@ -164,6 +180,7 @@ class Arguments:
         return session.write(_native.request, method, self.fields, flags | _native.NO_WAIT, *words)
 
     def fetch(self, text: str, flags: int, size: int = _FIRST_ROOM) -> NDArray[Any]:
+        self._copy_tensors()
         session, room = self._session, np.empty(0, np.uint8)
         if session.unwaited:
             session.confirm()  # or a write's `limit` could pass for a want of room

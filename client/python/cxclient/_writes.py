@@ -87,8 +87,7 @@ def scatter(
     on_gpu = any(
         map(is_on_gpu, (each for each in (*key, values) if not isinstance(each, Resident)))
     )
-    device = session.only_device() if on_gpu else None
-    arguments = Arguments(session, device or (typed()._type.device if on_gpu else None))
+    arguments = Arguments(session, typed()._type.device if on_gpu else None)
     session.before_write()
     words = (
         arguments.text(f"{{}}[{text}]", [target, *indices]),
