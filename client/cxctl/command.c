@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "client/cxctl/actions.h"
-#include "client/cxctl/suggest.h"
+#include "proto/suggest.h"
 
 /* They have no say in a request's steps. */
 #define UNEXPLAINED_OPTIONS (WITH(DURABLE) | WITH(VIEW))

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "client/cxctl/columns.h"
-#include "client/cxctl/suggest.h"
 #include "client/cxctl/waiting.h"
 #include "proto/limits.h"
+#include "proto/suggest.h"
 
 static void begin_complaint(const struct session *session) {
     fputs("cxctl: ", stderr);

@@ -97,9 +97,15 @@ static bool evaluate(const struct executable *executable, const struct operand *
                      struct arena *arena, struct scalar **values, struct error *error) {
     const struct variables *variables = &executable->variables;
     *values = arena_take(arena, 1 + (size_t)variables->count, sizeof **values, error);
-    for (int i = 1; *values && i <= variables->count && !variables->items[i].derive; i++)
-        (*values)[i] = operands[variables->items[i].detail].number;
-    return *values && variables_evaluate(variables, *values);
+    for (int i = 1; *values && i <= variables->count; i++) {
+        const struct variable *variable = &variables->items[i];
+        if (!variable->derive &&
+            !operand_integer(&operands[variable->detail], variable->x.integer, *values + i))
+            (*values)[i] = operands[variable->detail].number;
+    }
+    return *values &&
+           (variables_evaluate(variables, *values) ||
+            FAIL(error, ERROR_INVALID, "an argument changed while the request was read"));
 }
 
 static struct executable *add(struct cache *cache, struct source *source,

@@ -45,7 +45,10 @@ static bool lower_fetch(struct context *context, const struct node *node) {
 }
 
 static bool compile_expression(struct context *context, const struct syntax *expression) {
-    const struct node *node = value_to_array(context, evaluate(context, expression));
+    const struct value *value = evaluate(context, expression);
+    if (value && value->kind == VALUE_TUPLE && !value->is_list)
+        return value_expected(context, value, "an array or a number");
+    const struct node *node = value_to_array(context, value);
     if (node)
         context->executable->result = description_like(NULL, node->dtype, node->shape);
     return lower_fetch(context, node);

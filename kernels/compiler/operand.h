@@ -1,10 +1,12 @@
 /* What one of a text's names means to a request. */
 #pragma once
 
+#include <string.h>
+
 #include "kernels/compiler/ir/buffer.h"
 #include "proto/syntax/syntax.h"
 
-/* The compiler looks at nothing behind `buffer` and `data`, and at `number` only through a
+/* The compiler looks at nothing behind `buffer`, and at `data` and `number` only through a
  * variable. */
 struct operand {
     const struct description
@@ -22,3 +24,19 @@ struct operands {
     /* Sets the error for a name that cannot be read. NULL if all can be. */
     void (*explain)(const struct operands *operands, int name, struct error *error);
 };
+
+/* An element of an integer array that came with the request, and has at most one axis. */
+static inline bool operand_integer(const struct operand *operand, int64_t place,
+                                   struct scalar *integer) {
+    if (!operand->data || operand->buffer)
+        return false;
+    size_t size = dtype_size(operand->description->dtype);
+    union {
+        int32_t narrow;
+        int64_t wide;
+    } element;
+    memcpy(&element, (const char *)operand->data + (size_t)place * size, size);
+    *integer = (struct scalar){
+        KIND_INTEGER, .integer = size == sizeof element.wide ? element.wide : element.narrow};
+    return true;
+}

@@ -40,3 +40,33 @@ MATH_FUNCTION cx_int64 philox_low_int64(cx_int64 counter, cx_int64 key) {
 MATH_FUNCTION cx_int64 philox_high_int64(cx_int64 counter, cx_int64 key) {
     return philox(counter, key, 1);
 }
+
+/* Unsigned numbers, of the dtype's bits, that rise in the order in which NumPy sorts. Zeros are
+ * equal, and so are NaNs, which come last. */
+MATH_FUNCTION cx_int64 sort_key_bool(cx_bool a) {
+    return a;
+}
+
+MATH_FUNCTION cx_int64 sort_key_int32(cx_int32 a) {
+    return (unsigned)a ^ 1U << 31;
+}
+
+MATH_FUNCTION cx_int64 sort_key_int64(cx_int64 a) {
+    return (cx_int64)((unsigned long long)a ^ 1ULL << 63);
+}
+
+MATH_FUNCTION cx_int64 sort_key_float32(cx_float32 a) {
+    union {
+        cx_float32 real;
+        unsigned bits;
+    } x = {a};
+    return a != a ? ~0U : a < 0 ? ~x.bits : x.bits | 1U << 31;
+}
+
+MATH_FUNCTION cx_int64 sort_key_float64(cx_float64 a) {
+    union {
+        cx_float64 real;
+        unsigned long long bits;
+    } x = {a};
+    return (cx_int64)(a != a ? ~0ULL : a < 0 ? ~x.bits : x.bits | 1ULL << 63);
+}

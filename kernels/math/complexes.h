@@ -15,6 +15,10 @@ MATH_FUNCTION PART OF(imag)(T z) {
     return z.im;
 }
 
+MATH_FUNCTION T OF(join_parts)(T a, T b) {
+    return OF(make)(a.re, b.re);
+}
+
 MATH_FUNCTION T OF(conj)(T z) {
     return OF(make)(z.re, -z.im);
 }

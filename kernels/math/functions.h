@@ -28,6 +28,8 @@
     X(AS_COMPLEX32, as_complex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL)   \
     X(AS_BCOMPLEX32, as_bcomplex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL) \
     X(COUNT_ONES, count_ones, 1, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
+    X(SORT_KEY, sort_key, 1, DOMAIN_NOT_COMPLEX, RESULT_INT64, BOOL_USUAL)             \
+    X(JOIN_PARTS, join_parts, 2, DOMAIN_COMPLEX, RESULT_SAME, BOOL_USUAL)              \
     X(MULTIPLY_HIGH, multiply_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)          \
     X(PHILOX_LOW, philox_low, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
     X(PHILOX_HIGH, philox_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)              \
@@ -102,7 +104,7 @@ enum function {
         FUNCTION_COUNT,
 };
 
-enum result_rule { RESULT_SAME, RESULT_BOOL, RESULT_PART };
+enum result_rule { RESULT_SAME, RESULT_BOOL, RESULT_PART, RESULT_INT64 };
 enum bool_rule { BOOL_USUAL, BOOL_REFUSED, BOOL_AS_FLOAT64 };
 
 struct function_facts {

@@ -144,6 +144,16 @@ static bool reads_written_slot(const struct executable *executable, const struct
     return false;
 }
 
+static bool add_sort(struct binder *binder, struct step step) {
+    struct scatter scatter = {
+        .keys = *step.keys, .update_count = step.count, .row_length = 1, .key_bits = step.key_bits};
+    step.kind = STEP_SORT;
+    step.scatter = duplicate(binder, &scatter, sizeof scatter);
+    step.sorted_keys = step.operands[0]->access.buffer;
+    step.sorted_updates = step.target->access.buffer;
+    return step.scatter && task_add(binder->task, step, binder->error);
+}
+
 static bool bind_step(struct binder *binder, const struct step *compiled, void *destination) {
     const struct executable *executable = binder->bindings->executable;
     struct task *task = binder->task;
@@ -155,6 +165,8 @@ static bool bind_step(struct binder *binder, const struct step *compiled, void *
         step.operands[i] = bind_place(binder, step.operands[i]);
     if (binder->failed)
         return false;
+    if (step.kind == STEP_ORDER)
+        return add_sort(binder, step);
     if (step.kind == STEP_FETCH)
         return add_fetch(task, step, executable->sites, destination, binder->error);
     step_visit_buffers(&step, note_write, &step.writes_in_place);

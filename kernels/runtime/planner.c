@@ -43,10 +43,15 @@ bool planner_open(struct task *task, struct step *step, bool keys_last, struct e
     scatter->keys = *step->keys;
     scatter->update_count = step->count;
     if (step->kind == STEP_SCATTER) {
-        *scatter = (struct scatter){step->updates.op,    *step->keys, *step->values,
-                                    *step->target,       step->count, step->updates.key_count,
-                                    step->row_length,    0,           step->updates.may_drop,
-                                    step->row_is_fastest};
+        *scatter = (struct scatter){step->updates.op,
+                                    *step->keys,
+                                    *step->values,
+                                    *step->target,
+                                    step->count,
+                                    step->updates.key_count,
+                                    step->row_length,
+                                    .may_drop = step->updates.may_drop,
+                                    .row_is_fastest = step->row_is_fastest};
         planner->may_refuse = step->updates.may_refuse;
         planner->facts = (struct scatter_facts){.scatter = scatter,
                                                 .traits = &task->engine->device->traits,

@@ -3,7 +3,9 @@
 
 static bool may_be_view(const struct syntax *syntax) {
     if (syntax->kind == SYNTAX_METHOD)
-        return text_is(syntax->text, "reshape") || text_is(syntax->text, "transpose");
+        return text_is(syntax->text, "reshape") || text_is(syntax->text, "transpose") ||
+               text_is(syntax->text, "ravel") || text_is(syntax->text, "swapaxes") ||
+               text_is(syntax->text, "squeeze");
     return syntax->kind == SYNTAX_SUBSCRIPT || syntax->kind == SYNTAX_ATTRIBUTE;
 }
 

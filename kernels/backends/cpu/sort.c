@@ -33,7 +33,8 @@ static void key_share(struct worker *worker, int64_t share, const void *context)
         struct block block = block_from(step->first + first, lesser(BLOCK, range.end - first));
         const int64_t *keys = evaluate_dense(&worker->evaluators[ROLE_KEYS], &block);
         for (int i = 0; i < block.count; i++)
-            pairs_set(pass.from, first + i, keys[i] < 0 ? dropped : keys[i], (uint32_t)(first + i));
+            pairs_set(pass.from, first + i, keys[i] < 0 && dropped ? dropped : keys[i],
+                      (uint32_t)(first + i));
     }
 }
 
@@ -68,7 +69,7 @@ static void move_share(struct worker *worker, int64_t share, const void *context
 void run_sort(const struct team *team) {
     const struct step *step = team->step;
     const struct scatter *scatter = step->scatter;
-    int key_bits = bit_length(scatter->key_count - !scatter->may_drop);
+    int key_bits = scatter_key_bits(scatter);
     int pass_count = (int)divide_up(key_bits, MAX_DIGIT_BITS);
     int digit_bits = pass_count ? (int)divide_up(key_bits, pass_count) : 0;
 

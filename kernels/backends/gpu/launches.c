@@ -209,7 +209,7 @@ static bool expand_sort(struct expansion *expansion) {
     const struct step *step = expansion->step;
     const struct scatter *scatter = step->scatter;
     size_t key_size = scatter_key_size(scatter);
-    int bits = bit_length(scatter->key_count - (scatter->may_drop ? 0 : 1));
+    int bits = scatter_key_bits(scatter);
     int passes = (int)greater(1, divide_up(bits, RADIX_BITS));
     int64_t tiles =
         divide_up(step->count, (int64_t)(SORT_BYTES_OF_KEYS / key_size * BLOCK_THREADS));

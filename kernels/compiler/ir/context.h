@@ -39,11 +39,15 @@ struct context {
     int buffer_count, temporary_count, site_count;
 
     struct scope *scope;
+    const struct operands *operands;
+    int name_count;
+    int listed;                         /* how many items of lists have been read */
     const struct parameter *parameters; /* of the definition that is being typed */
     int definition_depth;
     int statement, counts_used;
-    const struct node *counted;  /* that typing could not go on without */
-    struct pending_keys *checks; /* inner gathers first */
+    const struct node *counts_of[MAX_COUNTS]; /* this statement's, so that equal ones are one */
+    const struct node *counted;               /* that typing could not go on without */
+    struct pending_keys *checks;              /* inner gathers first */
     /* Writes that are held back, for more to join their map. */
     struct write {
         const struct node *target, *value;

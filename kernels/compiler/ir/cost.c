@@ -49,7 +49,7 @@ static double work_beyond_programs(const struct step *step, double elements) {
     case STEP_TRANSFORM:
         return elements * bit_length(step->count) / 2;
     case STEP_SORT:
-        return elements * bit_length(step->scatter->key_count) / 2;
+        return elements * scatter_key_bits(step->scatter) / 2;
     case STEP_ACCUMULATE:
         return step->route == ROUTE_TABLE ? (double)step->scatter->key_count / 2 : 0;
     case STEP_CLAIM:

@@ -98,6 +98,8 @@ const struct node *node_cast_for_write(struct context *context, const struct nod
 
 static enum dtype result_dtype(enum function function, enum dtype operands) {
     enum result_rule rule = function_facts[function].result;
+    if (rule == RESULT_INT64)
+        return DTYPE_INT64;
     return rule == RESULT_BOOL ? DTYPE_BOOL : rule == RESULT_PART ? dtype_part(operands) : operands;
 }
 

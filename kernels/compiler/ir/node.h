@@ -194,6 +194,9 @@ const struct node *node_broadcast(struct context *context, const struct node *no
 const struct node *node_reshape(struct context *context, const struct node *node,
                                 const struct shape *shape);
 const struct node *node_flatten(struct context *context, const struct node *node);
+/* Makes one axis of those from `first` up to `end`. Of none, it has length 1. */
+const struct node *node_merge_axes(struct context *context, const struct node *node, int first,
+                                   int end);
 /* Of index arrays that broadcast together. */
 const struct node *node_keys(struct context *context, const struct index *indices, int count);
 

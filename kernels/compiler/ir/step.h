@@ -9,6 +9,7 @@
 #include "kernels/compiler/ir/program.h"
 #include "kernels/compiler/ir/transform.h"
 #include "kernels/math/functions.h"
+#include "proto/integers.h"
 #include "proto/options.h"
 
 /* A scatter of so many elements or fewer may go into a batch. */
@@ -23,6 +24,7 @@ struct scatter {
     struct place target;
     int64_t update_count, key_count, row_length;
     int section_bits; /* if not 0, each 2^section_bits updates are sorted on their own */
+    int key_bits; /* for a sort alone, with no `key_count`: keys are unsigned, and have so many */
     bool may_drop;
     bool row_is_fastest; /* neighbouring threads should take neighbouring r rather than u */
 };
@@ -51,7 +53,13 @@ static inline enum function scatter_applier(enum scatter_op op) {
 
 /* Sorted keys are uint32_t where that holds `key_count` itself, else uint64_t. */
 static inline size_t scatter_key_size(const struct scatter *scatter) {
-    return scatter->key_count < UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
+    return scatter->key_count < UINT32_MAX && scatter->key_bits <= 32 ? sizeof(uint32_t)
+                                                                      : sizeof(uint64_t);
+}
+
+static inline int scatter_key_bits(const struct scatter *scatter) {
+    return scatter->key_bits ? scatter->key_bits
+                             : bit_length(scatter->key_count - !scatter->may_drop);
 }
 
 /* How updates that may meet in one element are kept from losing each other. */
@@ -116,7 +124,10 @@ enum step_kind {
     STEP_SORT,
     /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
     STEP_FOLD,
-    /* The last two are an executable's, and become others before they run. */
+    /* The rest are an executable's, and become others before they run. */
+    /* A STEP_SORT of `keys`, whose sorted updates are the target and whose sorted keys are
+       operands[0]. */
+    STEP_ORDER,
     /* A scatter of `count` updates, as `updates` describes it. */
     STEP_SCATTER,
     /* Sends the host `count` elements: those of operands[0], or else `values`, through the target.
@@ -147,6 +158,7 @@ struct step {
         const struct batch *batch;
         enum function join;
         struct product product;
+        int key_bits;
         struct transform_layout transform;
         struct {
             enum scatter_op op;

@@ -10,7 +10,8 @@ typedef bool derivation(int detail, struct scalar x, struct scalar y, struct sca
                         struct error *error);
 
 struct variable {
-    derivation *derive; /* NULL for the argument whose name has the number `detail` */
+    derivation
+        *derive; /* NULL for the argument whose name has the number `detail`, or its element `x` */
     int detail;
     struct scalar x, y, value;
     bool is_pinned;

@@ -83,6 +83,18 @@ const struct node *node_flatten(struct context *context, const struct node *node
     return node ? node_reshape(context, node, &(struct shape){1, {shape_size(node->shape)}}) : NULL;
 }
 
+const struct node *node_merge_axes(struct context *context, const struct node *node, int first,
+                                   int end) {
+    if (!node || !rank_check(node->shape->rank + 1 + first - end, context->error))
+        return NULL;
+    struct shape shape = *node->shape;
+    shape.rank = first;
+    shape.extent[shape.rank++] = shape_span(node->shape, first, end);
+    for (int axis = end; axis < node->shape->rank; axis++)
+        shape.extent[shape.rank++] = node->shape->extent[axis];
+    return node_reshape(context, node, &shape);
+}
+
 const struct node *node_keys(struct context *context, const struct index *indices, int count) {
     const struct shape *shape = &no_axes;
     struct index *kept[MAX_RANK];

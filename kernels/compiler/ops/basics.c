@@ -1,42 +1,18 @@
-/* What definitions ask about their arguments, and the dtypes of arrays. */
+/* What definitions ask about their arguments. */
 #include "kernels/compiler/ops/axes.h"
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
+#include "kernels/compiler/passes/lower.h"
 
 OP_FUNCTION(as_array) {
     return value_of_node(context, value_to_array(context, arguments[0]));
 }
 
-OP_FUNCTION(astype) {
-    enum dtype dtype;
-    if (!value_to_stored_dtype(context, arguments[1], &dtype))
-        return NULL;
-    const struct node *node = node_cast(context, value_to_array(context, arguments[0]), dtype);
-    /* A cast back from half precision changes no value, but must leave a trace. */
-    if (node && node_stored_dtype(node) != dtype)
-        node = node_new(context, (struct node){NODE_CAST, dtype, node->shape, .operand = {node}});
-    return value_of_node(context, node);
-}
-
-OP_FUNCTION(result_type) {
-    enum dtype dtype;
-    return values_promote(context, arguments[0]->items, arguments[0]->count, &dtype)
-               ? value_of_word(context, text_of(dtype_names[dtype]))
-               : NULL;
-}
-
-OP_FUNCTION(computed_dtype) {
-    enum dtype dtype;
-    return value_to_dtype(context, arguments[0], &dtype)
-               ? value_of_word(context, text_of(dtype_names[dtype]))
-               : NULL;
-}
-
-OP_FUNCTION(kind) {
-    enum dtype dtype;
-    return values_promote(context, arguments, 1, &dtype)
-               ? value_of_integer(context, dtype_kind(dtype))
-               : NULL;
+OP_FUNCTION(stored) {
+    const struct node *node = arguments[0]->node;
+    return node_access(node) && !node->is_volatile
+               ? arguments[0]
+               : value_of_node(context, node_copied(context, node));
 }
 
 OP_FUNCTION(require) {
@@ -48,16 +24,51 @@ OP_FUNCTION(require) {
                : REFUSE(context, "%.*s", (int)arguments[1]->word.length, arguments[1]->word.start);
 }
 
+OP_FUNCTION(is_number) {
+    return value_of_bool(context, arguments[0]->kind == VALUE_SCALAR);
+}
+
 OP_FUNCTION(integer) {
     int64_t number;
     return value_to_integer(context, arguments[0], &number) ? value_of_integer(context, number)
                                                             : NULL;
 }
 
+OP_FUNCTION(integers) {
+    struct shape shape;
+    return values_to_shape(context, arguments, 1, &shape) ? tuple_of_shape(context, &shape) : NULL;
+}
+
+OP_FUNCTION(length) {
+    return value_of_integer(context, arguments[0]->kind == VALUE_TUPLE ? arguments[0]->count : -1);
+}
+
+OP_FUNCTION(range) {
+    int64_t count;
+    if (!value_to_integer(context, arguments[0], &count))
+        return NULL;
+    if (count > MAX_ARGUMENTS) {
+        error_set(context->error, ERROR_LIMIT, "this tuple is past the limit of %d items",
+                  MAX_ARGUMENTS);
+        return NULL;
+    }
+    const struct value **items = context_take(context, (size_t)count, sizeof(struct value *));
+    for (int i = 0; items && i < count; i++) {
+        items[i] = value_of_integer(context, i);
+        if (!items[i])
+            return NULL;
+    }
+    return value_of_items(context, VALUE_TUPLE, items, (int)count);
+}
+
+OP_FUNCTION(slice) {
+    return value_of_items(context, VALUE_SLICE, arguments, 3);
+}
+
 OP_FUNCTION(axes) {
     struct axis_list list;
     int64_t rank;
-    if (!value_to_integer(context, arguments[1], &rank) ||
+    if (!value_to_integer(context, arguments[1], &rank) || !rank_check((int)rank, context->error) ||
         !value_to_axes(context, arguments[0], (int)rank, &list))
         return NULL;
     struct shape numbers = {.rank = list.count};
@@ -73,18 +84,25 @@ OP_FUNCTION(product) {
                : NULL;
 }
 
+// clang-format off
 struct op basic_ops[] = {
-    {"asarray", "a, dtype=None", 0,
-     .definition = "_as_array(a) if dtype == None else astype(a, dtype)"},
-    {"astype", "x, /, dtype", OP_METHOD | OP_ELEMENTWISE, .apply = astype},
-    {"dtype", "a", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "_result_type(a)"},
     {"_as_array", "a", .apply = as_array},
-    {"_result_type", "*values", .apply = result_type},
-    {"_computed", "dtype", .apply = computed_dtype}, /* refuses half precision */
-    {"_kind", "a", .apply = kind},                   /* 0 to 3: bool, integer, real, complex */
+    {"_stored", "a", .apply = stored}, /* computed once, where no client can change it */
     {"_require", "condition, message", .apply = require},
+    {"_is_number", "x", .apply = is_number},
     {"_integer", "n", .apply = integer},
+    {"_integers", "n", .apply = integers}, /* a tuple, even of one integer */
+    {"_len", "items", .apply = length},    /* -1 for what is no tuple or list */
+    {"_range", "n", .apply = range},
+    {"_count", "items, n", .definition = "_len((k for k in items if k == n))"},
+    {"_slice", "start=None, stop=None, step=None", .apply = slice},
     {"_axes", "axes, ndim", .apply = axes}, /* a tuple that counts from 0; all for None */
+    {"_axis", "axis, ndim", .definition = "_axes(_integer(axis), ndim)[0]"},
+    {"_distinct", "axes, ndim", .definition =
+     "axes = _axes(axes, ndim);"
+     "(_require(_count(axes, k) == 1, 'an axis is given twice') for k in axes); axes"},
+    {"_others", "axes, ndim", .definition = "(k for k in _range(ndim) if _count(axes, k) == 0)"},
     {"_product", "shape", .apply = product},
     {0},
 };
+// clang-format on

@@ -1,6 +1,8 @@
 /* Python's rules for passing arguments, with messages in its manner. */
 #include "kernels/compiler/ops/calls.h"
 
+#include "proto/suggest.h"
+
 /* Counts of parameters. */
 struct signature {
     int required, unnamed, positional;
@@ -76,7 +78,7 @@ static struct call *match(struct context *context, struct call *call, const stru
                           const struct value *const *children) {
     struct signature signature = read_signature(call);
     const struct syntax *child = syntax->children;
-    int given = 0, rest = signature.positional - 1;
+    int given = child ? 0 : syntax->child_count, rest = signature.positional - 1;
     for (; child && (!child->keyword.length || syntax->kind == SYNTAX_OPERATOR);
          child = child->next)
         given++;
@@ -114,6 +116,24 @@ static struct call *match(struct context *context, struct call *call, const stru
     return call;
 }
 
+static struct call *unknown(struct context *context, struct text name, bool is_member) {
+    const struct op *other = op_find(name, !is_member, false);
+    if (other)
+        return REFUSE(context,
+                      is_member ? "%s is a function: write %s(a)" : "%s is a member: write a.%s",
+                      other->name, other->name);
+    struct suggestion suggestion = {.typed = name};
+    for (const struct family *family = families; family->name; family++) {
+        for (const struct op *op = family->ops; op->name; op++) {
+            if (op_is_public(op) && op_fits(op, is_member))
+                suggestion_offer(&suggestion, op->name);
+        }
+    }
+    return REFUSE(context, "unknown %s %s: cxd lacks it%s%s", is_member ? "attribute" : "function",
+                  quote(name).string, suggestion.best ? ", and the nearest is " : "",
+                  suggestion.best ? suggestion.best : "");
+}
+
 struct call *call_match(struct context *context, const struct syntax *syntax, struct text name,
                         const struct value *const *children) {
     bool is_member = syntax->kind == SYNTAX_METHOD || syntax->kind == SYNTAX_ATTRIBUTE;
@@ -122,13 +142,13 @@ struct call *call_match(struct context *context, const struct syntax *syntax, st
         return NULL;
     call->op = op_find(name, is_member, context->definition_depth > 0);
     if (!call->op)
-        return REFUSE(context, "unknown %s %s", is_member ? "attribute" : "function",
-                      quote(name).string);
+        return unknown(context, name, is_member);
     if (is_member &&
         !(call->op->flags & (syntax->kind == SYNTAX_METHOD ? OP_METHOD : OP_ATTRIBUTE)))
         return REFUSE(context, "expected %s after .%s",
                       syntax->kind == SYNTAX_METHOD ? "no '('" : "'('", call->op->name);
     if (is_member && children[0]->kind != VALUE_ARRAY &&
+        !(children[0]->kind == VALUE_TUPLE && context->definition_depth > 0) &&
         !(children[0]->kind == VALUE_SCALAR &&
           (call->op->flags & OP_ELEMENTWISE || context->definition_depth > 0))) {
         value_expected(context, children[0], "an array before the '.'");

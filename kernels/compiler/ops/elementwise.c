@@ -36,6 +36,12 @@ OP_FUNCTION(binding_limit) {
 
 #define PARAMETERS_1 "x, /"
 #define PARAMETERS_2 "x1, x2, /"
+#define UNARY PARAMETERS_1, OP_ELEMENTWISE
+#define BINARY PARAMETERS_2, OP_ELEMENTWISE
+#define ALIAS_1(name, other) \
+    { name, UNARY, .definition = other "(x)" }
+#define ALIAS_2(name, other) \
+    { name, BINARY, .definition = other "(x1, x2)" }
 #define ROW(ID, name, arity, ...) \
     {#name, PARAMETERS_##arity, OP_ELEMENTWISE, .function = FUNCTION_##ID},
 
@@ -57,5 +63,41 @@ struct op elementwise_ops[] = {
          "a = a.astype(_result_type(a, a if low == None else low, a if high == None else high));"
          "a = a if low == None else maximum(a, low); a if high == None else minimum(a, high)"},
     {"_limit", "a, limit, is_lower", .apply = binding_limit},
+    // clang-format off
+    {"clip", "a, min=None, max=None", OP_ELEMENTWISE | OP_METHOD | OP_MEMBER_ONLY, .definition =
+     "clip(a, min, max)"},
+    ALIAS_1("absolute", "abs"), ALIAS_1("bitwise_invert", "invert"), ALIAS_1("bitwise_not", "invert"),
+    ALIAS_1("acos", "arccos"), ALIAS_1("asin", "arcsin"), ALIAS_1("atan", "arctan"),
+    ALIAS_1("acosh", "arccosh"), ALIAS_1("asinh", "arcsinh"), ALIAS_1("atanh", "arctanh"),
+    ALIAS_2("atan2", "arctan2"), ALIAS_2("pow", "power"), ALIAS_2("mod", "remainder"),
+    ALIAS_2("true_divide", "divide"), ALIAS_2("bitwise_left_shift", "left_shift"),
+    ALIAS_2("bitwise_right_shift", "right_shift"), ALIAS_1("conjugate", "conj"),
+    {"conjugate", "x, /", OP_ELEMENTWISE | OP_METHOD | OP_MEMBER_ONLY, .apply = conjugate},
+    {"greater", BINARY, .definition = "less(x2, x1)"},
+    {"greater_equal", BINARY, .definition = "less_equal(x2, x1)"},
+    {"logical_and", BINARY, .definition = "x1.astype(bool) & x2.astype(bool)"},
+    {"logical_or", BINARY, .definition = "x1.astype(bool) | x2.astype(bool)"},
+    {"logical_xor", BINARY, .definition = "x1.astype(bool) ^ x2.astype(bool)"},
+    {"logical_not", UNARY, .definition = "~x.astype(bool)"},
+    {"positive", UNARY, .definition = "+asarray(x)"},
+    {"square", UNARY, .definition = "asarray(x) ** 2"},
+    {"reciprocal", UNARY, .definition = "divide(1, x) if _kind(x) > 1 else where(abs(x) == 1, asarray(x), int32(0))"},
+    {"signbit", UNARY, .definition = "copysign(1, x) < 0"},
+    {"bitwise_count", UNARY, .definition =
+     "_require(_kind(x) <= 1, 'bitwise_count takes integers'); int32(count_ones(abs(int64(x))))"},
+    {"sinc", UNARY, .definition = "y = pi * asarray(x); y = where(y, y, 1e-20); sin(y) / y"},
+    {"round", "a, decimals=0, out=None", OP_ELEMENTWISE | OP_METHOD, .definition =
+     "a = asarray(a); n = _integer(decimals); scale = 10.0 ** (n if n > 0 else -n);"
+     "a if (_kind(a) == 1) & (n >= 0) else rint(a) if n == 0 else"
+     " _complex(round(a.real, n), round(a.imag, n)) if _kind(a) == 3 else"
+     " (rint(a * scale) / scale if n > 0 else rint(a / scale) * scale).astype(a.dtype)"},
+    {"around", "a, decimals=0, out=None", OP_ELEMENTWISE, .definition = "round(a, decimals)"},
+    {"isclose", "a, b, rtol=1e-5, atol=1e-8, equal_nan=False", OP_ELEMENTWISE, .definition =
+     "b = b if _kind(b) > 1 else b * 1.0;"
+     "close = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | equal(a, b);"
+     "close | isnan(a) & isnan(b) if equal_nan else close"},
+    {"_complex", "re, im", .definition =
+     "t = _result_type(re, 1j); join_parts(re.astype(t), im.astype(t))"},
+    // clang-format on
     FUNCTIONS(ROW){0},
 };

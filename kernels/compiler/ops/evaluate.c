@@ -4,9 +4,9 @@
 #include "kernels/compiler/ops/evaluate.h"
 
 #include "kernels/compiler/ops/calls.h"
+#include "kernels/compiler/ops/modules.h"
 #include "kernels/compiler/ops/operations.h"
 #include "kernels/compiler/ops/scope.h"
-#include "kernels/compiler/ops/subscript.h"
 #include "kernels/compiler/ops/tuples.h"
 
 /* A name within a definition. */
@@ -42,6 +42,8 @@ static const struct value *run_call(struct context *context, struct call *call) 
     for (int i = 0; i < call->count; i++) {
         if (!call->arguments[i])
             call->arguments[i] = evaluate(context, call->defaults[i]);
+        else if (op->flags & OP_ELEMENTWISE)
+            call->arguments[i] = value_unlisted(context, call->arguments[i]);
         if (!call->arguments[i] ||
             (op->definition && !define(context, call->names[i], call->arguments[i])))
             return NULL;
@@ -72,6 +74,42 @@ static const struct value *call_by_name(struct context *context, const struct sy
     return result;
 }
 
+const struct value *evaluate_call(struct context *context, const char *name,
+                                  const struct value *const *arguments, int count) {
+    struct syntax call = {SYNTAX_CALL, .child_count = count};
+    context->definition_depth++;
+    const struct value *result = call_by_name(context, &call, text_of(name), arguments);
+    context->definition_depth--;
+    return result;
+}
+
+/* Of a module, or of a dtype, which stands for its `finfo` or `iinfo`. */
+static const struct value *member_of_word(struct context *context, const struct syntax *syntax,
+                                          const struct value *const *children) {
+    if (syntax->kind == SYNTAX_ATTRIBUTE && is_module(children[0]))
+        return module_attribute(context, syntax->text);
+    if (syntax->kind == SYNTAX_ATTRIBUTE) {
+        const struct value *arguments[] = {children[0], value_of_word(context, syntax->text)};
+        return arguments[1] ? evaluate_call(context, "_about", arguments, 2) : NULL;
+    }
+    if (!is_module(children[0]))
+        return call_by_name(context, syntax, syntax->text, children);
+    struct text name = module_function(context, children[0]->word, syntax->text);
+    struct syntax call = {SYNTAX_CALL, .child_count = syntax->child_count - 1,
+                          .children = syntax->children->next};
+    return name.start ? call_by_name(context, &call, name, children + 1) : NULL;
+}
+
+bool evaluate_selection(struct context *context, const struct value *object,
+                        const struct value *index, struct selection *selection) {
+    const struct value *plain =
+        evaluate_call(context, "_unmask", (const struct value *[]){object, index}, 2);
+    if (!plain || !select_elements(context, plain->items[0]->node, plain->items[1], selection))
+        return false;
+    selection->is_unique = plain->items[2]->scalar.integer;
+    return true;
+}
+
 const struct value *evaluate_operator(struct context *context, const struct syntax *syntax,
                                       const struct value *const *operands) {
     if (syntax->operation && function_named(syntax->operation->function) == FUNCTION_COUNT)
@@ -88,7 +126,7 @@ static const struct value *subscript(struct context *context, const struct value
         value_expected(context, object, "an array or a tuple before the '['");
         return NULL;
     }
-    return select_elements(context, object->node, index, &selection)
+    return evaluate_selection(context, object, index, &selection)
                ? value_of_node(context, selection_gather(context, &selection))
                : NULL;
 }
@@ -107,7 +145,8 @@ apply(struct context *context, const struct syntax *syntax, const struct value *
     case SYNTAX_ELLIPSIS:
         return value_new(context, (struct value){.kind = VALUE_ELLIPSIS});
     case SYNTAX_LIST:
-        return REFUSE(context, "there are no lists");
+        return value_new(context, (struct value){VALUE_TUPLE, .items = children,
+                                                 .count = syntax->child_count, .is_list = true});
     case SYNTAX_TUPLE:
         return value_of_items(context, VALUE_TUPLE, children, syntax->child_count);
     case SYNTAX_SLICE:
@@ -117,6 +156,8 @@ apply(struct context *context, const struct syntax *syntax, const struct value *
     case SYNTAX_OPERATOR:
         return evaluate_operator(context, syntax, children);
     default:
+        if (syntax->kind != SYNTAX_CALL && children[0]->kind == VALUE_WORD)
+            return member_of_word(context, syntax, children);
         return call_by_name(context, syntax, syntax->text, children);
     }
 }
@@ -149,6 +190,25 @@ __attribute__((noinline)) static const struct value *comprehend(struct context *
     return value_of_items(context, VALUE_TUPLE, items, count);
 }
 
+/* Whether `child` is the subscript in `sum(a[i])`, `a[i].sum()` or `np.sum(a[i])`. */
+static bool is_summed(const struct syntax *call, const struct syntax *child,
+                      const struct value *first) {
+    return child->kind == SYNTAX_SUBSCRIPT && !child->keyword.length &&
+           (call->kind == SYNTAX_CALL || call->kind == SYNTAX_METHOD) &&
+           text_is(call->text, "sum") &&
+           (call->child_count == 1 || (call->child_count == 2 && first && is_module(first)));
+}
+
+__attribute__((noinline)) static const struct value *summands(struct context *context,
+                                                              const struct syntax *syntax) {
+    const struct value *parts[2] = {evaluate(context, syntax->children)};
+    parts[1] = parts[0] ? evaluate(context, syntax->last_child) : NULL;
+    const struct value *value = parts[1] ? evaluate_call(context, "_summands", parts, 2) : NULL;
+    if (parts[1] && !value && context->definition_depth == 0)
+        error_locate(context->error, syntax->location);
+    return value;
+}
+
 const struct value *evaluate(struct context *context, const struct syntax *syntax) {
     for (bool truth; syntax->kind == SYNTAX_CONDITIONAL;
          syntax = truth ? syntax->children : syntax->last_child) {
@@ -163,7 +223,10 @@ const struct value *evaluate(struct context *context, const struct syntax *synta
         return NULL;
     int count = 0;
     for (const struct syntax *child = syntax->children; child; child = child->next) {
-        children[count] = evaluate(context, child);
+        children[count] =
+            (is_summed(syntax, child, children[0]) ? summands : evaluate)(context, child);
+        if (!children[0])
+            children[0] = module_instead(context, syntax);
         if (!children[count++])
             return NULL;
     }

@@ -72,6 +72,10 @@ static const struct node *real_terms(struct context *context, int64_t count, enu
 /* As NumPy does, this rounds the first two terms to the dtype and goes on by their difference. */
 OP_FUNCTION(arange) {
     enum dtype dtype = DTYPE_INT64;
+    const struct value *known[] = {value_known(context, arguments[0]),
+                                   value_known(context, arguments[1]),
+                                   value_known(context, arguments[2]), arguments[3]};
+    arguments = known;
     for (int i = 0; i < 3; i++) {
         if ((arguments[i]->kind != VALUE_SCALAR || arguments[i]->scalar.kind == KIND_COMPLEX) &&
             !value_expected(context, arguments[i],
@@ -103,6 +107,8 @@ OP_FUNCTION(arange) {
     return value_of_node(context, node_cast(context, terms, dtype));
 }
 
+#define LIKE "a, dtype=None, *, shape=None", 0
+
 struct op generator_ops[] = {
     {"arange", "start=None, stop=None, step=None, dtype=None", 0,
      .definition =
@@ -116,6 +122,35 @@ struct op generator_ops[] = {
     {"fftfreq", "n, d=1.0", 0,
      .definition = "_require(_integer(n) > 0, 'fftfreq needs at least one point');"
                    "where(arange(n) <= (n - 1) // 2, arange(n), arange(-n, 0)) * (1 / (n * d))"},
+    // clang-format off
+    {"asarray", "a, dtype=None", 0, .definition = "_as_array(a) if dtype == None else astype(a, dtype)"},
+    {"array", "object, dtype=None", 0, .definition = "asarray(object, dtype)"},
+    {"copy", "a", OP_METHOD | OP_ELEMENTWISE, .definition = "asarray(a)"},
+    {"empty", "shape, dtype=None", 0, .definition = "zeros(shape, dtype)"},
+    {"full_like", "a, fill_value, dtype=None, *, shape=None", 0, .definition =
+     "full(a.shape if shape == None else shape, fill_value, a.dtype if dtype == None else dtype)"},
+    {"zeros_like", LIKE, .definition = "full_like(a, 0, dtype, shape=shape)"},
+    {"empty_like", LIKE, .definition = "full_like(a, 0, dtype, shape=shape)"},
+    {"ones_like", LIKE, .definition = "full_like(a, 1, dtype, shape=shape)"},
+    {"eye", "N, M=None, k=0, dtype=None", 0, .definition =
+     "shape = (N, N if M == None else M);"
+     "full(shape, _diagonals(_integers(shape)) == k, float64 if dtype == None else dtype)"},
+    {"identity", "n, dtype=None", 0, .definition = "eye(n, dtype=dtype)"},
+    {"linspace", "start, stop, num=50, endpoint=True, *, dtype=None, axis=0", 0, .definition =
+     "n = _integer(num); _require(n >= 0, 'linspace cannot make a negative number of points');"
+     "t = _result_type(start, stop, 1.0); start = asarray(start, t); stop = asarray(stop, t);"
+     "delta = stop - start; steps = n - 1 if endpoint else n;"
+     "i = _lying(arange(n), 0, delta.ndim + 1); y = i.astype(t);"
+     "y = (y * (delta / steps) if steps > 0 else y * delta) + start;"
+     "y = moveaxis(where(i == steps, stop, y) if n > 1 else y, 0, axis);"
+     "y if dtype == None else (floor(y) if isdtype(dtype, 'integral') else y).astype(dtype)"},
+    {"meshgrid", "*xi, copy=True, sparse=False, indexing='xy'", 0, .definition =
+     "_require((indexing == 'xy') | (indexing == 'ij'), 'indexing is xy or ij'); n = _len(xi);"
+     "swaps = (indexing == 'xy') & (n > 1);"
+     "axes = (_lying(xi[k], 1 - k if swaps & (k < 2) else k, n) for k in _range(n));"
+     "axes if sparse else _broadcast(axes)"},
+    // clang-format on
+
     {"_arange", "start, stop, step, dtype", .apply = arange},
     {"_full", "shape, fill_value, dtype", .apply = full},
     {0},

@@ -30,6 +30,7 @@ struct op {
 };
 
 /* Each ends with an op that has no name. */
+extern struct op dtype_ops[], index_ops[], join_ops[], random_ops[], sort_ops[], statistic_ops[];
 extern struct op basic_ops[], elementwise_ops[], generator_ops[], reduction_ops[], search_ops[],
     shape_ops[], transform_ops[];
 extern struct op product_ops[];

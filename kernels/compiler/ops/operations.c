@@ -95,6 +95,26 @@ static bool objects_equal(const struct value *x, const struct value *y) {
                                   (x->kind == VALUE_WORD && text_equal(x->word, y->word)));
 }
 
+/* Python's operators join and repeat sequences. Only beside an array is a list one too. */
+static const struct value *operate_on_sequence(struct context *context, enum function function,
+                                               const struct value *x, const struct value *y) {
+    const struct value *sequence = x->kind == VALUE_TUPLE ? x : y, *other = sequence == x ? y : x;
+    int64_t times;
+    if (function == FUNCTION_ADD && other->kind == VALUE_TUPLE && x->is_list == y->is_list)
+        return tuples_join(context, x, y);
+    if (function == FUNCTION_MULTIPLY &&
+        (value_is_integer(other) || (other->kind == VALUE_ARRAY && other->node->shape->rank == 0 &&
+                                     dtype_kind(other->node->dtype) == KIND_INTEGER)))
+        return value_to_integer(context, other, &times) ? tuple_repeat(context, sequence, times)
+                                                        : NULL;
+    if (!sequence->is_list || other->kind != VALUE_ARRAY) {
+        value_expected(context, sequence, "an array or a number");
+        return NULL;
+    }
+    const struct value *operands[] = {value_unlisted(context, x), value_unlisted(context, y)};
+    return operands[0] && operands[1] ? apply_function(context, function, operands) : NULL;
+}
+
 const struct value *apply_operator(struct context *context, const struct syntax *syntax,
                                    const struct value *const *operands) {
     const struct operation *operation = syntax->operation;
@@ -108,12 +128,8 @@ const struct value *apply_operator(struct context *context, const struct syntax 
     if ((function == FUNCTION_EQUAL || function == FUNCTION_NOT_EQUAL) &&
         context->definition_depth > 0 && y->kind >= VALUE_WORD)
         return value_of_bool(context, objects_equal(x, y) == (function == FUNCTION_EQUAL));
-    if (function == FUNCTION_ADD && x->kind == VALUE_TUPLE && y->kind == VALUE_TUPLE)
-        return tuples_join(context, x, y);
-    if (function == FUNCTION_MULTIPLY && x->kind == VALUE_TUPLE && value_is_integer(y))
-        return tuple_repeat(context, x, number_pin(context, y->scalar).integer);
-    if (function == FUNCTION_MULTIPLY && y->kind == VALUE_TUPLE && value_is_integer(x))
-        return tuple_repeat(context, y, number_pin(context, x->scalar).integer);
+    if (x->kind == VALUE_TUPLE || y->kind == VALUE_TUPLE)
+        return operate_on_sequence(context, function, x, y);
     if (function == FUNCTION_POWER && is_root(context, x, y))
         return apply_function(context, FUNCTION_SQRT, &x);
     if (is_square(syntax))

@@ -186,10 +186,6 @@ OP_FUNCTION(tensordot) {
     return value_of_node(context, contract(context, factors, 2, &result));
 }
 
-OP_FUNCTION(count_items) {
-    return value_of_integer(context, arguments[0]->kind == VALUE_TUPLE ? arguments[0]->count : -1);
-}
-
 struct op product_ops[] = {
     {"einsum", "subscripts, /, *operands, out=None, optimize=False", .apply = einsum},
     {"matmul", "x1, x2, /, out=None", 0,
@@ -204,7 +200,7 @@ struct op product_ops[] = {
      .definition =
          "asarray(a) * asarray(b) if (a.ndim == 0) | (b.ndim == 0) else _tensordot(a, b, -1, -1)"},
     {"tensordot", "a, b, axes=2", 0,
-     .definition = "n = _count(axes); _require(n == 2 if n >= 0 else (axes >= 0) & (axes <= "
+     .definition = "n = _len(axes); _require(n == 2 if n >= 0 else (axes >= 0) & (axes <= "
                    "a.ndim), 'axes must be a pair, or a count that a has');"
                    "_tensordot(a, b, axes[0], axes[1]) if n == 2 else _tensordot(a, b, (k - axes "
                    "for k in _axes(None, axes)), _axes(None, axes))"},
@@ -231,7 +227,7 @@ struct op product_ops[] = {
     {"mT", "x", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "matrix_transpose(x)"},
     {"norm", "x, ord=None, axis=None, keepdims=False", 0,
      .definition = "x = x.astype(float64) if _kind(x) <= 1 else asarray(x); axes = _axes(axis, "
-                   "x.ndim); n = _count(axes);"
+                   "x.ndim); n = _len(axes);"
                    "_require((n == 1) | (n == 2) | (axis == None) & (ord == None), 'a norm is over "
                    "one axis or two');"
                    "r = _norm(x, 2, axes) if (ord == None) | (ord == 'fro') & (n == 2) else "
@@ -257,6 +253,5 @@ struct op product_ops[] = {
      .definition = "axes = _axes(axes, a.ndim); a.transpose((k for k in _axes(None, a.ndim) if (k "
                    "!= axes[0]) & (k != axes[-1])) + axes)"},
     {"_tensordot", "a, b, a_axes, b_axes", .apply = tensordot},
-    {"_count", "items", .apply = count_items}, /* -1 unless it is a tuple */
     {0},
 };

@@ -22,20 +22,20 @@ struct binding {
 
 struct scope {
     const struct source *source;
-    const struct operands *operands;
     struct binding *bindings;
     struct binding *deferred[MAX_DEFERRED]; /* some of which have been stored since */
     int deferred_count;
 };
 
 bool scope_begin(struct context *context, const struct source *source,
-                const struct operands *operands) {
+                 const struct operands *operands) {
     struct scope *scope = context->scope = CONTEXT_NEW(context, struct scope);
     struct binding *bindings = context_take(context, (size_t)source->name_count, sizeof *bindings);
     if (!scope || !bindings)
         return false;
-    *scope = (struct scope){source, operands, bindings, .deferred_count = 0};
-    context->buffer_count = source->name_count;
+    *scope = (struct scope){source, bindings, .deferred_count = 0};
+    context->operands = operands;
+    context->buffer_count = context->name_count = source->name_count;
     for (int name = 0; name < source->name_count; name++) {
         const struct operand *operand = &operands->of[name];
         struct binding *binding = &bindings[name];
@@ -66,7 +66,7 @@ bool scope_begin(struct context *context, const struct source *source,
 }
 
 static const struct operand *operand_of(const struct context *context, const struct syntax *name) {
-    return &context->scope->operands->of[name->mention->number];
+    return &context->operands->of[name->mention->number];
 }
 
 static struct binding *binding_of(const struct context *context, const struct syntax *name) {
@@ -97,7 +97,7 @@ static bool store_local(struct context *context, struct binding *binding, const 
 }
 
 static const struct value *read_absent(struct context *context, const struct syntax *name) {
-    const struct operands *operands = context->scope->operands;
+    const struct operands *operands = context->operands;
     if (binding_of(context, name)->was_assigned || !operands->explain)
         error_set(context->error, ERROR_NOT_FOUND, "there is no array %s",
                   quote(name->text).string);
@@ -247,7 +247,7 @@ bool scope_hand_over(struct context *context) {
             !store_local(context, binding, binding->value->node))
             return false;
         if (binding->value &&
-            !scope->operands->of[name]
+            !context->operands->of[name]
                  .is_argument) { /* one that is never read again is as good as False */
             rebinding.is_number = true;
             rebinding.number = is_deferred(binding) ? (struct scalar){0} : binding->value->scalar;

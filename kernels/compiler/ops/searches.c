@@ -1,5 +1,5 @@
-/* The functions that find places. The k-th true element is found by searching for k in a running
- * count. */
+/* The functions that find places. A running count of a mask tells where each true element goes.
+ * Where those are few, the k-th is found by searching that for k. */
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/lower.h"
 
@@ -46,6 +46,38 @@ OP_FUNCTION(search_sorted) {
                              : NULL;
 }
 
+static const struct node *lower_permutation(struct context *context, const struct node *node,
+                                            const struct node *target) {
+    target = node_temporary(context, node->dtype, node->shape, NULL);
+    struct index index = {node->stage->operands[1], .extent = node->shape->extent[0],
+                          .bounds = BOUNDS_DROP};
+    const struct node *keys = target ? node_keys(context, &index, 1) : NULL;
+    if (!keys)
+        return NULL;
+    keys->indices[0]->is_within = true;
+    const struct node *places = node_new(
+        context, (struct node){NODE_GATHER, node->dtype, node->shape, .operand = {target, keys}});
+    struct step step = {STEP_MAP, .count = index.extent,
+                        .values = program_build(context, node->stage->operands[0], 1),
+                        .target = place_build(context, places, 1)};
+    return step.values && step.target && lower_step(context, step) ? target : NULL;
+}
+
+/* (values, places): the vector in which each value is at its place. Nothing checks that the places
+ * are a permutation. */
+OP_FUNCTION(permuted) {
+    const struct node *values = arguments[0]->node;
+    struct stage stage = {lower_permutation,
+                          {values, value_to_node(context, arguments[1], DTYPE_INT64)},
+                          .interval = node_interval(context, values)};
+    if (!stage.operands[1])
+        return NULL;
+    return shape_size(values->shape) < 2
+               ? arguments[0]
+               : value_of_node(context, node_stage(context, &stage, sizeof stage, values->dtype,
+                                                   values->shape));
+}
+
 /* (count, most): a 0-d int64 array's value, as an integer that may decide a shape. Unless that is
  * known, typing stops here, and comes again once the device has told it. */
 OP_FUNCTION(known) {
@@ -53,9 +85,13 @@ OP_FUNCTION(known) {
     int64_t most;
     if (!value_to_integer(context, arguments[1], &most))
         return NULL;
-    if (context->statement == options->first_statement &&
-        context->counts_used < options->count_count)
-        return value_of_integer(context, options->counts[context->counts_used++]);
+    for (int i = 0; context->statement == options->first_statement && i < options->count_count;
+         i++) {
+        if (i == context->counts_used)
+            context->counts_of[context->counts_used++] = arguments[0]->node;
+        if (context->counts_of[i] == arguments[0]->node)
+            return value_of_integer(context, options->counts[i]);
+    }
     if (context->guess != GUESS_NONE || most == 0)
         return value_of_integer(context, context->guess == GUESS_MOST ? most : most > 0);
     if (context->counts_used < MAX_COUNTS)
@@ -65,19 +101,32 @@ OP_FUNCTION(known) {
     return NULL;
 }
 
+// clang-format off
 struct op search_ops[] = {
-    {"searchsorted", "a, v, side='left'", OP_METHOD, .apply = search_sorted},
-    /* A client may write an exported array after it is counted, so the places are kept within it.
-     */
-    {"flatnonzero", "a", 0,
-     .definition = "a = a.astype(bool).reshape(-1); counter = int32 if a.size < 2**31 else int64;"
-                   "ordinals = arange(1, _known(sum(a), a.size) + 1, dtype=counter);"
-                   "minimum(searchsorted(cumsum(a, dtype=counter), ordinals), a.size - 1)"},
-    {"nonzero", "a", OP_METHOD,
-     .definition = "_require(a.ndim > 0, 'nonzero needs an array with an axis: use flatnonzero'); "
-                   "flat = flatnonzero(a);"
-                   "(flat,) if a.ndim == 1 else (flat // _product(a.shape[k + 1:]) % a.shape[k] "
-                   "for k in _axes(None, a.ndim))"},
+    {"searchsorted", "a, v, side='left', sorter=None", OP_METHOD, .definition =
+     "_require(True if sorter == None else (_kind(sorter) == 1) & (sorter.size == a.size),"
+     "         'the sorter needs an integer for each element');"
+     "_search(a if sorter == None else asarray(a)[asarray(sorter)], v, side)"},
+    /* A client may write an exported array after it is counted, so the places are kept within it. */
+    {"flatnonzero", "a", 0, .definition =
+     "a = a.astype(bool).reshape(-1); n = _known(sum(a), a.size);"
+     "counter = int32 if a.size < 2**31 else int64;"
+     "int64(_partition(_stored(a), counter)[:n]) if n > a.size // 16 else"
+     " minimum(searchsorted(cumsum(a, dtype=counter), arange(1, n + 1, dtype=counter)), a.size - 1)"},
+    {"nonzero", "a", OP_METHOD, .definition =
+     "_require(a.ndim > 0, 'nonzero needs an array with an axis: use flatnonzero');"
+     "flat = flatnonzero(a);"
+     "(flat,) if a.ndim == 1 else (flat // _product(a.shape[k + 1:]) % a.shape[k] for k in _range(a.ndim))"},
+    {"argwhere", "a", 0, .definition =
+     "stack(nonzero(a), 1) if a.ndim else zeros((flatnonzero(a).size, 0), int64)"},
+
+    /* The true places in order, and then the false ones backwards. */
+    {"_partition", "mask, counter", .definition =
+     "i = arange(mask.size, dtype=counter); seen = cumsum(mask, dtype=counter);"
+     "_permuted(i, where(mask, seen - 1, mask.size - 1 - i + seen))"},
+    {"_search", "a, v, side", .apply = search_sorted},
+    {"_permuted", "values, places", .apply = permuted},
     {"_known", "count, most", .apply = known},
     {0},
 };
+// clang-format on

@@ -104,9 +104,12 @@ OP_FUNCTION(roll) {
     struct axis_list axes;
     if (!node || !value_to_axes(context, arguments[2], node->shape->rank, &axes))
         return NULL;
-    bool is_tuple = arguments[1]->kind == VALUE_TUPLE;
-    const struct value *const *shifts = is_tuple ? arguments[1]->items : arguments + 1;
-    int shift_count = is_tuple ? arguments[1]->count : 1,
+    const struct value *given =
+        arguments[1]->kind == VALUE_ARRAY && arguments[1]->node->shape->rank > 0
+            ? value_known(context, arguments[1])
+            : arguments[1];
+    const struct value *const *shifts = given->kind == VALUE_TUPLE ? given->items : &given;
+    int shift_count = given->kind == VALUE_TUPLE ? given->count : 1,
         count = shift_count == 1 ? axes.count : shift_count;
     if (axes.count != 1 && axes.count != count)
         return REFUSE(context, "%d shifts do not match %d axes", shift_count, axes.count);
@@ -127,6 +130,43 @@ struct op shape_ops[] = {
                    "shift, axis)"},
     {"fftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, 1)"},
     {"ifftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, -1)"},
+    // clang-format off
+    {"reshape", "a, /, shape", 0, .definition = "a.reshape(shape)"},
+    {"ravel", "a", OP_METHOD, .definition = "a.reshape(a.size)"},
+    {"flatten", "a", OP_METHOD | OP_MEMBER_ONLY, .definition = "ravel(a)"},
+    {"transpose", "a, axes=None", 0, .definition = "a.transpose(axes)"},
+    {"permute_dims", "a, axes=None", 0, .definition = "a.transpose(axes)"},
+    {"swapaxes", "a, axis1, axis2", OP_METHOD, .definition =
+     "i = _axis(axis1, a.ndim); j = _axis(axis2, a.ndim);"
+     "a.transpose((j if k == i else i if k == j else k for k in _range(a.ndim)))"},
+    {"moveaxis", "a, source, destination", 0, .definition =
+     "old = _distinct(source, a.ndim); new = _distinct(destination, a.ndim);"
+     "_require(_len(old) == _len(new), 'moveaxis needs a destination for each source');"
+     "old = old + _others(old, a.ndim); new = new + _others(new, a.ndim); all = _range(a.ndim);"
+     "a.transpose(((old[i] for i in all if new[i] == k)[0] for k in all))"},
+    {"expand_dims", "a, axis=0", 0, .definition =
+     "n = a.ndim + _len(_integers(axis)); axes = _distinct(axis, n);"
+     "asarray(a)[None if _count(axes, k) else _slice() for k in _range(n)]"},
+    {"squeeze", "a, axis=None", OP_METHOD, .definition =
+     "axes = (k for k in _distinct(axis, a.ndim) if (axis != None) | (a.shape[k] == 1));"
+     "(_require(a.shape[k] == 1, 'only an axis of length 1 can be squeezed') for k in axes);"
+     "asarray(a)[0 if _count(axes, k) else _slice() for k in _range(a.ndim)]"},
+    {"atleast_1d", "a, /", 0, .definition = "asarray(a)[(None,) * (1 - a.ndim)]"},
+    {"atleast_2d", "a, /", 0, .definition = "asarray(a)[(None,) * (2 - a.ndim)]"},
+    {"flip", "m, axis=None", 0, .definition =
+     "axes = _distinct(axis, m.ndim);"
+     "asarray(m)[_slice(step=-1 if _count(axes, k) else 1) for k in _range(m.ndim)]"},
+    {"broadcast_to", "array, shape", 0, .definition =
+     "_require(array.ndim <= _len(_integers(shape)), 'broadcasting cannot drop an axis');"
+     "full(shape, array)"},
+    {"broadcast_shapes", "*shapes", 0, .definition = "_common_shape(shapes)"},
+    {"broadcast_arrays", "*arrays", 0, .definition = "_broadcast(arrays)"},
+
+    {"_common_shape", "shapes", .definition =
+     "(zeros(_common_shape(shapes[1:])) + zeros(shapes[0])).shape if _len(shapes) else ()"},
+    {"_broadcast", "arrays", .definition =
+     "shape = _common_shape((a.shape for a in arrays)); (full(shape, a) for a in arrays)"},
+    // clang-format on
     {"_roll", "a, shift, axis", .apply = roll},
     {"_roll_halves", "x, axes, sign",
      .definition =

@@ -20,9 +20,12 @@ static bool check_writable(struct context *context, const struct value *target) 
                       : "it is not a view of an array");
 }
 
-/* Index arrays in the last subscript are kept as keys, where a read would gather. */
+/* Index arrays in the last subscript are kept as keys, where a read would gather. A value that is
+ * the same all over a mask needs no keys: `*mask`, if asked for, then tells where the selection is
+ * written. */
 static bool select_target(struct context *context, const struct syntax *target,
-                          struct selection *selection) {
+                          struct selection *selection, const struct value *value,
+                          const struct node **mask) {
     static const struct value everything = {.kind = VALUE_ELLIPSIS};
     bool has_subscript = target->kind == SYNTAX_SUBSCRIPT;
     const struct value *object = evaluate(context, has_subscript ? target->children : target);
@@ -30,7 +33,18 @@ static bool select_target(struct context *context, const struct syntax *target,
         object && has_subscript ? evaluate(context, target->last_child) : &everything;
     if (!object || !index)
         return false;
-    if (check_writable(context, object) && select_elements(context, object->node, index, selection))
+    const struct value *lone =
+        mask ? evaluate_call(context, "_lone_mask", (const struct value *[]){object, index}, 2)
+             : &everything;
+    if (lone && lone->kind == VALUE_ARRAY &&
+        (value->kind == VALUE_SCALAR ||
+         (value->kind == VALUE_ARRAY &&
+          value->node->shape->rank <= object->node->shape->rank - index->node->shape->rank))) {
+        *mask = lone->node;
+        index = &everything;
+    }
+    if (lone && check_writable(context, object) &&
+        evaluate_selection(context, object, index, selection))
         return true;
     error_locate(context->error, target->location);
     return false;
@@ -104,7 +118,7 @@ static bool scatter(struct context *context, enum scatter_op op, const struct se
 }
 
 static bool assign(struct context *context, const struct selection *selection,
-                   const struct value *value) {
+                   const struct node *mask, const struct value *value) {
     if (!value)
         return false;
     if (selection->keys)
@@ -112,6 +126,7 @@ static bool assign(struct context *context, const struct selection *selection,
     const struct node *target = selection->source;
     const struct node *node =
         node_broadcast(context, cast_to_replace(context, value, target), target->shape);
+    node = mask ? node_select(context, mask, node, target) : node;
     return node && scope_expect_write(context, target) && lower_assign(context, target, node);
 }
 
@@ -119,7 +134,7 @@ static bool assign(struct context *context, const struct selection *selection,
 static const struct value *augment(struct context *context, const struct syntax *statement,
                                    const struct selection *selection, const struct value *value) {
     enum function function = function_named(statement->operation->function);
-    if (selection->keys)
+    if (selection->keys && !selection->is_unique)
         return REFUSE(
             context,
             "'%s=' through an index array would silently drop duplicates: use %s.at(a[i], values)",
@@ -127,14 +142,15 @@ static const struct value *augment(struct context *context, const struct syntax 
             function >= FUNCTION_SUBTRACT && function <= FUNCTION_DIVIDE
                 ? statement->operation->function
                 : "add");
-    const struct value *operands[] = {value_of_node(context, selection->source), value};
+    const struct value *operands[] = {value_of_node(context, selection_gather(context, selection)),
+                                      value};
     const struct value *result =
         operands[0] ? evaluate_operator(context, statement, operands) : NULL;
-    if (!result || shape_equal(result->node->shape, selection->source->shape))
+    if (!result || shape_equal(result->node->shape, operands[0]->node->shape))
         return result;
     return REFUSE(context, "cannot broadcast shape %s to the target's shape %s",
                   shape_format(result->node->shape).string,
-                  shape_format(selection->source->shape).string);
+                  shape_format(operands[0]->node->shape).string);
 }
 
 /* All items are worked out before any name changes, so one that reads a name's array is copied. */
@@ -180,11 +196,12 @@ static bool compile_assignment(struct context *context, const struct syntax *sta
                        *number = scope_number(context, target);
     bool is_name = target->kind == SYNTAX_NAME && (!statement->operation || number);
     struct selection selection;
-    if (!value ||
-        (!is_name && target->kind != SYNTAX_TUPLE && !select_target(context, target, &selection)))
+    const struct node *mask = NULL;
+    if (!value || (!is_name && target->kind != SYNTAX_TUPLE &&
+                   !select_target(context, target, &selection, value, &mask)))
         return false;
     bool compiled;
-    if (target->kind == SYNTAX_TUPLE || (is_name && value->kind == VALUE_TUPLE))
+    if (target->kind == SYNTAX_TUPLE || (is_name && value->kind == VALUE_TUPLE && !value->is_list))
         compiled = unpack(context, statement, value);
     else if (is_name)
         compiled = scope_assign(
@@ -194,7 +211,7 @@ static bool compile_assignment(struct context *context, const struct syntax *sta
                 : value);
     else
         compiled =
-            assign(context, &selection,
+            assign(context, &selection, mask,
                    statement->operation ? augment(context, statement, &selection, value) : value);
     if (!compiled && context->error->kind == ERROR_INVALID)
         error_locate(context->error, statement->location);
@@ -204,14 +221,15 @@ static bool compile_assignment(struct context *context, const struct syntax *sta
 /* The statement of a whole request has no location. */
 static bool compile_scatter(struct context *context, const struct syntax *statement) {
     struct selection selection;
-    const struct value *values = select_target(context, statement->children, &selection)
+    const struct value *values = select_target(context, statement->children, &selection, NULL, NULL)
                                      ? evaluate(context, statement->last_child)
                                      : NULL;
+    values = values ? value_unlisted(context, values) : NULL;
     if (!values)
         return false;
     bool is_write = statement->last_child->kind == SYNTAX_NAME &&
                     statement->last_child->mention->name.length == 0;
-    if (is_write ? assign(context, &selection, values)
+    if (is_write ? assign(context, &selection, NULL, values)
                  : scatter(context, statement->op, &selection, values))
         return true;
     if (statement->location.column > 0)

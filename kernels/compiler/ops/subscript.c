@@ -25,17 +25,15 @@ static bool check_item(struct context *context, const struct value *item) {
     enum dtype dtype = DTYPE_INT64;
     if (item->kind == VALUE_ARRAY || item->kind == VALUE_SCALAR)
         values_promote(context, &item, 1, &dtype);
-    if (dtype == DTYPE_BOOL)
-        return FAIL(context->error, ERROR_INVALID,
-                    "a boolean mask cannot be a subscript: index with the integers that nonzero "
-                    "gives, or use where");
     if (item->kind == VALUE_ARRAY && dtype_kind(dtype) != KIND_INTEGER)
-        return FAIL(context->error, ERROR_INVALID,
+        return FAIL(context->error, ERROR_BOUNDS,
                     "an index array must hold integers, not %s: use astype(int64)",
                     dtype_names[dtype]);
-    if (dtype_kind(dtype) != KIND_INTEGER || item->kind == VALUE_TUPLE || item->kind == VALUE_WORD)
-        return value_expected(context, item, "an integer, a slice, None, ... or an index array");
-    return true;
+    if (dtype_kind(dtype) == KIND_INTEGER && item->kind != VALUE_WORD)
+        return true;
+    value_expected(context, item, "an integer, a slice, None, ..., a mask or an index array");
+    context->error->kind = ERROR_BOUNDS;
+    return false;
 }
 
 static bool survey(struct context *context, const struct value *const *items, int count,
@@ -48,10 +46,7 @@ static bool survey(struct context *context, const struct value *const *items, in
     }
     int named = of_kind[VALUE_ARRAY] + of_kind[VALUE_SCALAR] + of_kind[VALUE_SLICE];
     if (of_kind[VALUE_ELLIPSIS] > 1)
-        return FAIL(context->error, ERROR_INVALID, "a subscript can have only one '...'");
-    if (named > walk->shape->rank)
-        return FAIL(context->error, ERROR_INVALID, "too many indices: %d for an array of shape %s",
-                    named, shape_format(walk->shape).string);
+        return FAIL(context->error, ERROR_BOUNDS, "a subscript can have only one '...'");
     walk->ellipsis = walk->shape->rank - named;
     walk->view_axis = walk->array_count = of_kind[VALUE_ARRAY];
     walk->view.rank = walk->shape->rank - of_kind[VALUE_SCALAR] + of_kind[VALUE_NONE];
@@ -145,12 +140,10 @@ static bool take_items(struct context *context, const struct value *const *items
 
 bool select_elements(struct context *context, const struct node *node, const struct value *index,
                      struct selection *selection) {
-    const struct value *const *items = index->kind == VALUE_TUPLE ? index->items : &index;
-    int count = index->kind == VALUE_TUPLE ? index->count : 1;
     struct walk walk = {.shape = node->shape};
     *selection = (struct selection){0};
-    if (!survey(context, items, count, &walk) ||
-        !take_items(context, items, count, &walk, &selection->keys_place))
+    if (!survey(context, index->items, index->count, &walk) ||
+        !take_items(context, index->items, index->count, &walk, &selection->keys_place))
         return false;
     selection->source = node_view(context, node, &walk.view, walk.maps);
     selection->key_rank = walk.array_count;
@@ -158,6 +151,8 @@ bool select_elements(struct context *context, const struct node *node, const str
         selection->keys_place = 0;
     else
         selection->keys = node_keys(context, walk.indices, walk.array_count);
+    if (walk.array_count > 0 && !selection->keys && context->error->kind == ERROR_INVALID)
+        context->error->kind = ERROR_BOUNDS; /* they do not broadcast */
     return selection->source && (walk.array_count == 0 || selection->keys);
 }
 

@@ -2,9 +2,21 @@
 #include "kernels/compiler/ops/table.h"
 
 const struct family families[] = {
-    {"elementwise", elementwise_ops}, {"generators", generator_ops}, {"shapes", shape_ops},
-    {"reductions", reduction_ops},    {"searches", search_ops},      {"transforms", transform_ops},
-    {"products", product_ops},        {"basics", basic_ops},         {0},
+    {"elementwise", elementwise_ops},
+    {"generators", generator_ops},
+    {"random", random_ops},
+    {"shapes", shape_ops},
+    {"joining", join_ops},
+    {"indexing", index_ops},
+    {"sorting", sort_ops},
+    {"statistics", statistic_ops},
+    {"reductions", reduction_ops},
+    {"searches", search_ops},
+    {"transforms", transform_ops},
+    {"products", product_ops},
+    {"dtypes", dtype_ops},
+    {"basics", basic_ops},
+    {0},
 };
 
 bool op_is_public(const struct op *op) {
@@ -15,9 +27,7 @@ bool op_is_public(const struct op *op) {
 struct op *op_find(struct text name, bool is_member, bool in_definition) {
     for (const struct family *family = families; family->name; family++) {
         for (struct op *op = family->ops; op->name; op++) {
-            bool fits =
-                is_member ? op->flags & (OP_METHOD | OP_ATTRIBUTE) : !(op->flags & OP_MEMBER_ONLY);
-            if (op->name[0] == name.start[0] && fits && text_is(name, op->name) &&
+            if (op->name[0] == name.start[0] && op_fits(op, is_member) && text_is(name, op->name) &&
                 (in_definition || op_is_public(op)))
                 return op;
         }

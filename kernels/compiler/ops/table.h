@@ -13,6 +13,10 @@ extern const struct family families[];
 
 /* Whether a text may use it. */
 bool op_is_public(const struct op *op);
-/* NULL if there is none. A member is an attribute or a method. */
+/* A member is an attribute or a method. */
+static inline bool op_fits(const struct op *op, bool is_member) {
+    return is_member ? op->flags & (OP_METHOD | OP_ATTRIBUTE) : !(op->flags & OP_MEMBER_ONLY);
+}
+/* NULL if there is none. */
 struct op *op_find(struct text name, bool is_member, bool in_definition);
 bool op_parse(struct op *op, struct error *error);

@@ -107,8 +107,8 @@ OP_FUNCTION(along_axes) {
     static const char *const norms[NORM_COUNT] = {"backward", "ortho", "forward"};
     struct fourier fourier = {.operand = value_to_array(context, arguments[0]),
                               .inverse = arguments[4]->scalar.integer};
-    const struct value *lengths = value_unless_none(arguments[1]),
-                       *axes = value_unless_none(arguments[2]);
+    const struct value *lengths = value_unless_none(value_known(context, arguments[1])),
+                       *axes = value_unless_none(value_known(context, arguments[2]));
     int norm = NORM_BACKWARD;
     if (!fourier.operand ||
         (value_unless_none(arguments[3]) &&

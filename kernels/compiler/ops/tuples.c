@@ -15,6 +15,14 @@ static const struct value **new_items(struct context *context, int64_t count) {
     return NULL;
 }
 
+/* A list if the model is one. */
+static const struct value *like(struct context *context, const struct value *model,
+                                const struct value *const *items, int count) {
+    return items ? value_new(context, (struct value){VALUE_TUPLE, .items = items, .count = count,
+                                                     .is_list = model->is_list})
+                 : NULL;
+}
+
 const struct value *tuple_of_shape(struct context *context, const struct shape *shape) {
     const struct value **items = new_items(context, shape->rank);
     for (int axis = 0; items && axis < shape->rank; axis++) {
@@ -30,7 +38,7 @@ const struct value *tuples_join(struct context *context, const struct value *a,
     const struct value **items = new_items(context, a->count + b->count);
     for (int i = 0; items && i < a->count + b->count; i++)
         items[i] = i < a->count ? a->items[i] : b->items[i - a->count];
-    return value_of_items(context, VALUE_TUPLE, items, a->count + b->count);
+    return like(context, a, items, a->count + b->count);
 }
 
 const struct value *tuple_repeat(struct context *context, const struct value *tuple,
@@ -39,7 +47,7 @@ const struct value *tuple_repeat(struct context *context, const struct value *tu
     const struct value **items = new_items(context, count);
     for (int i = 0; items && i < count; i++)
         items[i] = tuple->items[i % tuple->count];
-    return value_of_items(context, VALUE_TUPLE, items, count);
+    return like(context, tuple, items, count);
 }
 
 static const struct value *tuple_slice(struct context *context, const struct value *tuple,
@@ -50,7 +58,7 @@ static const struct value *tuple_slice(struct context *context, const struct val
     const struct value **items = new_items(context, run.count);
     for (int i = 0; items && i < run.count; i++)
         items[i] = tuple->items[number_pin(context, run.start).integer + i * run.step];
-    return value_of_items(context, VALUE_TUPLE, items, (int)run.count);
+    return like(context, tuple, items, (int)run.count);
 }
 
 const struct value *tuple_subscript(struct context *context, const struct value *tuple,
@@ -62,7 +70,7 @@ const struct value *tuple_subscript(struct context *context, const struct value 
         return NULL;
     if (index_resolve(given, tuple->count, &resolved))
         return tuple->items[resolved];
-    error_set(context->error, ERROR_INVALID, "a tuple of %d items has no item %" PRId64,
+    error_set(context->error, ERROR_BOUNDS, "a tuple of %d items has no item %" PRId64,
               tuple->count, given);
     return NULL;
 }
@@ -79,6 +87,7 @@ static bool clamp_end(int backwards, struct scalar end, struct scalar length, st
 static bool slice_end(struct context *context, const struct value *given, int64_t length,
                       bool backwards, struct scalar *end) {
     int64_t refused;
+    given = value_known(context, given);
     if (!value_is_integer(given))
         return given->kind == VALUE_NONE || value_to_integer(context, given, &refused);
     return number_derive(context, clamp_end, backwards, given->scalar, scalar_of(length), end);

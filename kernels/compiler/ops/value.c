@@ -1,9 +1,15 @@
 /* Makes values, and converts them to what an operation needs. */
 #include "kernels/compiler/ops/value.h"
 
+#include "kernels/compiler/ops/known.h"
+#include "kernels/compiler/passes/concatenate.h"
+
 #include <inttypes.h>
 
 #include "kernels/math/casts.h"
+
+/* A list that holds another twice may be far longer than its text. */
+enum { MAX_LIST_READS = 16 };
 
 /* Python's names for the kinds of number, and the dtypes that NumPy takes them for. */
 static const struct {
@@ -59,7 +65,8 @@ bool value_expected(struct context *context, const struct value *value, const ch
                     quote(value->word).string);
     return FAIL(context->error, ERROR_INVALID, "expected %s, found %s", what,
                 value->kind == VALUE_SCALAR ? kinds[value->scalar.kind].description
-                                            : descriptions[value->kind]);
+                : value->kind == VALUE_TUPLE && value->is_list ? "a list"
+                                                               : descriptions[value->kind]);
 }
 
 const struct value *value_unless_none(const struct value *value) {
@@ -70,6 +77,26 @@ bool value_is_integer(const struct value *value) {
     return value->kind == VALUE_SCALAR && value->scalar.kind == KIND_INTEGER;
 }
 
+const struct value *value_known(struct context *context, const struct value *value) {
+    if (value->kind != VALUE_ARRAY || value->node->shape->rank > 1 ||
+        shape_size(value->node->shape) > MAX_RANK)
+        return value;
+    int count = (int)shape_size(value->node->shape);
+    const struct value **items = context_take(context, (size_t)count, sizeof(struct value *));
+    for (int i = 0; items && i < count; i++) {
+        int64_t integer;
+        items[i] = node_known_integer(context, value->node, i, &integer)
+                       ? value_of_integer(context, integer)
+                       : NULL;
+        if (!items[i])
+            return value;
+    }
+    const struct value *known = items && value->node->shape->rank == 0
+                                    ? items[0]
+                                    : value_of_items(context, VALUE_TUPLE, items, count);
+    return known ? known : value;
+}
+
 bool value_to_bool(struct context *context, const struct value *value, bool *truth) {
     bool is_whole = value->kind == VALUE_SCALAR && value->scalar.kind <= KIND_INTEGER;
     *truth = is_whole && number_pin(context, value->scalar).integer;
@@ -77,6 +104,7 @@ bool value_to_bool(struct context *context, const struct value *value, bool *tru
 }
 
 bool value_to_integer(struct context *context, const struct value *value, int64_t *integer) {
+    value = value_known(context, value);
     *integer = value_is_integer(value) ? number_pin(context, value->scalar).integer : 0;
     return value_is_integer(value) ||
            value_expected(context, value, "an integer made of literals, scalars and shapes");
@@ -121,9 +149,10 @@ bool value_to_choice(struct context *context, const struct value *value, const c
 
 bool values_to_shape(struct context *context, const struct value *const *values, int count,
                      struct shape *shape) {
-    if (count == 1 && values[0]->kind == VALUE_TUPLE) {
-        count = values[0]->count;
-        values = values[0]->items;
+    const struct value *lone = count == 1 ? value_known(context, values[0]) : NULL;
+    if (lone && lone->kind == VALUE_TUPLE) {
+        count = lone->count;
+        values = lone->items;
     }
     if (!rank_check(count, context->error))
         return false;
@@ -140,16 +169,52 @@ static bool expect_operand(struct context *context, const struct value *value) {
            value_expected(context, value, "an array or a number");
 }
 
+/* In a list, a number counts as an array does. */
+static bool list_dtype(struct context *context, const struct value *list, enum dtype *dtype) {
+    *dtype = list->count > 0 ? DTYPE_BOOL : DTYPE_FLOAT64;
+    for (int i = 0; i < list->count; i++) {
+        enum dtype own;
+        if (i > 0 && list->items[i] == list->items[i - 1])
+            continue;
+        if (++context->listed > MAX_TEXT_BYTES * MAX_LIST_READS)
+            return FAIL(context->error, ERROR_LIMIT,
+                        "written out, these lists are too long: send an array");
+        if (!values_promote(context, list->items + i, 1, &own))
+            return false;
+        *dtype = dtype_promote(*dtype, own);
+    }
+    return true;
+}
+
+static const struct node *list_to_node(struct context *context, const struct value *list,
+                                       enum dtype dtype) {
+    if (list->count == 0)
+        return node_zeros(context, dtype, &(struct shape){1, {0}});
+    const struct node **rows = context_take(context, (size_t)list->count, sizeof(struct node *));
+    for (int i = 0; rows && i < list->count; i++) {
+        rows[i] =
+            i > 0 && list->items[i] == list->items[i - 1]
+                ? rows[i - 1]
+                : node_merge_axes(context, value_to_node(context, list->items[i], dtype), 0, 0);
+        if (!rows[i])
+            return NULL;
+    }
+    return rows ? node_concatenate(context, rows, list->count, 0) : NULL;
+}
+
 /* NEP 50: a Python number has a say only where its kind is above that of every array. */
 bool values_promote(struct context *context, const struct value *const *values, int count,
                     enum dtype *dtype) {
     enum dtype_kind weak = KIND_BOOL;
     *dtype = DTYPE_BOOL;
     for (int i = 0; i < count; i++) {
-        if (!expect_operand(context, values[i]))
+        enum dtype listed = DTYPE_BOOL;
+        if (values[i]->kind == VALUE_TUPLE ? !list_dtype(context, values[i], &listed)
+                                           : !expect_operand(context, values[i]))
             return false;
-        if (values[i]->kind == VALUE_ARRAY)
-            *dtype = dtype_promote(*dtype, values[i]->node->dtype);
+        if (values[i]->kind != VALUE_SCALAR)
+            *dtype = dtype_promote(*dtype, values[i]->kind == VALUE_ARRAY ? values[i]->node->dtype
+                                                                          : listed);
         else if (values[i]->scalar.kind > weak)
             weak = values[i]->scalar.kind;
     }
@@ -182,6 +247,11 @@ bool value_fits(struct context *context, const struct value *value, enum dtype d
 
 const struct node *value_to_node(struct context *context, const struct value *value,
                                  enum dtype dtype) {
+    enum dtype listed;
+    if (value && value->kind == VALUE_TUPLE)
+        return list_dtype(context, value, &listed)
+                   ? node_cast(context, list_to_node(context, value, listed), dtype)
+                   : NULL;
     if (!value || !expect_operand(context, value))
         return NULL;
     if (value->kind == VALUE_ARRAY)
@@ -201,4 +271,9 @@ const struct node *value_to_array(struct context *context, const struct value *v
     if (!value || !values_promote(context, &value, 1, &dtype))
         return NULL;
     return value_to_node(context, value, dtype);
+}
+
+const struct value *value_unlisted(struct context *context, const struct value *value) {
+    return value->kind == VALUE_TUPLE ? value_of_node(context, value_to_array(context, value))
+                                      : value;
 }

@@ -8,7 +8,7 @@
 enum value_kind {
     VALUE_ARRAY,
     VALUE_SCALAR,
-    VALUE_TUPLE,
+    VALUE_TUPLE, /* or a list */
     VALUE_SLICE, /* its items are start, stop and step */
     VALUE_WORD,  /* a string, or a dtype's bare name */
     VALUE_NONE,
@@ -23,6 +23,7 @@ struct value {
         struct {
             const struct value *const *items;
             int count;
+            bool is_list;
         };
         struct text word;
     };
@@ -41,6 +42,9 @@ const struct value *value_of_items(struct context *context, enum value_kind kind
 bool value_expected(struct context *context, const struct value *value, const char *what);
 const struct value *value_unless_none(const struct value *value);
 bool value_is_integer(const struct value *value);
+/* An integer or a tuple, pinned, in place of an array that follows from small ones in the request.
+ * Any other value is given back. */
+const struct value *value_known(struct context *context, const struct value *value);
 /* These two pin it. */
 bool value_to_bool(struct context *context, const struct value *value, bool *truth);
 bool value_to_integer(struct context *context, const struct value *value, int64_t *integer);
@@ -64,6 +68,8 @@ const struct node *value_to_node(struct context *context, const struct value *va
                                  enum dtype dtype);
 /* As numpy.asarray. */
 const struct node *value_to_array(struct context *context, const struct value *value);
+/* An array in place of a tuple or a list. */
+const struct value *value_unlisted(struct context *context, const struct value *value);
 /* Whether `value_to_node` would take it. That pins the answer alone. */
 bool value_fits(struct context *context, const struct value *value, enum dtype dtype);
 /* Pins, and gives, a test's answer about a number. The test cannot fail. */

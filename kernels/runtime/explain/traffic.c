@@ -138,6 +138,7 @@ struct traffic traffic_of(const struct step *step) {
         return (struct traffic){.written_bytes = (int64_t)step->peer.source->bytes};
     case STEP_SIGNAL:
     case STEP_BATCH:
+    case STEP_ORDER:
     case STEP_SCATTER:
     case STEP_FETCH:
         break;

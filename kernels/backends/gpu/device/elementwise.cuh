@@ -76,7 +76,8 @@ DEVICE void list_keys(const arguments &a) {
     FOR_ITEMS(k, KEY_ITEMS) {
         index_t i = first + k * BLOCK_THREADS;
         if (i < count)
-            ((sort_key_t *)a.keys_out)[i] = (sort_key_t)(keys[k] < 0 ? a.key_count : keys[k]);
+            ((sort_key_t *)a.keys_out)[i] =
+                (sort_key_t)(keys[k] < 0 && a.key_count ? a.key_count : keys[k]);
     }
     report_fault(a, noted);
 }

@@ -1,5 +1,5 @@
 /* Counts the slips between two names: a letter added, dropped or changed, or two swapped. */
-#include "client/cxctl/suggest.h"
+#include "proto/suggest.h"
 
 #include <ctype.h>
 #include <stdint.h>

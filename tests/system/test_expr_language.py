@@ -1,0 +1,178 @@
+"""Prefixes, lists, masks, sorts, joins and random numbers, and errors that help."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from expr_model import NAMESPACE, check_fetch, check_near, numbered, refusal, small_numbers
+from storages import DTYPES, Storage, assert_same_bits, assert_same_values, random_bits, store
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["np.abs(a) * np.e", "numpy.fft.fft(a)[:, np.newaxis]", "np.linalg.norm(a) + np.pi"],
+        *["a.astype(np.complex64)", "np.max(a[0, :1], 0)", "np.zeros(2, np.bool_)", "np.nothing"],
+        *["np.sum(a[a.real > 2])", "np.float32(2) * a.real", "np.where(a == 1, np.inf, np.nan)"],
+    ],
+)
+def test_prefixes(client, text):
+    a = numbered((2, 3))
+    store(client, "a", a)
+    check_near(client, text, {"a": a, "np": np, "numpy": np})
+
+
+def test_an_array_hides_a_prefix(client):
+    client.eval("np = arange(4); random = np.sum(0) + np.T")
+    assert client.fetch("random.max()") == 9
+    assert refusal(client.fetch, "linalg + 1").kind == "not_found"
+
+
+def test_small_arguments_serve_as_shapes_and_axes(client):
+    a = numbered((2, 3, 4))
+    for shape, k in [((4, 6), 0), ((3, 8), 1), ((4, 6), 1)]:
+        args = {"a": a, "s": np.array(shape), "k": np.int32(k)}
+        for text in ["a.reshape(s).sum(k)", "a[k : k + 1, ::s[0]]", "zeros((s[1] // 2, k))"]:
+            check_fetch(client, text, **args)
+        check_near(client, "fft2(a, s)", **args)
+    store(client, "resident", np.array(2))
+    assert refusal(client.fetch, "zeros(resident)").kind == "invalid"
+
+
+def test_a_new_index_argument_compiles_nothing(client):
+    store(client, "a", numbered((9,)))
+    client.fetch("a[i]", i=np.array([1, 2]))
+    before = client.call("status")["cache"]["misses"]
+    assert_same_values(client.fetch("a[i]", i=np.array([3, 0])), numbered((9,))[[3, 0]])
+    assert client.call("status")["cache"]["misses"] == before
+
+
+def test_long_lists(client):
+    table = small_numbers((20, 70), "float64")
+    assert_same_values(client.fetch(str(table.tolist())), table)
+    assert refusal(client.fetch, "[[1, 2], [3]]").kind == "invalid"
+    assert refusal(client.fetch, "[" * 20 + "1" + ", 2] * 16" * 20).kind in ("limit", "invalid")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["a[a.real < 0] = 0", "a[a[:, 0].real > 0] = b[0]", "a[b.real > 0] += 1j"],
+        *["a[a.real > 0] = b[a.real > 0]", "a[:, b[0].real > 0] *= 2", "a.real[b.imag > 0] = 7"],
+        *["a[a.real > 0] -= b[a.real > 0]", "a[False] = 1", "a[[0, 2]] = [1, 2, 3, 4]"],
+        *["a[...] = concatenate((a[3:], a[:3]))", "a[...] = pad(a[1:-1, 1:-1], 1)"],
+        *["a[...] = sort(a, 0)", "a.T[...] = concatenate((b.T[:, ::-2], a.T[:, :2]), 1)"],
+        *["t = concatenate((a[2:], a[:2])); a[...] = 0; a += t; del t", "a.ravel()[3:] = 1"],
+        *["np.add.at(a, [1, 1], [1, 2, 3, 4])", "np.multiply.at(a, b.real > 0, 2)"],
+        "u, n = unique_counts(a.real); a[0, :2] = [u[0], n.sum()]",
+    ],
+)
+def test_statements(client, text):
+    names = {"a": small_numbers((5, 4)), "b": small_numbers((5, 4), seed=1)}
+    store(client, "a", names["a"], Storage("F", 1, "planar"))
+    store(client, "b", names["b"])
+    client.eval(text)
+    exec(text, NAMESPACE | {"np": np}, names)
+    assert_same_values(client.fetch("a"), names["a"])
+
+
+@pytest.mark.parametrize("text", ["x[x < 0] = 0", "x[x < 0] *= -1", "s = sum(x[x > 0])"])
+def test_a_mask_that_needs_no_count_takes_one_step(client, text):
+    store(client, "x", small_numbers((100,), "float64"))
+    assert len(client.call("explain", text=text)["steps"]) == 1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5])
+def test_a_large_mask(client, share):
+    a = np.random.default_rng(0).random((300, 1001))
+    store(client, "a", a)
+    client.eval("kept = a[a < share]", share=share)
+    assert_same_values(client.fetch("kept"), a[a < share])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sorts_of_any_bits_are_stable(client, dtype):
+    a = random_bits(np.random.default_rng(0), (3, 3001), dtype)
+    a[:, ::3] = a[:, :1]
+    if a.dtype.kind in "fc":
+        reals = [np.nan, np.inf, 0.0, -0.0, -np.inf, -np.nan]
+        special = [complex(*z) for z in itertools.product(reals, reals)] * 2
+        a[1, :72] = special if a.dtype.kind == "c" else np.real(special)
+    store(client, "a", a)
+    assert_same_bits(client.fetch("sort(a, None)"), np.sort(a, None, stable=True))
+    assert_same_values(client.fetch("argsort(a)"), np.argsort(a, stable=True))
+    backwards = 2 - np.argsort(a[::-1], 0, stable=True)[::-1]
+    assert_same_values(client.fetch("argsort(a, 0, descending=True)"), backwards)
+
+
+def philox(counter, key):
+    """Philox4x32-10, as two 64-bit words."""
+    x = [counter & 0xFFFFFFFF, counter >> 32, 0, 0]
+    k = [key & 0xFFFFFFFF, key >> 32]
+    for _ in range(10):
+        p, q = 0xD2511F53 * x[0], 0xCD9E8D57 * x[2]
+        x = [q >> 32 ^ x[1] ^ k[0], q & 0xFFFFFFFF, p >> 32 ^ x[3] ^ k[1], p & 0xFFFFFFFF]
+        k = [k[0] + 0x9E3779B9 & 0xFFFFFFFF, k[1] + 0xBB67AE85 & 0xFFFFFFFF]
+    return x[1] << 32 | x[0], x[3] << 32 | x[2]
+
+
+def test_random_bits_follow_from_the_seed_and_the_place(client):
+    assert philox(0, 0) == (0xE169C58D6627E8D5, 0x9B00DBD8BC57AC4C)  # its authors' test vector
+    seed = 5 << 40 | 7
+    expected = [philox(i, seed)[0] % 2**53 / 2**53 for i in range(60)]
+    assert client.fetch("random.uniform((6, 10), seed=s)", s=seed).ravel().tolist() == expected
+    assert client.fetch("random.uniform(2**50, seed=s)[59]", s=np.array(seed)) == expected[59]
+    for low, high in [(-3, 9), (-(2**62), 2**63 - 1)]:
+        words = [philox(2 << 60 | i, seed) for i in range(60)]
+        expected = [low + ((x[1] << 64 | x[0]) * (high - low) >> 128) for x in words]
+        text = "random.integers(60, low, high, seed=s)"
+        assert client.fetch(text, low=low, high=high, s=seed).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("function", ["uniform", "normal"])
+def test_random_moments_and_correlations(client, function, dtype):
+    count = 1 << 17
+    draws = [
+        client.fetch(f"random.{function}({count}, seed=s, dtype={dtype})", s=s) for s in (1, 2)
+    ]
+    assert draws[0].dtype == dtype
+    is_complex = draws[0].dtype.kind == "c"
+    parts = np.float64([*np.real(draws), *np.imag(draws)[: 2 * is_complex]])
+    parts = (parts - 0.5) * 12**0.5 if function == "uniform" else parts * (1 + is_complex) ** 0.5
+    error = 4.5 / count**0.5
+    moments = (
+        [1, 0, 1, 0, 1.8, 0, 27 / 7, 0, 9]
+        if function == "uniform"
+        else [1, 0, 1, 0, 3, 0, 15, 0, 105]
+    )
+    for k in range(1, 5):
+        spread = (moments[2 * k] - moments[k] ** 2) ** 0.5
+        assert abs((parts**k).mean(1) - moments[k]).max() < error * spread
+    series = [np.roll(part, lag) for part in parts for lag in (0, 1, 4)]
+    assert abs(np.corrcoef(series) - np.eye(len(series))).max() < error
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "words"),
+    [
+        ("argsrot(a)", "invalid", "cxd lacks it, and the nearest is argsort"),
+        ("np.linalg.eigh(a)", "invalid", "unknown function 'linalg.eigh': cxd lacks it"),
+        ("a.sort()", "invalid", "write sort(a)"),
+        ("max(3, 4)", "invalid", "maximum(x, y)"),
+        ("np.random.normal(0, 1)", "invalid", "random.normal(shape, seed=1)"),
+        ("random.normal(3)", "invalid", "seed="),
+        ("random.integers(3, 2**40, seed=1, dtype=int32)", "invalid", "do not fit"),
+        ("repeat(a, [1, -1], 0)", "invalid", "the count at position 1 is negative"),
+        ("sort(zeros(2**31))", "limit", "2^31"),
+        ("a[0, 0, 0]", "bounds", "too many indices"),
+        ("a[0.5]", "bounds", "found a real number"),
+        ("a[[True]]", "bounds", "a mask of shape (1,)"),
+        ("a[[0, 1], [0, 1, 1]]", "bounds", "do not broadcast"),
+    ],
+)
+def test_errors_help(client, text, kind, words):
+    error = refusal(client.fetch, text, a=numbered((2, 3)))
+    assert error.kind == kind
+    assert words in str(error)
