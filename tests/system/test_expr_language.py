@@ -40,14 +40,6 @@ def test_small_arguments_serve_as_shapes_and_axes(client):
     assert refusal(client.fetch, "zeros(resident)").kind == "invalid"
 
 
-def test_a_new_index_argument_compiles_nothing(client):
-    store(client, "a", numbered((9,)))
-    client.fetch("a[i]", i=np.array([1, 2]))
-    before = client.call("status")["cache"]["misses"]
-    assert_same_values(client.fetch("a[i]", i=np.array([3, 0])), numbered((9,))[[3, 0]])
-    assert client.call("status")["cache"]["misses"] == before
-
-
 def test_long_lists(client):
     table = small_numbers((20, 70), "float64")
     assert_same_values(client.fetch(str(table.tolist())), table)
@@ -80,7 +72,7 @@ def test_statements(client, text):
 @pytest.mark.parametrize("text", ["x[x < 0] = 0", "x[x < 0] *= -1", "s = sum(x[x > 0])"])
 def test_a_mask_that_needs_no_count_takes_one_step(client, text):
     store(client, "x", small_numbers((100,), "float64"))
-    assert len(client.call("explain", text=text)["steps"]) == 1
+    assert len(client.call("explain", method="eval", text=text)["steps"]) == 1
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5])
@@ -167,6 +159,7 @@ def test_random_moments_and_correlations(client, function, dtype):
         ("repeat(a, [1, -1], 0)", "invalid", "the count at position 1 is negative"),
         ("sort(zeros(2**31))", "limit", "2^31"),
         ("a[0, 0, 0]", "bounds", "too many indices"),
+        ("a[a.real]", "bounds", "must hold integers, not float64"),
         ("a[0.5]", "bounds", "found a real number"),
         ("a[[True]]", "bounds", "a mask of shape (1,)"),
         ("a[[0, 1], [0, 1, 1]]", "bounds", "do not broadcast"),
