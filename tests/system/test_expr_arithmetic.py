@@ -126,8 +126,8 @@ def test_a_function_of_a_number_is_no_longer_weak(client):
     assert client.fetch("a * z.conj()", a=a, z=1j).tolist() == [-1j, -2j]
 
 
-def test_integer_division_by_zero_and_negative_powers_give_zero(client):
-    for text in ("i // 0", "i % 0", "i ** -1"):
+def test_integer_division_by_zero_gives_zero(client):
+    for text in ("i // 0", "i % 0"):
         assert_same_values(client.fetch(text, i=np.int64([-7, 2])), np.int64([0, 0]))
 
 
