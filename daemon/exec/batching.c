@@ -1,57 +1,29 @@
-/* Boards small scatters, and answers them when their batch has run. */
+/* Batches small scatters, and answers them when their batch has run. */
 #include "daemon/exec/batching.h"
 
 #include <utlist.h>
 
-#include "daemon/exec/durability.h"
 #include "daemon/exec/session.h"
+#include "daemon/exec/trace.h"
 
-struct rider {
+struct batched_request {
     struct session *session;
     struct entry *target;
     struct envelope envelope;
     uint64_t start;
 };
 
-/* The riders of one device. */
-struct platform {
+struct device_batches {
     struct shared_state *shared;
     int device;
-    int counts[BATCH_SLOTS];
-    struct rider riders[BATCH_SLOTS][BATCH_REQUESTS];
+    int counts[BATCH_BUFFERS];
+    struct batched_request requests[BATCH_BUFFERS][BATCH_REQUESTS];
 };
 
 void batching_release(struct batching *batching) {
     free(batching->workspace);
     for (int i = 0; i < MAX_DEVICES; i++)
-        free(batching->platforms[i]);
-}
-
-static bool park(struct request *request, continuation *next) {
-    DL_APPEND2(request->session->shared->batching.parked, request, prev_parked, next_parked);
-    return request_await_resumption(request, next);
-}
-
-static void resume_parked(struct batching *batching) {
-    struct request *parked = batching->parked;
-    batching->parked = NULL;
-    while (parked) {
-        struct request *request = parked;
-        DL_DELETE2(parked, request, prev_parked, next_parked);
-        request_resume(request);
-    }
-}
-
-static bool check_drained(struct request *request, struct error *error) {
-    bool waits = request->session->batched > 0;
-    for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner)
-        waits |= lock->granted && lock->entry->batched > 0;
-    return waits ? park(request, check_drained) : request->when_drained(request, error);
-}
-
-bool batching_await_drained(struct request *request, continuation *next, struct error *error) {
-    request->when_drained = next;
-    return check_drained(request, error);
+        free(batching->devices[i]);
 }
 
 void pack_scatter_result(msgpack_packer *packer, enum strategy strategy, bool planned) {
@@ -67,116 +39,87 @@ static void answer_batched(const struct request *request, msgpack_packer *packer
     pack_scatter_result(packer, STRATEGY_BATCH, false);
 }
 
-/* Returns the sessions that were answered. No session may go on yet: it would board this slot. */
-static struct session *answer_riders(struct platform *platform, int slot,
-                                     const struct error *error) {
+/* Returns the sessions that were answered. No session may go on yet: it would add to this batch. */
+static struct session *answer_requests(struct device_batches *batches, int buffer,
+                                       const struct error *error) {
     struct session *answered = NULL;
-    const struct rider *riders = platform->riders[slot];
-    for (const struct rider *rider = riders; rider < riders + platform->counts[slot]; rider++) {
-        struct session *session = rider->session;
+    const struct batched_request *requests = batches->requests[buffer];
+    for (const struct batched_request *request = requests;
+         request < requests + batches->counts[buffer]; request++) {
+        struct session *session = request->session;
         if (!error || error->kind != ERROR_DEVICE)
-            entry_finish_write(rider->target);
-        session_answer(session, rider->envelope, answer_batched, error);
-        if (rider->start)
-            trace_batched_request(session, rider->start, rider->target, error);
-        rider->target->batched--;
+            entry_finish_write(request->target);
+        session_answer(session, request->envelope, answer_batched, NULL, error);
+        if (request->start)
+            trace_batched_request(session, request->start, request->target, error);
+        request->target->batched--;
         session->batched--;
         if (!session->was_answered)
             LL_PREPEND2(answered, session, next_answered);
         session->was_answered = true;
     }
-    platform->counts[slot] = 0;
+    batches->counts[buffer] = 0;
     return answered;
 }
 
-static void on_batch(void *context, int slot, const struct error *error) {
-    struct platform *platform = context;
-    struct session *answered = answer_riders(platform, slot, error);
+static void on_batch(void *context, int buffer, const struct error *error) {
+    struct device_batches *batches = context;
+    struct session *answered = answer_requests(batches, buffer, error);
     if (error)
-        shared_note_error(platform->shared, platform->device, error);
-    resume_parked(&platform->shared->batching);
+        shared_note_error(batches->shared, batches->device, error);
+    requests_resume_parked(batches->shared);
     for (; answered; answered = answered->next_answered) {
         answered->was_answered = false;
         answered->on_idle(answered);
     }
 }
 
-static bool open_platform(struct shared_state *shared, int device, struct error *error) {
+bool batching_open(struct shared_state *shared, int device, struct error *error) {
     struct batching *batching = &shared->batching;
     if (!batching->workspace)
         batching->workspace = small_workspace_new();
-    if (batching->workspace && !batching->platforms[device])
-        batching->platforms[device] = calloc(1, sizeof(struct platform));
-    struct platform *platform = batching->platforms[device];
-    if (!platform) {
+    if (batching->workspace && !batching->devices[device])
+        batching->devices[device] = calloc(1, sizeof(struct device_batches));
+    struct device_batches *batches = batching->devices[device];
+    if (!batches) {
         error_set_no_host_memory(error);
         return false;
     }
-    platform->shared = shared;
-    platform->device = device;
-    queue_on_batch(shared->store.devices->queues[device], on_batch, platform);
+    batches->shared = shared;
+    batches->device = device;
+    queue_on_batch(shared->store.devices->queues[device], on_batch, batches);
     return true;
 }
 
 bool batching_is_crowded(const struct session *session) {
-    int slot;
+    int buffer;
     struct queue *const *queues = session->shared->store.devices->queues;
     return session->batched > 0 &&
-           !batch_has_room(queue_filling_batch(queues[session->batch_device], &slot),
+           !batch_has_room(queue_filling_batch(queues[session->batch_device], &buffer),
                            SMALL_ELEMENTS);
 }
 
-enum boarding batching_board(struct session *session, struct entry *target,
-                             const struct small_scatter *small, uint64_t start,
-                             struct bounds_error *bounds_error) {
+enum batching_result batching_add(struct session *session, struct entry *target,
+                                  const struct small_scatter *small, uint64_t start,
+                                  struct bounds_error *bounds_error) {
     struct shared_state *shared = session->shared;
     struct queue *queue = shared->store.devices->queues[target->device];
-    int slot;
-    struct batch *batch = queue_filling_batch(queue, &slot);
+    int buffer;
+    struct batch *batch = queue_filling_batch(queue, &buffer);
     /* Only the batches of one device end in order, as a session's replies must. */
     if (!batch_has_room(batch, small->elements) ||
         (session->batched && session->batch_device != target->device))
-        return BOARDING_FULL;
+        return BATCH_FULL;
     if (!small_scatter_add(small, batch, bounds_error))
-        return BOARDING_REFUSED;
+        return BATCH_REFUSED;
     entry_begin_write(target);
     queue_launch_batch(queue);
     plans_forget(&queue_engine(queue)->plans, target->array.buffer);
-    struct platform *platform = shared->batching.platforms[target->device];
-    platform->riders[slot][platform->counts[slot]++] =
-        (struct rider){session, target, session->envelope, start};
+    struct device_batches *batches = shared->batching.devices[target->device];
+    batches->requests[buffer][batches->counts[buffer]++] =
+        (struct batched_request){session, target, session->envelope, start};
     target->batched++;
     session->batched++;
     session->batch_device = target->device;
-    return BOARDED;
-}
-
-static bool try_boarding(struct request *request, struct error *error) {
-    struct task *task = &request->job.task;
-    struct session *session = request->session;
-    struct entry *target = request->batch_target;
-    struct small_scatter *small =
-        small_scatter_new(task, session->shared->batching.workspace, error);
-    if (!small)
-        return false;
-    enum boarding boarding =
-        batching_board(session, target, small, request->start, &task->bounds_error);
-    request->has_boarded = boarding == BOARDED;
-    task->refused = boarding == BOARDING_REFUSED;
-    /* A shortcut watches its target alone, but the text may use another array's shape. */
-    if (request->has_boarded && !request->lock_set.locks->next_of_owner)
-        shortcuts_add(&session->shortcuts, session->frame, target, small);
-    else
-        small_scatter_free(small);
-    if (request->has_boarded)
-        return true;
-    return task->refused ? request->when_refused(request, error) : park(request, try_boarding);
-}
-
-bool batching_admit(struct request *request, struct entry *target, continuation *on_bounds_error,
-                    struct error *error) {
-    request->batch_target = target;
-    request->when_refused = on_bounds_error;
-    return open_platform(request->session->shared, target->device, error) &&
-           durability_await_marks(request, STALE_ELEMENTS, try_boarding, error);
+    return BATCHED;
 }

@@ -193,11 +193,3 @@ bool fail_for_owners_quota(const struct entry *entry, const struct user *user,
                 "this storage for '%s' would pass its owner's limit of %zu bytes",
                 entry_spelling(entry, user).string, entry->names->owner->account.byte_limit);
 }
-
-struct spelling entry_spelling(const struct entry *entry, const struct user *user) {
-    const struct user *owner = entry->names->owner;
-    struct spelling spelling;
-    snprintf(spelling.string, sizeof spelling.string, "%s%s%s", entry->name,
-             owner == user ? "" : "@", owner == user ? "" : owner->principal.name);
-    return spelling;
-}

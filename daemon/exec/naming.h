@@ -30,9 +30,3 @@ bool naming_check_locks(const struct request *request, struct error *error);
 
 /* Sets ERROR_LIMIT for another user's array, without saying what that user holds. Returns false. */
 bool fail_for_owners_quota(const struct entry *entry, const struct user *user, struct error *error);
-
-/* How the user would name the entry. */
-struct spelling {
-    char string[MAX_NAME_LENGTH + 1 + PRINCIPAL_NAME_BYTES];
-};
-struct spelling entry_spelling(const struct entry *entry, const struct user *user);

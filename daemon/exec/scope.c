@@ -5,7 +5,9 @@
 #include <utlist.h>
 
 #include "daemon/exec/durability.h"
+#include "daemon/exec/locking.h"
 #include "daemon/exec/session.h"
+#include "daemon/exec/tasks.h"
 #include "daemon/store/entry.h"
 #include "kernels/compiler/compile.h"
 
@@ -290,6 +292,7 @@ bool scope_await(struct request *request, continuation *again, continuation *nex
                  struct error *error) {
     struct scope *scope = request->scope;
     scope->again = again;
+    request->may_stream &= !scope->bindings.executable->needs_count;
     scope->next = next;
     request->on_shortage =
         scope->bindings.executable->has_optional_scratch && !scope->options.is_frugal

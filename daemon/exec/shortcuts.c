@@ -3,7 +3,8 @@
 
 #include <utlist.h>
 
-#include "daemon/exec/session.h"
+#include "daemon/exec/batching.h"
+#include "daemon/exec/trace.h"
 
 enum { MAX_SHORTCUTS = 32, MAX_FIXED_BYTES = 1024, LONGEST_ENVELOPE = 11 };
 
@@ -160,7 +161,7 @@ size_t shortcuts_take(struct session *session, struct message_bytes input) {
     struct shortcuts *shortcuts = &session->shortcuts;
     struct message_bytes call = split_call(input, &session->envelope);
     struct shortcut *shortcut = call.start ? find(shortcuts, call) : NULL;
-    if (!shortcut || session->shared->loss.kind != ERROR_NONE)
+    if (!shortcut || session->streamed || session->shared->loss.kind != ERROR_NONE)
         return 0;
     struct entry *target =
         names_find(shortcut->names, (struct text){shortcut->name, shortcut->name_length});
@@ -173,7 +174,7 @@ size_t shortcuts_take(struct session *session, struct message_bytes input) {
         shortcut->small->inputs[hole->input].host = call.start + hole->offset;
     struct bounds_error ignored; /* the long way round explains it */
     uint64_t start = trace_now(&session->shared->tracers);
-    if (batching_board(session, target, shortcut->small, start, &ignored) != BOARDED)
+    if (batching_add(session, target, shortcut->small, start, &ignored) != BATCHED)
         return 0;
     return (size_t)(call.start - input.start) + shortcut->call_length;
 }

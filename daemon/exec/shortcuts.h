@@ -2,26 +2,13 @@
  * in its arrays' bytes means the same, so it needs no scanning, unpacking, parsing or typing. */
 #pragma once
 
-#include "daemon/store/store.h"
+#include "daemon/exec/state.h"
 #include "kernels/backends/cpu/batch/small_scatter.h"
-
-struct session;
-
-struct message_bytes {
-    const uint8_t *start;
-    size_t length;
-};
-
-/* Zero at first. */
-struct shortcuts {
-    struct shortcut *list; /* the most recently used first */
-    int count;
-};
 
 /* Takes `small`, whose inputs are still those of the message. */
 void shortcuts_add(struct shortcuts *shortcuts, struct message_bytes message,
                    const struct entry *target, struct small_scatter *small);
-/* Boards the message that the input starts with, if that is whole, has a shortcut, and nothing
+/* Batches the message that the input starts with, if that is whole, has a shortcut, and nothing
  * stands in its way. Returns its length, or else 0. */
 size_t shortcuts_take(struct session *session, struct message_bytes input);
 void shortcuts_release(struct shortcuts *shortcuts);

@@ -1,12 +1,7 @@
 /* Records requests and the devices' work, for the connections that have asked. */
 #pragma once
 
-#include "daemon/exec/request.h"
-
-/* Zero when nobody is tracing. */
-struct tracers {
-    struct tracer *list;
-};
+#include "daemon/exec/state.h"
 
 static inline bool trace_is_on(const struct tracers *tracers) {
     return tracers->list != NULL;
@@ -23,5 +18,14 @@ void trace_request(const struct request *request, const struct error *error);
 /* Likewise, for a scatter that went into a batch. */
 void trace_batched_request(const struct session *session, uint64_t start,
                            const struct entry *target, const struct error *error);
+bool trace_start(struct session *session, struct error *error);
 /* Ends the session's own recording, if it has one. */
 void trace_stop(struct session *session);
+
+struct tracer {
+    const struct session *session;
+    struct writer events;
+    size_t count;
+    int64_t lost;
+    struct tracer *prev, *next;
+};

@@ -3,8 +3,12 @@
 #include "daemon/methods/methods.h"
 
 static bool run_eval(struct request *request, struct error *error) {
-    return scope_compile(request, error) && scope_bind(request, NULL, error) &&
-           scope_await(request, run_eval, NULL, error);
+    if (!scope_compile(request, error))
+        return false;
+    request->may_stream &= !request->scope->bindings.executable->rebindings;
+    if (!request->may_stream && request->session->streamed)
+        return request_await_drained(request, run_eval, error);
+    return scope_bind(request, NULL, error) && scope_await(request, run_eval, NULL, error);
 }
 
 bool handle_eval(struct request *request, struct error *error) {

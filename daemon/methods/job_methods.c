@@ -27,7 +27,7 @@ static void pack_job_text(msgpack_packer *packer, const struct fields *fields) {
 }
 
 static void pack_job(msgpack_packer *packer, const struct session *session) {
-    const struct request *job = &session->request;
+    const struct request *job = session->request;
     msgpack_pack_map(packer, 8);
     pack_integer_field(packer, "id", session->activity.id);
     pack_string_field(packer, "user", session->user->principal.name);
@@ -103,9 +103,9 @@ bool handle_cancel(struct request *request, struct error *error) {
     if (messages > session->activity.cancelled_messages)
         session->activity.cancelled_messages = messages;
     session->activity.cancels_input |= fields->of[FIELD_ID] != NULL;
-    *ended = !session->busy || session->envelope.number >= messages ||
-             request_cancel(&session->request, CANCELLED_BY_USER,
-                            field_flag(fields, FIELD_FORCE, false));
+    *ended =
+        !session->busy || session->envelope.number >= messages ||
+        request_cancel(session->request, CANCELLED_BY_USER, field_flag(fields, FIELD_FORCE, false));
     request->answer = answer_cancel;
     return true;
 }

@@ -1,7 +1,9 @@
 /* The table of methods. A row here and a function `handle_<name>` add a method. */
 #pragma once
 
-#include "daemon/exec/request.h"
+#include "daemon/exec/locking.h"
+#include "daemon/exec/session.h"
+#include "daemon/exec/tasks.h"
 
 #define STORAGE_FIELDS (WITH(DTYPE) | WITH(ORDER) | WITH(PAD) | WITH(LAYOUT) | WITH(DEVICE))
 #define CREATION_FIELDS (STORAGE_FIELDS | WITH(DURABLE) | WITH(REPLACE))

@@ -1,6 +1,8 @@
-/* The method `scatter`. A small one rides in a batch, and any other is a task of its own. */
+/* The method `scatter`. A small one goes into a batch, and any other is a task of its own. */
 #include "daemon/exec/batching.h"
+#include "daemon/exec/durability.h"
 #include "daemon/exec/scope.h"
+#include "daemon/exec/shortcuts.h"
 #include "daemon/methods/methods.h"
 
 static void answer_scatter(const struct request *request, msgpack_packer *packer) {
@@ -20,13 +22,37 @@ static struct entry *written_entry(const struct request *request) {
     return lock->entry;
 }
 
+static bool add_to_batch(struct request *request, struct error *error) {
+    struct task *task = &request->job.task;
+    struct session *session = request->session;
+    struct entry *target = written_entry(request);
+    if (session->streamed)
+        return request_park(request, add_to_batch);
+    struct small_scatter *small =
+        small_scatter_new(task, session->shared->batching.workspace, error);
+    if (!small)
+        return false;
+    enum batching_result result =
+        batching_add(session, target, small, request->start, &task->bounds_error);
+    request->is_batched = result == BATCHED;
+    task->refused = result == BATCH_REFUSED;
+    /* A shortcut watches its target alone, but the text may use another array's shape. */
+    if (request->is_batched && !request->lock_set.locks->next_of_owner)
+        shortcuts_add(&session->shortcuts, session->frame, target, small);
+    else
+        small_scatter_free(small);
+    return result == BATCH_FULL ? request_park(request, add_to_batch)
+                                : scope_check_outcome(request, error);
+}
+
 static bool run_scatter(struct request *request, struct error *error) {
     if (!scope_compile(request, error) || !scope_bind(request, NULL, error))
         return false;
     request->answer = answer_scatter;
-    return small_scatter_of(&request->job.task) && !request->trial
-               ? batching_admit(request, written_entry(request), scope_check_outcome, error)
-               : batching_await_drained(request, submit_scatter, error);
+    if (!small_scatter_of(&request->job.task) || request->trial)
+        return request_await_drained(request, submit_scatter, error);
+    return batching_open(request->session->shared, request->device, error) &&
+           durability_await_marks(request, STALE_ELEMENTS, add_to_batch, error);
 }
 
 bool handle_scatter(struct request *request, struct error *error) {

@@ -1,24 +1,17 @@
-/* Jobs that may wait: for a mapping, a compiler, memory or the device. Each has a lane to itself
- * from its first phase to its last. Users take turns for the lanes. */
+/* Each such job has a slot from its first phase to its last, and users take turns for the slots. */
+#include "daemon/sched/bulk.h"
+
 #include <utlist.h>
 
-#include "daemon/sched/queue_parts.h"
+#include "daemon/sched/runs.h"
+#include "daemon/sched/turns.h"
 #include "kernels/runtime/phases.h"
 
-enum { TRANSFER_BYTES = 1 << 20 };
-
-static struct lane *lane_of(struct queue *queue, const struct bulk_turn *turn) {
-    return &queue->lanes[FIRST_BULK_LANE + (turn - queue->bulk)];
-}
-
-static bool is_transfer_slot(const struct queue *queue, const struct bulk_turn *turn) {
-    return turn - queue->bulk >= COMPUTE_LANES;
-}
-
-bool job_is_transfer(const struct job *job) {
-    return job->task.uploaded_bytes + job->task.downloaded_bytes >= TRANSFER_BYTES &&
-           !job->task.has_scatter;
-}
+enum {
+    LONG_SLOTS_A_USER = 4,
+    RESERVED_LONG_SLOTS = 12, /* for users who have none */
+    AWAITED_SLICES = 64,      /* a job with more to do is not waited for, for its memory */
+};
 
 /* Whether `other` draws on what `starved` is short of. */
 static bool competes(const struct job *starved, const struct job *other) {
@@ -26,57 +19,71 @@ static bool competes(const struct job *starved, const struct job *other) {
            starved->task.account == other->task.account;
 }
 
-/* A user's small jobs, heavy jobs and transfers each take their turns in the order of arrival. */
-static bool share_turns(const struct job *job, const struct job *other) {
-    return job->task.account == other->task.account && job_is_small(job) == job_is_small(other) &&
-           job_is_transfer(job) == job_is_transfer(other);
-}
-
-/* How many lanes the job's user has for its like, or -1 if the job may not have the turn. */
-static int standing(const struct queue *queue, const struct bulk_turn *turn,
-                    const struct job *job) {
-    if (job_is_transfer(job) != is_transfer_slot(queue, turn))
+/* How many slots the job's user has for its like, or -1 if the job may not have this one. */
+static int standing(const struct queue *queue, const struct slot *slot, const struct job *job) {
+    enum job_class class = job_class(job);
+    ptrdiff_t number = slot - queue->slots;
+    if ((number >= FIRST_LONG_SLOT       ? JOB_LONG
+         : number >= FIRST_TRANSFER_SLOT ? JOB_TRANSFER
+                                         : JOB_HEAVY) != (class == JOB_SMALL ? JOB_HEAVY : class))
         return -1;
-    int lanes = 0;
-    for (const struct bulk_turn *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
+    int held = 0;
+    FOR_BULK_SLOTS (other, queue) {
         if (other->starved && competes(other->job, job))
             return -1;
-        lanes += other->job && share_turns(job, other->job);
+        held += other->job && other->job->task.account == job->task.account &&
+                job_class(other->job) == class;
     }
-    /* Heavy work leaves one compute lane to the other users, and to small jobs that must wait. */
-    return lanes < COMPUTE_LANES - 1 || job_is_small(job) ? lanes : -1;
+    /* Heavy work leaves one compute slot to the other users, and to small jobs that must wait. */
+    int most = class == JOB_HEAVY                          ? COMPUTE_SLOTS - 1
+               : class != JOB_LONG                         ? INT_MAX
+               : number < SLOT_COUNT - RESERVED_LONG_SLOTS ? LONG_SLOTS_A_USER
+                                                           : 1;
+    return held < most ? held : -1;
 }
 
-/* The first job of the user who has the fewest lanes, and has waited longest for a turn. */
-static struct job *whose_turn(const struct queue *queue, const struct bulk_turn *turn) {
+struct slot *free_bulk_slot(struct queue *queue, const struct job *job) {
+    FOR_BULK_SLOTS (slot, queue) {
+        if (!slot->job && standing(queue, slot, job) >= 0)
+            return slot;
+    }
+    return NULL;
+}
+
+/* The first job of the user who has the fewest slots, and has waited longest for a turn. */
+static struct job *whose_turn(const struct queue *queue, const struct slot *slot) {
     struct job *best = NULL, *job;
     int fewest = 0;
     DL_FOREACH (queue->bulk_waiting, job) {
-        int lanes = standing(queue, turn, job);
-        if (lanes < 0 || (best && lanes > fewest))
+        int held = standing(queue, slot, job);
+        if (held < 0 || (best && held > fewest))
             continue;
-        if (!best || lanes < fewest ||
+        if (!best || held < fewest ||
             job->task.account->last_turn < best->task.account->last_turn) {
             best = job;
-            fewest = lanes;
+            fewest = held;
         }
     }
     return best;
 }
 
-static bool take_job(struct queue *queue, struct bulk_turn *turn) {
-    struct job *job = whose_turn(queue, turn);
+static bool take_job(struct queue *queue, struct slot *slot) {
+    struct job *job = whose_turn(queue, slot);
     if (!job)
         return false;
     DL_DELETE(queue->bulk_waiting, job);
     job->task.account->last_turn = uv_hrtime();
-    turn->job = job_begin(queue, job) ? job : NULL;
+    queue->slots_end += slot + 1 == queue->slots_end && slot + 1 < queue->slots + SLOT_COUNT;
+    job->slot = slot;
+    job->run.pause = job_class(job) == JOB_LONG ? turns_pause : NULL;
+    if (job_begin(queue, job))
+        slot->job = job;
     return true;
 }
 
-static void fail_job(struct queue *queue, struct bulk_turn *turn, const struct error *error) {
-    struct job *job = turn->job;
-    turn->job = NULL;
+static void fail_job(struct queue *queue, struct slot *slot, const struct error *error) {
+    struct job *job = slot->job;
+    slot->job = NULL;
     job_end(queue, job, error);
 }
 
@@ -90,108 +97,111 @@ static bool would_fit(const struct job *job, size_t returned) {
                : task->account->bytes + wanted <= task->account->byte_limit + returned;
 }
 
-static size_t held_by_small_jobs(const struct queue *queue, const struct job *starved) {
+static size_t soon_returned(const struct job *starved, const struct job *other) {
+    const struct task *task = &other->task;
+    return competes(starved, other) && task->work - (double)other->work_done <
+                                           AWAITED_SLICES * task->engine->device->traits.slice_work
+               ? task_bytes(task, true)
+               : 0;
+}
+
+static size_t held_by_runs(const struct slot *slot, const struct job *starved) {
     size_t held = 0;
-    for (const struct job *job = queue->small_running; job; job = job->next)
-        held += competes(starved, job) ? task_bytes(&job->task, true) : 0;
+    for (const struct run *run = slot->runs; run; run = run->next)
+        held += soon_returned(starved, JOB_OF(run));
     return held;
 }
 
 /* A starved job holds up its competitors, so it must not wait in vain. */
-static bool may_be_relieved(const struct queue *queue, const struct bulk_turn *turn) {
-    const struct job *job = turn->job;
+static bool may_be_relieved(const struct queue *queue, const struct slot *slot) {
+    const struct job *job = slot->job;
     size_t held = 0;
-    for (const struct bulk_turn *other = queue->bulk; other < queue->bulk + BULK_LANES; other++) {
-        if (other != turn && other->job && !other->starved && competes(job, other->job))
-            held += task_bytes(&other->job->task, true);
+    FOR_BULK_SLOTS (other, queue) {
+        if (other != slot && other->job && !other->starved)
+            held += other->runs ? held_by_runs(other, job) : soon_returned(job, other->job);
     }
     /* Nothing holds up small jobs. A charge is tried again before the next of them start, but a
      * mapping takes longer, and might always find one running. */
     if (task_bytes(&job->task, false) > 0)
-        held += held_by_small_jobs(queue, job);
+        held += held_by_runs(&queue->slots[SMALL_SLOT], job);
     bool is_unmapping =
-        job->run.error.kind == ERROR_NO_MEMORY && queue->lanes[UNMAPPING_LANE].state != LANE_FREE;
+        job->run.error.kind == ERROR_NO_MEMORY && queue->slots[UNMAPPING_SLOT].state != SLOT_FREE;
     return (held > 0 || is_unmapping) && would_fit(job, held);
 }
 
 /* The shortage is in the job's `run.error`. Running jobs will give their scratch back. */
-static void meet_shortage(struct queue *queue, struct bulk_turn *turn) {
-    struct job *job = turn->job;
-    turn->starved = may_be_relieved(queue, turn);
-    if (!turn->starved && !task_economise(&job->task, job->run.error.kind))
-        fail_job(queue, turn, &job->run.error);
+static void meet_shortage(struct queue *queue, struct slot *slot) {
+    struct job *job = slot->job;
+    slot->starved = may_be_relieved(queue, slot);
+    if (!slot->starved && !task_economise(&job->task, job->run.error.kind))
+        fail_job(queue, slot, &job->run.error);
 }
 
-void relieve_starved(struct queue *queue) {
-    for (int i = 0; i < BULK_LANES; i++)
-        queue->bulk[i].starved = false;
-}
-
-static void place_and_start(struct queue *queue, struct bulk_turn *turn) {
-    struct job *job = turn->job;
-    struct memory *memory = &queue->engine.memory;
-    struct device *device = queue->engine.device;
+static void place_and_start(struct queue *queue, struct slot *slot) {
+    struct job *job = slot->job;
     if (!task_charge(&job->task, &job->run.error)) {
-        meet_shortage(queue, turn);
+        meet_shortage(queue, slot);
         return;
     }
-    size_t slab_bytes = task_place(&job->task, &turn->waiting);
-    if (slab_bytes) {
-        if (buffer_reserve_slab(turn->waiting, &slab_bytes, &job->run.error))
-            lane_map(lane_of(queue, turn), memory, slab_bytes, turn->waiting->pool->fd_holder);
-        else
-            meet_shortage(queue, turn);
-        return;
-    }
-    job->run.steps = job->task.steps;
-    queue_start_runs(queue, lane_of(queue, turn), &job->run,
-                     device->backend->is_quick(device, job->task.steps));
-}
-
-static void take_slab(struct queue *queue, struct bulk_turn *turn, struct lane *lane) {
-    lane->state = LANE_FREE;
-    if (lane->mapped) {
-        buffer_place_in(turn->waiting, lane->mapped);
-    } else if (lane->error.kind == ERROR_LIMIT) { /* the fd holder's, which no fallback can meet */
-        fail_job(queue, turn, &lane->error);
+    size_t slab_bytes = task_place(&job->task, &slot->waiting);
+    if (slab_bytes == 0) {
+        queue_start_run(queue, slot, job, false);
+        turns_review(queue);
+    } else if (buffer_reserve_slab(slot->waiting, &slab_bytes, &job->run.error)) {
+        slot_map(slot, &queue->engine.memory, slab_bytes, slot->waiting->pool->fd_holder);
     } else {
-        turn->job->run.error = lane->error;
-        meet_shortage(queue, turn);
+        meet_shortage(queue, slot);
     }
 }
 
-static void end_phase(struct queue *queue, struct bulk_turn *turn, struct lane *lane) {
-    struct job *job = turn->job;
-    queue_end_runs(queue, lane);
-    if (!lane->succeeded)
-        fail_job(queue, turn, &queue->loss);
-    else if (!job_continue(queue, job))
-        turn->job = NULL;
+static void take_slab(struct queue *queue, struct slot *slot) {
+    slot->state = SLOT_FREE;
+    if (slot->mapped) {
+        buffer_place_in(slot->waiting, slot->mapped);
+    } else if (slot->error.kind == ERROR_LIMIT) { /* the fd holder's, which no fallback can meet */
+        fail_job(queue, slot, &slot->error);
+    } else {
+        slot->job->run.error = slot->error;
+        meet_shortage(queue, slot);
+    }
 }
 
-static bool serve_slot(struct queue *queue, struct bulk_turn *turn) {
-    struct lane *lane = lane_of(queue, turn);
-    if (!turn->job)
+/* A job that others follow has one phase, and leaves the slot to the next of them. */
+static void end_phase(struct queue *queue, struct slot *slot) {
+    struct job *job = JOB_OF(queue_end_run(queue, slot));
+    if (job->run.pause)
+        turns_review(queue);
+    queue->counters.completions++;
+    slot->job = slot->runs ? JOB_OF(slot->runs) : NULL;
+    if (job_continue(queue, job))
+        slot->job = job;
+}
+
+static bool serve_slot(struct queue *queue, struct slot *slot) {
+    if (!slot->job)
         return false;
-    if (lane_poll(lane))
-        end_phase(queue, turn, lane);
-    else if (lane->state == LANE_MAPPED)
-        take_slab(queue, turn, lane);
-    else if (lane->state != LANE_FREE || turn->starved)
+    if (slot_poll(slot))
+        end_phase(queue, slot);
+    else if (slot->state == SLOT_MAPPED)
+        take_slab(queue, slot);
+    else if (slot->state == SLOT_FREE && slot->job->is_cancelled) {
+        slot->starved = false;
+        fail_job(queue, slot, &(struct error){ERROR_ABORTED, "the request was cancelled"});
+    } else if (slot->state != SLOT_FREE || slot->starved)
         return false;
     else if (queue->loss.kind != ERROR_NONE)
-        fail_job(queue, turn, &queue->loss);
+        fail_job(queue, slot, &queue->loss);
     else
-        place_and_start(queue, turn);
+        place_and_start(queue, slot);
     return true;
 }
 
 /* Jobs that were starved try again before any new one starts. */
 bool serve_bulk_jobs(struct queue *queue) {
     bool moved = false;
-    for (int i = 0; i < BULK_LANES; i++)
-        moved |= serve_slot(queue, &queue->bulk[i]);
-    for (int i = 0; i < BULK_LANES && !moved && queue->bulk_waiting; i++)
-        moved = !queue->bulk[i].job && take_job(queue, &queue->bulk[i]);
+    FOR_BULK_SLOTS (slot, queue)
+        moved |= serve_slot(queue, slot);
+    FOR_BULK_SLOTS (slot, queue)
+        moved = moved || (queue->bulk_waiting && !slot->job && take_job(queue, slot));
     return moved;
 }

@@ -8,26 +8,7 @@
 #include "kernels/backends/cpu/batch/batch.h"
 #include "kernels/runtime/task.h"
 
-struct span;
-
-/* Called on the loop, before the job's `done`. */
-typedef void span_observer(void *context, const struct span *span);
-
-struct job {
-    struct task task;
-    /* Called on the loop, never from within `queue_submit`. With no error the task has run, but
-     * may have been refused. After ERROR_DEVICE the device is lost, and so is every later job. */
-    void (*done)(struct job *job, const struct error *error);
-    span_observer *observer; /* of this job alone, or NULL */
-    void *observer_context;
-
-    struct run run;
-    bool has_begun;
-    bool is_writing; /* in place */
-    struct job *prev, *next;
-};
-
-struct queue;
+#include "daemon/sched/queue_state.h"
 
 /* Takes the device, even on failure. */
 struct queue *queue_open(uv_loop_t *loop, struct device *device, struct cache *cache,
@@ -38,46 +19,35 @@ void queue_close(struct queue *queue);
 struct engine *queue_engine(struct queue *queue);
 /* Jobs and batched requests, waiting or running. */
 int queue_length(const struct queue *queue);
-/* The milliseconds for which the device has kept a worker waiting, as of now. */
+/* The milliseconds for which the device has kept a worker waiting for one run or slice, as of now.
+ */
 uint64_t queue_longest_wait(const struct queue *queue);
 void queue_submit(struct queue *queue, struct job *job);
-/* Ends a job that is waiting, with ERROR_ABORTED. Returns false for one that is running. */
+enum launch_result {
+    LAUNCHED,
+    LAUNCH_LATER, /* once a job before it is done */
+    NOT_LAUNCHED
+};
+
+/* Submits a job by putting all of it on a stream within this call, if nothing needs waiting for. It
+ * then reads no more of the host's memory. `leader` is NULL, or an unfinished job that was launched
+ * so: this one follows it on its stream, and takes over its scratch. */
+enum launch_result queue_launch(struct queue *queue, struct job *job, struct job *leader);
+
+/* Has the job end soon, or within this call, with ERROR_ABORTED unless it was all but done. Returns
+ * false, and leaves it alone, if it is writing in place and is not forced. */
 bool queue_cancel(struct queue *queue, struct job *job, bool force);
-/* The share of it that is done, from 0 to 1. */
-double job_progress(const struct job *job);
+
 /* Starts unmapping what was released outside a job's `done`. */
 void queue_tidy(struct queue *queue);
 
-/* One batch fills while the other runs, and they end in that order. */
-enum { BATCH_SLOTS = 2 };
-
-/* After an error, none of the batch has run, unless that is ERROR_DEVICE. */
-typedef void batch_function(void *context, int slot, const struct error *error);
 void queue_on_batch(struct queue *queue, batch_function *on_batch, void *context);
-struct batch *queue_filling_batch(struct queue *queue, int *slot);
+struct batch *queue_filling_batch(struct queue *queue, int *buffer);
 /* Launches it, with all that it holds by then, once the stream is free. It ends on a later turn
  * of the loop. */
 void queue_launch_batch(struct queue *queue);
 
-/* Since the start. */
-struct queue_counters {
-    uint64_t jobs, completions; /* small jobs share completions */
-    uint64_t batches, batched_requests;
-    uint64_t busy_nanoseconds; /* with any stream at work */
-    uint64_t uploaded_bytes, downloaded_bytes;
-};
-
 struct queue_counters queue_counters(const struct queue *queue);
-
-/* A stretch of work on a stream. Its strings are static. */
-struct span {
-    const struct device *device;
-    const char *stream;
-    const char *name;      /* a kernel, a step or a copy */
-    const struct job *job; /* NULL for a batch */
-    int batched_requests;  /* of all users */
-    uint64_t start, end;   /* as uv_hrtime */
-};
 
 /* Work is timed only while there is an observer, since that slows it. NULL ends it. */
 void queue_observe(struct queue *queue, span_observer *observer, void *context);

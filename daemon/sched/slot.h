@@ -1,47 +1,63 @@
-/* One stream, and the worker that waits on its behalf. A lane does one thing at a time. */
+/* One stream, its runs in progress, and the thread that waits on its behalf. */
 #pragma once
 
 #include <uv.h>
 
-#include "kernels/runtime/pool.h"
+#include "daemon/sched/job.h"
 
-enum lane_state {
-    LANE_FREE,
-    LANE_POLLING, /* the loop has started the runs */
-    LANE_AWAY,    /* a worker has the lane */
-    LANE_RAN,
-    LANE_MAPPED,
+enum slot_state {
+    SLOT_FREE,
+    SLOT_POLLING, /* the loop has started its runs */
+    SLOT_AWAY,    /* another thread has the slot */
+    SLOT_RAN,     /* its oldest run */
+    SLOT_MAPPED,
 };
 
-struct lane {
+struct slot {
     const char *name;
     struct device *device;
-    struct stream *stream;
-    enum lane_state state;
-    void (*on_return)(void *context); /* of a worker */
-    void *context;
+    struct stream *stream; /* a long job's thread opens it, when first needed */
+    enum slot_state state;
+    uv_async_t *wakeup; /* of the queue */
+    uv_work_t work;
 
-    bool succeeded; /* when LANE_RAN, false means that the device is lost */
+    struct run *runs; /* the oldest first */
+    int run_count;
+    bool is_lost; /* the device is, and `error` says why */
     struct error error;
-    uint64_t started;
+    struct timeline timeline;
+    uint64_t started;   /* its oldest run, as uv_hrtime */
     uint64_t sent_away; /* as uv_now */
-    struct run *runs;
-    struct timeline timeline; /* empty unless the runs were timed */
-    struct slab *mapped;
 
-    bool timed;
-    struct slab *retired;
+    struct slab *mapped, *retired;
     size_t slab_bytes;
     struct fd_holder *fd_holder;
-    uv_loop_t *loop;
-    uv_work_t work;
+
+    /* Of a bulk slot. */
+    struct job *job;
+    struct buffer *waiting; /* for the slab that is being mapped */
+    bool starved;           /* of memory, until another job ends */
+
+    /* Of a long job, whose threads sleep between slices unless it has the turn. */
+    uv_thread_t thread;
+    uv_mutex_t mutex;
+    uv_cond_t changed;
+    atomic_bool has_turn, has_returned, has_paused;
+    _Atomic int sleepers;
+    uint64_t last_turn;
 };
 
-/* The loop itself starts quick runs. */
-void lane_start(struct lane *lane, struct run *runs, bool quick, bool timed);
-/* Whether the lane has reached LANE_RAN. */
-bool lane_poll(struct lane *lane);
+/* Whether the loop may start one more run on it now. */
+bool slot_has_room(const struct slot *slot, bool is_timed);
+
+/* The loop itself starts a run that the back end has found quick. */
+void slot_start(struct slot *slot, struct run *run, bool is_quick);
+
+/* Whether its oldest run is done. */
+bool slot_poll(struct slot *slot);
+struct run *slot_take_run(struct slot *slot);
+
 /* Unmaps the retired slabs, and then maps one of `slab_bytes`, unless that is 0, for any fd holder.
  */
-void lane_map(struct lane *lane, struct memory *memory, size_t slab_bytes,
+void slot_map(struct slot *slot, struct memory *memory, size_t slab_bytes,
               struct fd_holder *fd_holder);

@@ -5,6 +5,7 @@
 
 #include "daemon/core/log.h"
 #include "daemon/exec/durability.h"
+#include "daemon/methods/dispatch.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/records.h"
 

@@ -6,6 +6,7 @@
 
 #include "daemon/core/log.h"
 #include "daemon/core/workers.h"
+#include "daemon/exec/batching.h"
 #include "daemon/service/checkpointer.h"
 #include "daemon/service/command.h"
 #include "daemon/service/flags.h"

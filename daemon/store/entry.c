@@ -241,3 +241,11 @@ void names_release(struct names *names) {
         entry = next;
     }
 }
+
+struct spelling entry_spelling(const struct entry *entry, const struct user *user) {
+    const struct user *owner = entry->names->owner;
+    struct spelling spelling;
+    snprintf(spelling.string, sizeof spelling.string, "%s%s%s", entry->name,
+             owner == user ? "" : "@", owner == user ? "" : owner->principal.name);
+    return spelling;
+}

@@ -47,3 +47,9 @@ size_t user_passing_bytes(const struct user *user);
 
 /* Frees every array. No lock may be left. */
 void names_release(struct names *names);
+
+/* How the user would name the entry. */
+struct spelling {
+    char string[MAX_NAME_LENGTH + 1 + PRINCIPAL_NAME_BYTES];
+};
+struct spelling entry_spelling(const struct entry *entry, const struct user *user);

@@ -28,9 +28,19 @@ struct entry *locks_add(struct lock_set *lock_set, struct arena *arena, struct n
     return entry;
 }
 
-static bool may_grant(const struct lock *lock) {
-    return lock == lock->entry->locks || (lock->access == ACCESS_READ && lock->prev->granted &&
-                                          lock->prev->access == ACCESS_READ);
+static bool may_grant(struct lock *lock) {
+    lock->is_exclusive = lock->access != ACCESS_READ;
+    if (lock == lock->entry->locks)
+        return true;
+    if (!lock->prev->granted || (!lock->is_exclusive && !lock->prev->is_exclusive))
+        return lock->prev->granted;
+    for (const struct lock *earlier = lock->entry->locks; earlier != lock;
+         earlier = earlier->next) {
+        if (!earlier->owner->is_streamed || earlier->owner->session != lock->owner->session)
+            return false;
+    }
+    lock->is_exclusive = true;
+    return true;
 }
 
 bool locks_submit(struct lock_set *lock_set) {

@@ -10,6 +10,7 @@ struct lock {
     struct lock_set *owner;
     enum access_level access; /* any but ACCESS_READ makes it a writer */
     bool granted;
+    bool is_exclusive;             /* it is a writer, or was granted behind one of its session's */
     const struct operand *operand; /* the first of a text's that means this entry */
     struct lock *prev, *next;      /* on the entry */
     struct lock *next_of_owner;
@@ -24,6 +25,10 @@ struct lock_set {
     void (*on_granted)(struct lock_set *lock_set);
     struct lock *locks;
     int waiting;
+    /* Once its work is on a stream, its session's next request is granted its locks too, unless
+     * another waits. The stream keeps the two in order. */
+    const void *session;
+    bool is_streamed;
     struct lock_set *prev, *next; /* among the store's woken */
 };
 

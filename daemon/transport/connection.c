@@ -2,6 +2,9 @@
  */
 #include "daemon/transport/connection.h"
 
+#include "daemon/exec/batching.h"
+#include "daemon/methods/dispatch.h"
+
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -154,7 +157,8 @@ static void on_hold_over(uv_timer_t *timer) {
 /* While a request is running, its reply is likely to follow those that are waiting. */
 static void send_or_hold(struct connection *connection) {
     size_t unsent = unsent_bytes(connection);
-    if (!connection->session.busy || connection->blocked || unsent == 0 || unsent >= SEND_BYTES)
+    if (!(connection->session.busy || connection->session.streamed) || connection->blocked ||
+        unsent == 0 || unsent >= SEND_BYTES)
         send_output(connection);
     else if (!uv_is_active((uv_handle_t *)&connection->timer))
         uv_timer_start(&connection->timer, on_hold_over, HOLD_MILLISECONDS, 0);
@@ -251,8 +255,8 @@ static void on_next_turn(uv_idle_t *idle) {
 
 static void advance(struct connection *connection) {
     run_requests(connection);
-    bool has_riders = connection->session.batched > 0;
-    if (connection->refused && !connection->told && !has_riders) {
+    bool owes_replies = session_owes_replies(&connection->session);
+    if (connection->refused && !connection->told && !owes_replies) {
         session_notify(&connection->session, &connection->refusal);
         connection->told = true;
     }
@@ -260,7 +264,7 @@ static void advance(struct connection *connection) {
     charge_buffers(connection);
     if (connection->session.busy)
         start_tick(connection->owner);
-    if (connection->hungry && connection->ended && !has_riders && unsent_bytes(connection) == 0) {
+    if (connection->hungry && connection->ended && !owes_replies && unsent_bytes(connection) == 0) {
         close_connection(connection);
         return;
     }

@@ -32,7 +32,7 @@ static bool feeds_later_write(const struct connection *connection) {
     memcpy(later, inbox->bytes + inbox->end - held, held);
     bool feeds = (unread > 0 &&
                   recv(connection->socket, later + held, (size_t)unread, MSG_PEEK) != unread) ||
-                 request_feeds_later_write(&connection->session.request,
+                 request_feeds_later_write(connection->session.request,
                                            (struct message_bytes){later, held + (size_t)unread});
     free(later);
     return feeds;
@@ -40,7 +40,7 @@ static bool feeds_later_write(const struct connection *connection) {
 
 static bool is_needless(struct connection *connection) {
     struct activity *activity = &connection->session.activity;
-    const struct request *request = &connection->session.request;
+    const struct request *request = connection->session.request;
     activity->is_unwanted = activity->is_unwanted || has_hung_up(connection);
     if (!activity->is_unwanted || connection->needed_id == activity->id)
         return false;
@@ -56,14 +56,14 @@ static bool is_needless(struct connection *connection) {
 /* A reader that writes its own arrays meanwhile is forced, or it could freeze the owner that way.
  */
 static void serve_owner(struct connection *connection) {
-    struct request *reader = request_blocking_reader(&connection->session.request);
+    struct request *reader = request_blocking_reader(connection->session.request);
     int seconds = connection->owner->owner_wait_seconds;
     if (!reader || seconds == 0)
         return;
     connection->owner_wait_milliseconds += TICK_MILLISECONDS;
     while (reader && connection->owner_wait_milliseconds / 1000 >= seconds &&
            request_cancel(reader, CANCELLED_BY_OWNER, true))
-        reader = request_blocking_reader(&connection->session.request);
+        reader = request_blocking_reader(connection->session.request);
 }
 
 /* Returns whether it needs another look. */
@@ -76,9 +76,9 @@ static bool look_over(struct connection *connection, bool forces) {
     if (!session->busy)
         return is_timed;
     if (is_needless(connection))
-        request_cancel(&session->request, CANCELLED_UNWANTED, true);
+        request_cancel(session->request, CANCELLED_UNWANTED, true);
     else if (owner->is_overdue)
-        request_cancel(&session->request, CANCELLED_BY_STOP, forces);
+        request_cancel(session->request, CANCELLED_BY_STOP, forces);
     else
         serve_owner(connection);
     return true;

@@ -17,8 +17,8 @@ struct account {
         size_t used, mapped; /* by its buffers, and by its own pool's slabs */
         size_t host;
     } holdings[MAX_MEMORIES];
-    uint64_t device_nanoseconds; /* for which its requests have had a stream */
-    uint64_t last_turn;          /* when one last got a stream */
+    uint64_t device_nanoseconds;        /* for which its requests have had a stream */
+    uint64_t last_turn, last_long_turn; /* when one last got a stream, and a long one its turn */
 };
 
 /* The one rule for all that users share: what stays free must be at least an eighth of what the

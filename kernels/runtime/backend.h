@@ -49,25 +49,26 @@ enum stream_kind {
     STREAM_BATCHES, /* these two go ahead of the others' waiting blocks */
     STREAM_SMALL,
     STREAM_BULK,
+    STREAM_SINGLE, /* like the first, it has one run at a time */
 };
 
-enum { MAX_RUNS = 16 };
+enum { MAX_RUNS = 16 }; /* in progress on a stream */
 
-/* One task's steps. Several quick runs may start together on a STREAM_SMALL, and finish together.
- */
+/* The steps of one phase of a task. */
 struct run {
     const struct step *steps;
-    struct run *next;
+    struct timeline *timeline; /* to be filled, or NULL; such a run has its stream to itself */
     /* For a long run, and else NULL. The back end calls it, from any thread, before each slice of a
      * step, with the work done since. It returns when the run has its turn, or false if the run
      * must end at once, as if it were done. */
     bool (*pause)(struct run *run, const struct step *step, double work);
+    struct run *next; /* for the caller */
 
     /* The outcome. After an error, none of the steps has run, unless the driver refused a later
      * one. */
-    bool failed,
-        refused;
-    bool has_written; /* to an array that has a name; a GPU sets it, and never clears it */
+    bool failed;
+    bool has_written; /* before it failed, to an array that has a name */
+    bool refused;
     struct bounds_error bounds_error; /* one of the bounds errors of the first step that had any */
     struct error error;
     /* Unless 0, nothing has run or failed: the steps need a workspace of this size first. */
@@ -81,7 +82,6 @@ enum { MAX_TIMINGS = 64 };
 struct timeline {
     int count;
     struct timing {
-        const struct run *run;
         const char *name;
         uint64_t start, end;
     } timings[MAX_TIMINGS];
@@ -134,13 +134,15 @@ struct backend {
     bool (*reaches)(const struct device *device, const struct device *other);
     /* Where it cannot know without blocking, it may ask for too little: see `wanted_workspace`. */
     size_t (*workspace_bytes)(const struct device *device, const struct step *step);
-    /* Whether `start` would return at once: nothing to compile, and little for the host to do. */
-    bool (*is_quick)(struct device *device, const struct step *steps);
+    /* Whether `start` would return at once: nothing to compile, and little for the host to do. If
+     * so, that is the stream's next call. */
+    bool (*is_quick)(struct stream *stream, struct run *run);
 
-    /* `start` and `finish` fail only if the device is lost to this process. The timeline may be
-     * NULL. It and the runs must last until `finish`, which fills them in. */
-    bool (*start)(struct stream *stream, struct run *runs, struct timeline *timeline,
-                  struct error *error);
+    /* `start` and `finish` fail only if the device is lost to this process. Runs follow one another
+     * on the device, with no wait on the host. Each must last until its `finish`, but a quick one's
+     * uploads are read at its start. */
+    bool (*start)(struct stream *stream, struct run *run, struct error *error);
+    /* These two concern the oldest run. */
     bool (*is_done)(struct stream *stream);
     /* Blocks unless done. Follows each successful `start`. */
     bool (*finish)(struct stream *stream, struct error *error);

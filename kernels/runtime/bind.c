@@ -195,7 +195,7 @@ bool task_bind(struct task *task, const struct bindings *bindings, const struct 
     const struct executable *executable = bindings->executable;
     task->visited += executable->visited;
     for (int i = 0; i < executable->slot_count; i++) {
-        struct slot slot = executable->slots[i];
+        struct executable_slot slot = executable->slots[i];
         if (!slot.is_used || bindings->slots[i])
             continue;
         if (i >= source->name_count && slot.bytes > task->engine->memory.cap)

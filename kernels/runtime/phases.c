@@ -9,7 +9,6 @@
 bool task_plan(struct task *task, struct error *error) {
     if (task->is_planned)
         return true;
-    task->is_planned = true;
     task->writes_in_place = task->takes_sample = false;
     task->first = task->first ? task->first : task->bound;
     task->steps = task->later = NULL;
@@ -21,6 +20,7 @@ bool task_plan(struct task *task, struct error *error) {
         else if (!planner_schedule(task, step, error))
             return false;
     }
+    task->is_planned = true;
     return true;
 }
 

@@ -86,6 +86,7 @@ static bool schedule(struct task *task, const struct planner *planner, struct st
                      struct error *error) {
     bool applies = step.kind == STEP_ACCUMULATE || step.kind == STEP_PULL || step.kind == STEP_FOLD;
     step.keys = step.kind == STEP_PULL || step.kind == STEP_FOLD ? NULL : planner->bound.keys;
+    step.is_trusted = !planner->may_refuse || planner->facts.repeated;
     if (applies) {
         step.values = planner->bound.values;
         step.target = planner->bound.target;
@@ -134,6 +135,7 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
         if (!step.winners || !schedule(task, planner, step, error))
             return false;
         planner->products.winners = step.winners;
+        step.winners->is_for_plan = planner->may_keep;
     }
     step.kind = STEP_PULL;
     return schedule(task, planner, step, error);
@@ -155,6 +157,7 @@ static bool add_sort_and_fold(struct task *task, struct planner *planner, int64_
     step.sorted_updates = task_scratch(task, (size_t)slice * sizeof(uint32_t), error);
     if (!step.sorted_keys || !step.sorted_updates)
         return false;
+    step.sorted_keys->is_for_plan = step.sorted_updates->is_for_plan = planner->may_keep;
     if (slice == updates)
         *sorting = (struct sorting){step.sorted_keys, step.sorted_updates};
     else if (!add_check(task, planner, error))

@@ -7,6 +7,8 @@
 
 #include "proto/integers.h"
 
+enum { MAX_SCRATCH_TRIES = 4096 };
+
 void task_init(struct task *task, struct engine *engine, struct account *account,
                struct arena *arena) {
     *task = (struct task){
@@ -49,6 +51,7 @@ struct step *task_add(struct task *task, struct step step, struct error *error) 
 
 void task_schedule(struct task *task, struct step *step) {
     task->writes_in_place |= step->writes_in_place;
+    step->work = task->work > task->engine->device->traits.slice_work ? step_work(step) : 0;
     step->next = NULL;
     *task->last_step = step;
     task->last_step = &step->next;
@@ -91,7 +94,8 @@ struct buffer *task_scratch(struct task *task, size_t bytes, struct error *error
 /* A zero step is always the first to touch its buffer. */
 static void skip_needless_zeroing(struct task *task) {
     for (struct step **link = &task->steps; *link;) {
-        if ((*link)->kind == STEP_ZERO && buffer_is_zeroed((*link)->copy.buffer))
+        if ((*link)->kind == STEP_ZERO && buffer_is_zeroed((*link)->copy.buffer) &&
+            !(*link)->copy.buffer->is_inherited)
             *link = (*link)->next;
         else
             link = &(*link)->next;
@@ -133,4 +137,21 @@ size_t task_place(struct task *task, struct buffer **waiting) {
     }
     skip_needless_zeroing(task);
     return 0;
+}
+
+void task_take_scratch(struct task *task, struct task *earlier) {
+    int tries = MAX_SCRATCH_TRIES;
+    for (struct buffer *buffer = task->buffers; buffer; buffer = buffer->next) {
+        for (struct buffer *given = earlier->buffers; given && !buffer->charged && tries > 0;
+             given = given->next, tries--) {
+            if (!given->extent || given->is_for_plan || buffer->bytes != given->bytes ||
+                buffer->pool != given->pool)
+                continue;
+            buffer->extent = given->extent;
+            buffer->address = given->address;
+            buffer->charged = buffer->is_inherited = true;
+            given->extent = NULL;
+            given->charged = false;
+        }
+    }
 }

@@ -79,3 +79,7 @@ size_t task_bytes(const struct task *task, bool charged);
 
 /* Places charged buffers. Returns 0, or the size of the slab that `waiting` needs. */
 size_t task_place(struct task *task, struct buffer **waiting);
+
+/* For a task that follows `earlier` on its stream. It takes what suits it of the scratch that will
+ * not become a plan, so that a loop's steps keep to the same memory. */
+void task_take_scratch(struct task *task, struct task *earlier);

@@ -7,7 +7,7 @@ endif()
 # The sanitizers cannot follow a change of stack.
 set_source_files_properties(threads.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 foreach(lanes 32 64)
-  add_library(emulator_${lanes} OBJECT EXCLUDE_FROM_ALL driver.c host_compiler.c threads.c)
+  add_library(emulator_${lanes} OBJECT EXCLUDE_FROM_ALL driver.c host_compiler.c streams.c threads.c)
   target_link_libraries(emulator_${lanes} PUBLIC cuda_headers ${CMAKE_DL_LIBS})
   target_compile_definitions(emulator_${lanes} PUBLIC EMULATED_LANES=${lanes}
                              PRIVATE SOURCE_ROOT="${PROJECT_SOURCE_DIR}"

@@ -54,8 +54,7 @@ DOES(cuModuleGetFunction((CUfunction *)function, (CUmodule)module, name), hipMod
      hipFunction_t *function, hipModule_t module, const char *name)
 DOES(cuModuleGetGlobal((CUdeviceptr *)address, size, (CUmodule)module, name), hipModuleGetGlobal,
      hipDeviceptr_t *address, size_t *size, hipModule_t module, const char *name)
-DOES(cuLaunchKernel((CUfunction)function, x, y, z, size_x, size_y, size_z, shared_bytes, NULL,
-                    arguments, extra),
+DOES(cuLaunchKernel((CUfunction)function, x, y, z, size_x, size_y, size_z, shared_bytes, (CUstream)stream, arguments, extra),
      hipModuleLaunchKernel, hipFunction_t function, unsigned x, unsigned y, unsigned z,
      unsigned size_x, unsigned size_y, unsigned size_z, unsigned shared_bytes, hipStream_t stream,
      void **arguments, void **extra)

@@ -1,5 +1,6 @@
 /* The part of cuFFT that the module uses, on FFTW. It refuses what cuFFT's manual forbids, and
  * what the module means never to do: let a plan allocate, or run it on the default stream. */
+#include <cuda.h>
 #include <cufft.h>
 #include <fftw3.h>
 #include <pthread.h>
@@ -113,6 +114,7 @@ static cufftResult execute(const struct plan *plan, cufftType type, size_t size,
         return CUFFT_INVALID_VALUE;
     if (ordered("fft-error", 0))
         return (cufftResult)ordered("fft-error", 0);
+    cuStreamSynchronize(plan->stream);
     memset(plan->work, GARBAGE, plan->work_bytes);
     int sign = direction == CUFFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
     pthread_mutex_lock(&lock);

@@ -1,5 +1,5 @@
-/* The part of the CUDA driver that the module uses, for two small GPUs that the host plays. Work is
- * done by the time that each call returns. */
+/* The part of the CUDA driver that the module uses, for two small GPUs that the host plays.
+ * streams.c has the rest. */
 #include <dlfcn.h>
 #include <elf.h>
 #include <pthread.h>
@@ -27,12 +27,7 @@ enum {
 
 typedef CUresult emulated_result;
 
-struct CUevent_st {
-    double seconds;
-};
-
 static char some_object;
-static _Atomic CUresult sticky; /* a kernel's fault, which every later wait reports */
 
 /* clang-format off */
 SUCCEEDS(cuInit, unsigned flags)
@@ -40,25 +35,16 @@ SUCCEEDS(cuDevicePrimaryCtxRelease, CUdevice device)
 SUCCEEDS(cuCtxSetCurrent, CUcontext context)
 SUCCEEDS(cuMemSetAccess, CUdeviceptr address, size_t size, const CUmemAccessDesc *how, size_t count)
 SUCCEEDS(cuMemUnmap, CUdeviceptr address, size_t size)
-SUCCEEDS(cuMemHostRegister, void *host, size_t size, unsigned flags)
-SUCCEEDS(cuMemHostUnregister, void *host)
-SUCCEEDS(cuStreamDestroy, CUstream stream)
-DOES(sticky, cuStreamQuery, CUstream stream)
-DOES(sticky, cuEventSynchronize, CUevent event)
 GIVES(12040, cuDriverGetVersion, int *out)
 GIVES("the emulator failed", cuGetErrorString, CUresult result, const char **out)
 GIVES(2, cuDeviceGetCount, int *out)
 GIVES(1, cuDeviceCanAccessPeer, int *out, CUdevice device, CUdevice peer)
 GIVES(*highest = 0, cuCtxGetStreamPriorityRange, int *out, int *highest)
-GIVES((float)(last->seconds - first->seconds) * 1000,
-      cuEventElapsedTime, float *out, CUevent first, CUevent last)
 GIVES(gpu_address_of(host), cuMemHostGetDevicePointer, CUdeviceptr *out, void *host, unsigned flags)
 GIVES((*size = 1, address), cuMemGetAddressRange, CUdeviceptr *out, size_t *size, CUdeviceptr address)
 GIVES(ordinal, cuDeviceGet, CUdevice *out, int ordinal)
 GIVES(((CUuuid){{(char)0xE0, (char)(device ^ ordered("swap", 0))}}), cuDeviceGetUuid_v2, CUuuid *out, CUdevice device)
 GIVES((CUcontext)&some_object, cuDevicePrimaryCtxRetain, CUcontext *out, CUdevice device)
-GIVES((CUstream)&some_object, cuStreamCreateWithPriority, CUstream *out, unsigned flags, int priority)
-GIVES(calloc(1, sizeof **out), cuEventCreate, CUevent *out, unsigned flags)
 GIVES(*total = MEMORY_BYTES, cuMemGetInfo, size_t *out, size_t *total)
 GIVES(GRAIN, cuMemGetAllocationGranularity, size_t *out, const CUmemAllocationProp *properties,
       CUmemAllocationGranularity_flags option)
@@ -92,28 +78,6 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
             ordered("no-export", 0) != 1,
     };
     *value = values[attribute];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    event->seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventDestroy(CUevent event) {
-    free(event);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
-    *pointer = calloc(1, size);
-    return result_of(*pointer, CUDA_ERROR_OUT_OF_MEMORY);
-}
-
-CUresult cuMemFreeHost(void *pointer) {
-    free(pointer);
     return CUDA_SUCCESS;
 }
 
@@ -182,26 +146,6 @@ CUresult cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHa
     return result_of(*(int *)descriptor >= 0, CUDA_ERROR_OPERATING_SYSTEM);
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream stream) {
-    memset(gpu_pointer_to(address), value, size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyHtoDAsync(CUdeviceptr address, const void *host, size_t size, CUstream stream) {
-    memcpy(gpu_pointer_to(address), host, size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyDtoHAsync(void *host, CUdeviceptr address, size_t size, CUstream stream) {
-    memcpy(host, gpu_pointer_to(address), size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyPeerAsync(CUdeviceptr address, CUcontext context, CUdeviceptr source,
-                           CUcontext source_context, size_t size, CUstream stream) {
-    return cuMemcpyHtoDAsync(address, gpu_pointer_to(source), size, stream);
-}
-
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     if (ordered("old-driver", 0))
         return CUDA_ERROR_INVALID_IMAGE;
@@ -224,38 +168,4 @@ CUresult cuModuleUnload(CUmodule module) {
     return result_of(dlclose(module) == 0, CUDA_ERROR_INVALID_VALUE);
 }
 
-static CUresult ordered_launch_error(void) {
-    static _Atomic int launches;
-    CUresult result = (CUresult)ordered("launch-error", 0);
-    launches = result == CUDA_SUCCESS ? 0 : launches + 1;
-    if (launches <= ordered("good-launches", 0))
-        return CUDA_SUCCESS;
-    if (result == CUDA_ERROR_ILLEGAL_ADDRESS)
-        sticky = result;
-    return result;
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                        unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **arguments, void **extra) {
-    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
-    CUresult failure = ordered_launch_error();
-    if (failure != CUDA_SUCCESS)
-        return failure;
-    pthread_mutex_lock(&one_at_a_time);
-    int status = emulate_grid((emulated_kernel *)function, arguments,
-                              (struct emulated_index){blocks, grid_y, grid_z},
-                              (struct emulated_index){threads, block_y, block_z});
-    pthread_mutex_unlock(&one_at_a_time);
-    if (blocks == 0 || status != 0)
-        sticky = CUDA_ERROR_LAUNCH_FAILED;
-    return sticky;
-}
-
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
-                          void **extra) {
-    return cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
-                          config->blockDimX, config->blockDimY, config->blockDimZ,
-                          config->sharedMemBytes, config->hStream, arguments, extra);
-}
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)

@@ -158,5 +158,8 @@ template <class... T, int... i> void call_with(void (*kernel)(T...), void **valu
 }
 
 template <class... T> void call_kernel(void (*kernel)(T...), void **values) {
-    call_with(kernel, values, places<__integer_pack((int)sizeof...(T))...>());
+    if (!current)
+        *(decltype(sizeof 0) *)values[0] = sizeof...(T) == 1 ? (sizeof(T) + ...) : 0;
+    else
+        call_with(kernel, values, places<__integer_pack((int)sizeof...(T))...>());
 }

@@ -48,12 +48,19 @@ const char *CALL(GetErrorString)(emulated_result result) {
 /* clang-format off */
 SUCCEEDS(CALL(SetDevice), int device)
 SUCCEEDS(CALL(DeviceSynchronize), void)
-SUCCEEDS(CALL(HostRegister), void *host, size_t size, unsigned flags)
-SUCCEEDS(CALL(HostUnregister), void *host)
-SUCCEEDS(CALL(StreamDestroy), gpu_stream stream)
-DOES(cuStreamQuery(NULL), CALL(StreamQuery), gpu_stream stream)
-SUCCEEDS(CALL(StreamSynchronize), gpu_stream stream)
-DOES(cuEventSynchronize(NULL), CALL(EventSynchronize), gpu_event event)
+DOES(cuMemHostRegister(host, size, 0), CALL(HostRegister), void *host, size_t size, unsigned flags)
+DOES(cuMemHostUnregister(host), CALL(HostUnregister), void *host)
+DOES(cuStreamDestroy((CUstream)stream), CALL(StreamDestroy), gpu_stream stream)
+DOES(cuStreamQuery((CUstream)stream), CALL(StreamQuery), gpu_stream stream)
+DOES(cuStreamSynchronize((CUstream)stream), CALL(StreamSynchronize), gpu_stream stream)
+DOES(cuEventSynchronize((CUevent)event), CALL(EventSynchronize), gpu_event event)
+DOES(cuEventQuery((CUevent)event), CALL(EventQuery), gpu_event event)
+DOES(cuStreamBeginCapture((CUstream)stream, 0), CALL(StreamBeginCapture), gpu_stream stream, EITHER(hipStreamCaptureMode, enum cudaStreamCaptureMode) mode)
+DOES(cuStreamEndCapture((CUstream)stream, (CUgraph *)graph), CALL(StreamEndCapture), gpu_stream stream, gpu_capture *graph)
+DOES(cuGraphInstantiateWithFlags((CUgraphExec *)made, (CUgraph)graph, 0), CALL(GraphInstantiateWithFlags), gpu_graph *made, gpu_capture graph, unsigned long long flags)
+DOES(cuGraphLaunch((CUgraphExec)graph, (CUstream)stream), CALL(GraphLaunch), gpu_graph graph, gpu_stream stream)
+DOES(cuGraphDestroy((CUgraph)graph), CALL(GraphDestroy), gpu_capture graph)
+DOES(cuGraphExecDestroy((CUgraphExec)graph), CALL(GraphExecDestroy), gpu_graph graph)
 DOES(ordered("launch-error", 0), CALL(GetLastError), void)
 GIVES(0, CALL(GetDevice), int *out)
 GIVES(1, CALL(DeviceCanAccessPeer), int *out, int device, int peer)
@@ -73,14 +80,14 @@ DOES(cuStreamCreateWithPriority((CUstream *)stream, 0, 0), CALL(StreamCreateWith
 DOES(cuEventCreate((CUevent *)event, 0), CALL(EventCreate), gpu_event *event)
 DOES(cuEventCreate((CUevent *)event, 0), CALL(EventCreateWithFlags), gpu_event *event, unsigned flags)
 DOES(cuEventDestroy((CUevent)event), CALL(EventDestroy), gpu_event event)
-DOES(cuEventRecord((CUevent)event, NULL), CALL(EventRecord), gpu_event event, gpu_stream stream)
+DOES(cuEventRecord((CUevent)event, (CUstream)stream), CALL(EventRecord), gpu_event event, gpu_stream stream)
 DOES(cuEventElapsedTime(time, (CUevent)first, (CUevent)last), CALL(EventElapsedTime), float *time,
      gpu_event first, gpu_event last)
-DOES(!memset(to, value, size), CALL(MemsetAsync), void *to, int value, size_t size, gpu_stream stream)
+DOES(cuMemsetD8Async((CUdeviceptr)to, (unsigned char)value, size, (CUstream)stream), CALL(MemsetAsync), void *to, int value, size_t size, gpu_stream stream)
 DOES(!memcpy(to, from, size), CALL(Memcpy), void *to, const void *from, size_t size, copy_kind kind)
-DOES(!memcpy(to, from, size), CALL(MemcpyAsync), void *to, const void *from, size_t size,
+DOES(kind == CALL(MemcpyDeviceToHost) ? cuMemcpyDtoHAsync(to, (CUdeviceptr)from, size, (CUstream)stream) : cuMemcpyHtoDAsync((CUdeviceptr)to, from, size, (CUstream)stream), CALL(MemcpyAsync), void *to, const void *from, size_t size,
      copy_kind kind, gpu_stream stream)
-DOES(!memcpy(to, from, size), CALL(MemcpyPeerAsync), void *to, int device, const void *from, int peer,
+DOES(cuMemcpyPeerAsync((CUdeviceptr)to, NULL, (CUdeviceptr)from, NULL, size, (CUstream)stream), CALL(MemcpyPeerAsync), void *to, int device, const void *from, int peer,
      size_t size, gpu_stream stream)
 /* clang-format on */
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr)

@@ -18,6 +18,8 @@ struct emulated_thread {
     void (*barrier)(void);
 };
 
+/* With no thread, it only sets the size_t at arguments[0] to the bytes of its argument, or to 0 if
+ * it has several. */
 typedef void emulated_kernel(const struct emulated_thread *current, void **arguments);
 
 /* Fails if a warp's lanes, or a block's warps, do not all reach the same kind of meeting. */

@@ -94,7 +94,8 @@ static void make_resident(struct attempt *attempt, int letter) {
     struct array *array = &attempt->arrays[letter];
     struct task task;
     task_init(&task, &engine, &account, &attempt->arena);
-    REQUIRE(task_new_array(&task, &engine.scratch, residents[letter], false, array, &attempt->error));
+    REQUIRE(
+        task_new_array(&task, &engine.scratch, residents[letter], false, array, &attempt->error));
     REQUIRE(place_buffers(&task, &attempt->error));
     task_keep(&task, array->buffer)->resident = true;
     task_release(&task);
@@ -145,14 +146,15 @@ static bool bind_source(struct attempt *attempt, struct source *source, enum bou
     for (int name = 0; name < source->name_count; name++)
         operands.of[name] = look_up(attempt, &source->names[name], name);
     struct compile_options options = {.bounds = bounds, .counts = wrong_counts, .count_count = 2};
-    if (!task_compile(&attempt->task, source, &operands, options, &attempt->bindings, &attempt->error))
+    if (!task_compile(&attempt->task, source, &operands, options, &attempt->bindings,
+                      &attempt->error))
         return false;
     const struct executable *executable = attempt->bindings.executable;
     if (executable->visited > MAX_VISITED)
         return true;
     void *result = arena_take(&attempt->arena, MAX_VISITED, sizeof(double[2]), &attempt->error);
-    return result &&
-           task_bind(&attempt->task, &attempt->bindings, source, operands.of, result, &attempt->error);
+    return result && task_bind(&attempt->task, &attempt->bindings, source, operands.of, result,
+                               &attempt->error);
 }
 
 /* A check, or a scatter of empty rows, takes time but counts few elements or none. */
@@ -173,7 +175,7 @@ static bool run_task(struct attempt *attempt) {
         if (!place_buffers(task, error))
             return false;
         struct run run = {.steps = task->steps};
-        REQUIRE(cpu_backend.start(stream, &run, NULL, error) && cpu_backend.finish(stream, error));
+        REQUIRE(cpu_backend.start(stream, &run, error) && cpu_backend.finish(stream, error));
         REQUIRE(!run.failed);
         if (!task_next_phase(task, &run, error))
             return false;

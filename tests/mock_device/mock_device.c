@@ -46,18 +46,17 @@ static bool is_held(const struct step *steps) {
     return is_asked_to("hold");
 }
 
-static bool is_quick(struct device *device, const struct step *steps) {
-    return !is_held(steps) && cpu_backend.is_quick(device, steps);
+static bool is_quick(struct stream *stream, struct run *run) {
+    return !is_held(run->steps) && cpu_backend.is_quick(stream, run);
 }
 
-static bool start(struct stream *stream, struct run *runs, struct timeline *timeline,
-                  struct error *error) {
-    while (is_held(runs->steps))
+static bool start(struct stream *stream, struct run *run, struct error *error) {
+    while (is_held(run->steps))
         usleep(1000);
     if (is_asked_to("lose"))
         return FAIL(error, ERROR_DEVICE, "the mock was told to fail");
-    bool started = cpu_backend.start(stream, runs, timeline, error);
-    for (const struct step *step = runs->steps; step && is_asked_to("garble"); step = step->next) {
+    bool started = cpu_backend.start(stream, run, error);
+    for (const struct step *step = run->steps; step && is_asked_to("garble"); step = step->next) {
         if (step->kind == STEP_DOWNLOAD && step->copy.bytes >= sizeof(double))
             ((char *)step->copy.host)[sizeof(double) - 1] ^= 0x40;
     }

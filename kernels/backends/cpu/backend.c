@@ -103,16 +103,14 @@ static size_t cpu_workspace_bytes(const struct device *device, const struct step
     return run_workspace_bytes(threads_of(device)->pool, step);
 }
 
-static bool cpu_is_quick(struct device *device, const struct step *steps) {
-    (void)device;
-    return run_is_quick(steps);
+static bool cpu_is_quick(struct stream *stream, struct run *run) {
+    (void)stream;
+    return run_is_quick(run->steps);
 }
 
-static bool cpu_start(struct stream *stream, struct run *runs, struct timeline *timeline,
-                      struct error *error) {
+static bool cpu_start(struct stream *stream, struct run *run, struct error *error) {
     (void)error;
-    for (struct run *run = runs; run; run = run->next)
-        run_steps(threads_of(stream->device), run, timeline);
+    run_steps(threads_of(stream->device), run);
     return true;
 }
 

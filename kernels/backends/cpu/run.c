@@ -135,16 +135,15 @@ static const struct {
     [STEP_TRANSFORM] = {"fft", run_transform},
 };
 
-static void run_step(const struct team *team, const struct prepared *prepared, struct run *run,
-                     struct timeline *timeline) {
+static void run_step(const struct team *team, const struct prepared *prepared, struct run *run) {
     if ((run->refused && !is_copy(team->step)) || (run->pause && !run->pause(run, team->step, 0)))
         return;
+    struct timeline *timeline = run->timeline;
     uint64_t start = timeline ? uv_hrtime() : 0;
     equip(team, prepared, run);
     runners[team->step->kind].run(team);
     if (timeline)
-        timeline_add(timeline,
-                     (struct timing){run, runners[team->step->kind].name, start, uv_hrtime()});
+        timeline_add(timeline, (struct timing){runners[team->step->kind].name, start, uv_hrtime()});
 
     struct verdict verdict = {run->refused, run->bounds_error};
     for (int i = 0; i < team->size; i++)
@@ -154,8 +153,7 @@ static void run_step(const struct team *team, const struct prepared *prepared, s
     run->bounds_error = verdict.bounds_error;
 }
 
-static bool prepare_and_run(struct threads *threads, struct run *run, struct timeline *timeline,
-                            struct arena *arena) {
+static bool prepare_and_run(struct threads *threads, struct run *run, struct arena *arena) {
     size_t count = 0;
     for (const struct step *step = run->steps; step; step = step->next)
         count++;
@@ -177,13 +175,12 @@ static bool prepare_and_run(struct threads *threads, struct run *run, struct tim
     }
 
     for (const struct step *step = run->steps; step; step = step->next, prepared++)
-        run_step(&(struct team){step, threads, workers, prepared->team_size}, prepared, run,
-                 timeline);
+        run_step(&(struct team){step, threads, workers, prepared->team_size}, prepared, run);
     free(workers);
     return true;
 }
 
-void run_steps(struct threads *threads, struct run *run, struct timeline *timeline) {
+void run_steps(struct threads *threads, struct run *run) {
     struct arena arena = {0};
     run->refused = false;
     /* A long run sleeps through others' turns, and must not keep the device's threads meanwhile. */
@@ -192,9 +189,8 @@ void run_steps(struct threads *threads, struct run *run, struct timeline *timeli
         false};
     if (run->pause && !own.pool)
         error_set_no_host_memory(&run->error);
-    run->failed =
-        (run->pause && !own.pool) ||
-        (run->steps && !prepare_and_run(own.pool ? &own : threads, run, timeline, &arena));
+    run->failed = (run->pause && !own.pool) ||
+                  (run->steps && !prepare_and_run(own.pool ? &own : threads, run, &arena));
     if (own.pool)
         pthreadpool_destroy(own.pool);
     arena_release(&arena);

@@ -6,4 +6,4 @@
 size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step);
 /* Whether the steps take some tens of microseconds at most. They then use no other thread. */
 bool run_is_quick(const struct step *steps);
-void run_steps(struct threads *threads, struct run *run, struct timeline *timeline);
+void run_steps(struct threads *threads, struct run *run);

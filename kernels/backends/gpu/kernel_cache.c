@@ -111,6 +111,7 @@ static struct loaded_kernel *take_surplus(struct kernel_cache *cache, unsigned k
     if (oldest) {
         DL_DELETE(cache->by_use, oldest);
         HASH_DELETE(hh, cache->table, oldest);
+        cache->unloads++;
     }
     pthread_mutex_unlock(&cache->lock);
     return oldest;

@@ -13,7 +13,8 @@ struct kernel_cache {
     struct loaded_kernel *by_use; /* the one used longest ago first */
     struct lease *leases;         /* the oldest first */
     uint64_t clock;
-    uint64_t seed; /* secret, so that no one can aim at another's fingerprint */
+    _Atomic uint64_t unloads; /* after which a function's handle may mean another */
+    uint64_t seed;            /* secret, so that no one can aim at another's fingerprint */
 };
 
 /* While a lease lasts, no kernel that has been used since it began is unloaded. */

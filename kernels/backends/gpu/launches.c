@@ -68,7 +68,6 @@ static bool expand_map(struct expansion *expansion) {
     int64_t blocks = step_suits_vector_map(expansion->step) ? shape_as_vector_map(&vector_map) : 0;
     if (blocks)
         return emit(expansion, vector_map, vector_map.variant.kernel, blocks);
-    launch.may_refuse = program_has(launch.values, OP_BOUND);
     return emit_tiles(expansion, launch, KERNEL_MAP,
                       program_has(launch.values, OP_STORE) ? 1 : THREAD_ITEMS);
 }

@@ -87,6 +87,10 @@ struct launch {
     void *indirect_words; /* room for words that do not fit among the arguments */
 };
 
+static inline unsigned launch_threads(const struct launch *launch) {
+    return kernel_facts[launch->variant.kernel].threads;
+}
+
 typedef bool launch_visitor(const struct launch *launch, void *context);
 
 /* Visits the step's launches in order, until one visit fails. Copies and transforms have none. */

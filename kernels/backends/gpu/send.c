@@ -1,159 +1,57 @@
-/* Puts one run's copies and launches on a stream, and collects what they leave for the host. */
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
+/* Numbers launches so that they stop after a bounds error, and cuts long ones into slices. */
+#include "kernels/backends/gpu/send.h"
 
-#include "kernels/backends/cpu/batch/batch.h"
-#include "kernels/backends/gpu/generate.h"
-#include "kernels/backends/gpu/stream.h"
+#include <stdatomic.h>
+
 #include "kernels/math/records.h"
+#include "kernels/runtime/batch_records.h"
 #include "proto/integers.h"
 
-enum {
-    MAX_QUICK_LAUNCHES = 32,
-    RESIDENT_BLOCKS = 8, /* of a multiprocessor */
-    /* A kernel reads this many records across the bus sooner than a copy could bring them. */
-    MAX_UNCOPIED_RECORDS = 2048,
+enum { /* A kernel reads this many records across the bus sooner than a copy could bring them. */
+       MAX_UNCOPIED_RECORDS = 2048,
+       MIN_SLICE_BLOCKS = 32, /* for each multiprocessor */
 };
 
-struct sending sending_for(struct gpu_stream *stream, struct run *run, int index,
-                           struct error *error) {
-    return (struct sending){
-        .stream = stream,
-        .run = run,
-        .report = &stream->pinned->reports[index],
-        .staging = stream->pinned->staging + (size_t)index * STAGING_BYTES_A_RUN,
-        .error = error,
-    };
-}
-
-static struct gpu *gpu_for(const struct sending *sending) {
-    return gpu_of(sending->stream->stream.device);
-}
-
-/* Of a step that crosses the bus. */
-static size_t staged_bytes(const struct step *step) {
-    return step->kind == STEP_SAMPLE ? SAMPLE_PAIRS * sizeof *step->sample : step->copy.bytes;
-}
-
-/* Copies leave room for samples, which have no other way. */
-static bool stages(const struct step *step, size_t *staged) {
-    size_t bytes = (size_t)round_up((int64_t)staged_bytes(step), 16);
-    bool fits =
-        *staged + bytes <= (step->kind == STEP_SAMPLE ? STAGING_BYTES_A_RUN : STAGED_COPY_BYTES);
-    *staged += fits ? bytes : 0;
-    return fits;
-}
-
-/* A copy's place in the staging area, or NULL if it is too large for what is left. */
-static char *stage(struct sending *sending, const struct step *copy) {
-    char *place = sending->staging + sending->staged;
-    return stages(copy, &sending->staged) ? place : NULL;
-}
-
-struct survey {
-    struct gpu *gpu;
-    int launches;
+struct sending {
+    struct gpu_stream *stream;
+    struct run *run;
+    struct device_report *report;
+    struct error *error;
+    unsigned long long guard; /* its first launch that may refuse, or 0 */
+    /* Of a long run. */
+    double unawaited_work;
+    bool has_paused, is_writing, is_stopped;
 };
 
-static bool is_ready(const struct launch *launch, void *context) {
-    struct survey *survey = context;
-    return ++survey->launches <= MAX_QUICK_LAUNCHES && !launch->indirect_words &&
-           kernel_cache_find(&survey->gpu->kernels, launch);
-}
-
-bool gpu_is_quick(struct device *device, const struct step *steps) {
-    struct survey survey = {.gpu = gpu_of(device)};
-    size_t staged = 0;
-    for (const struct step *step = steps; step; step = step->next) {
-        if (step->kind == STEP_SIGNAL || step->kind == STEP_PEER_COPY ||
-            step->kind == STEP_TRANSFORM ||
-            ((step_is_transfer(step) || step->kind == STEP_SAMPLE) && !stages(step, &staged)) ||
-            !launches_visit(device, step, is_ready, &survey))
+/* Comes before each slice. Whatever is not yet writing in place can be cancelled with no harm, so
+ * the first slice that does waits for those. */
+static bool pace(struct sending *sending, const struct step *step, double work) {
+    struct run *run = sending->run;
+    if (!run->pause)
+        return true;
+    if (!sending->has_paused || (step->writes_in_place && !sending->is_writing) ||
+        sending->unawaited_work + work > sending->stream->stream.device->traits.slice_work) {
+        if (!gpu_check(gpu_sleep_until_done(sending->stream), "finish a slice", sending->error))
             return false;
+        sending->is_stopped = !run->pause(run, step, sending->unawaited_work);
+        sending->unawaited_work = 0;
     }
-    return true;
-}
-
-static bool prepare_launch(const struct launch *launch, void *context) {
-    struct sending *sending = context;
-    struct gpu_stream *stream = sending->stream;
-    struct gpu *gpu = gpu_for(sending);
-    int64_t most_blocks = GPU_MAX_BLOCKS(kernel_facts[launch->variant.kernel].threads);
-    if (launch->blocks > most_blocks)
-        return FAIL(sending->error, ERROR_LIMIT, "a kernel would be past the limit of %lld blocks",
-                    (long long)most_blocks);
-    stream->last_launches++;
-    int words = launch->indirect_words ? launch_word_count(launch) : 0;
-    if (words > 0 && words > stream->indirect_capacity) {
-        union word *grown = realloc(stream->indirect_words, (size_t)words * sizeof *grown);
-        if (!grown) {
-            error_set_no_host_memory(sending->error);
-            return false;
-        }
-        stream->indirect_words = grown;
-        stream->indirect_capacity = words;
-    }
-    return kernel_cache_load(&gpu->kernels, &gpu->compiler, launch, gpu->lanes, sending->error);
-}
-
-static bool prepare_transform(struct sending *sending, const struct step *step) {
-    struct gpu_stream *stream = sending->stream;
-    size_t bytes;
-    if (!transform_plans_prepare(&stream->plans, &gpu_for(sending)->work_areas, &step->transform,
-                                 stream->handle, &bytes, sending->error))
-        return false;
-    if (bytes > step->workspace->bytes && bytes > sending->run->wanted_workspace)
-        sending->run->wanted_workspace = bytes;
-    return true;
-}
-
-static bool prepare_step(struct sending *sending, const struct step *step) {
-    struct gpu *gpu = gpu_for(sending);
-    sending->stream->last_launches = 0;
-    if (step->kind == STEP_PEER_COPY)
-        return step->peer.device == &gpu->device ||
-               (gpu_exports(&gpu->device) &&
-                gpu_open_peer_memory(gpu, step->peer.source->address, sending->error));
-    if (step->kind == STEP_TRANSFORM)
-        return prepare_transform(sending, step);
-    return launches_visit(&gpu->device, step, prepare_launch, sending);
-}
-
-bool sending_prepare(struct sending *sending) {
-    sending->run->wanted_workspace = 0;
-    for (const struct step *step = sending->run->steps; step; step = step->next) {
-        if (!prepare_step(sending, step)) {
-            sending->run->wanted_workspace = 0;
-            return false;
-        }
-    }
+    sending->has_paused = true;
+    sending->is_writing |= step->writes_in_place;
+    sending->unawaited_work += work;
     return true;
 }
 
 /* Ends the sending of one copy or launch. */
-static bool sent(const struct sending *sending, gpu_result result, const char *name) {
-    struct gpu_stream *stream = sending->stream;
-    sending->run->has_written |= result == GPU_SUCCESS && sending->step->writes_in_place;
-    if (result == GPU_SUCCESS && stream->timeline) {
-        int index =
-            timeline_add(stream->timeline, (struct timing){.run = sending->run, .name = name});
-        result = gpu_event_record(stream->marks[index + 1], stream->handle);
-    }
+static bool sent(const struct sending *sending, const struct step *step, gpu_result result,
+                 const char *name) {
+    struct timeline *timeline = sending->run->timeline;
+    sending->run->has_written |= result == GPU_SUCCESS && step->writes_in_place;
+    if (result == GPU_SUCCESS && timeline)
+        result = gpu_event_record(
+            sending->stream->marks[timeline_add(timeline, (struct timing){.name = name}) + 1],
+            sending->stream->handle);
     return gpu_check(result, "start its work", sending->error);
-}
-
-static gpu_result pass_words(struct gpu_stream *stream, const struct launch *launch,
-                             union word *near) {
-    if (!launch->indirect_words) {
-        launch_write_words(launch, near);
-        return GPU_SUCCESS;
-    }
-    near->pointer = launch->indirect_words;
-    launch_write_words(launch, stream->indirect_words);
-    /* The driver has read pageable memory by the time that it returns. */
-    return gpu_upload(gpu_address_of(launch->indirect_words), stream->indirect_words,
-                      (size_t)launch_word_count(launch) * sizeof *near, stream->handle);
 }
 
 /* Each link of a chain would cross the bus on its own. */
@@ -168,89 +66,81 @@ static gpu_result pass_records(const struct gpu_stream *stream, const struct bat
     return result;
 }
 
-static bool is_one_wave(const struct gpu *gpu, const struct launch *launch) {
-    return launch->blocks <= RESIDENT_BLOCKS * gpu->multiprocessors;
-}
-
-/* A large launch starts where the last one ended, since the cache holds those elements if the two
- * share an array. */
-static bool goes_backwards(struct gpu *gpu, const struct launch *launch) {
-    return launch->may_reverse && !is_one_wave(gpu, launch) &&
-           atomic_fetch_add_explicit(&gpu->passes, 1, memory_order_relaxed) % 2;
-}
-
-/* Each block must then stay until its stores are done, which would hold up a next wave: by 6% for
- * long arithmetic on an H200. */
-static bool announces(const struct sending *sending, const struct launch *launch) {
+/* Only a run that finds the stream idle is awaited so keenly as to need the completion flag. Other
+ * launches that no check concerns get no number, and so are alike each time. */
+static void number_launch(struct sending *sending, struct command *command) {
     struct gpu_stream *stream = sending->stream;
-    bool is_last = !sending->run->next && !sending->step->next && --stream->last_launches == 0;
-    return is_last && !stream->timeline && launch_can_announce(launch) &&
-           is_one_wave(gpu_for(sending), launch);
-}
-
-static gpu_result pass_fixed(struct sending *sending, const struct launch *launch,
-                             struct fixed_arguments *fixed) {
-    struct gpu_stream *stream = sending->stream;
-    *fixed = launch->arguments;
-    struct tallies *tallies = (struct tallies *)gpu_pointer_to(stream->tallies);
-    fixed->refuser = &tallies->refuser;
-    fixed->ended = &tallies->ended;
-    fixed->serial_at_start = stream->serial_at_start;
-    stream->announces = announces(sending, launch);
-    fixed->announced = stream->announces ? (void *)&stream->pinned->announced : NULL;
+    struct fixed_arguments *fixed = &command->fixed;
+    struct run_in_progress *oldest = &stream->ring[stream->oldest];
+    bool flags = command->may_flag_completion &&
+                 (char *)command + command->bytes == stream->commands.end &&
+                 oldest->run == sending->run && !sending->run->timeline && !sending->run->pause;
+    if (!flags && !command->may_refuse && !sending->guard)
+        return;
     fixed->report = sending->report;
-    fixed->backwards = goes_backwards(gpu_for(sending), launch);
     fixed->serial = ++stream->serial;
     fixed->guard = sending->guard ? sending->guard : fixed->serial;
-    if (launch->may_refuse)
-        sending->guard = fixed->guard;
-    if (sending->step->kind == STEP_SAMPLE)
-        fixed->keys_out = stage(sending, sending->step);
-    return sending->step->kind == STEP_BATCH
-               ? pass_records(stream, sending->step->batch, &fixed->items)
-               : GPU_SUCCESS;
+    sending->guard = command->may_refuse ? fixed->guard : sending->guard;
+    if (!flags)
+        return;
+    fixed->serial_at_start = fixed->guard - 1;
+    fixed->announced = (void *)&stream->pinned->completed;
+    oldest->flagged_serial = fixed->serial;
 }
 
-static bool send_launch(const struct launch *launch, void *context) {
-    struct sending *sending = context;
-    const struct kernel_facts *kernel = &kernel_facts[launch->variant.kernel];
-    struct gpu *gpu = gpu_for(sending);
-    struct {
-        struct fixed_arguments fixed;
-        union word words[MAX_DIRECT_WORDS];
-    } arguments;
-    gpu_result result = pass_fixed(sending, launch, &arguments.fixed);
-    if (result == GPU_SUCCESS)
-        result = pass_words(sending->stream, launch, arguments.words);
-    if (result == GPU_SUCCESS)
-        result = gpu_launch(kernel_cache_find(&gpu->kernels, launch), (unsigned)launch->blocks,
-                            kernel->threads, sending->stream->handle, (void *[]){&arguments},
-                            gpu->has_dependent_launch);
-    return sent(sending, result, kernel->function);
+static bool send_launch(struct sending *sending, struct command *command) {
+    struct gpu_stream *stream = sending->stream;
+    const struct gpu *gpu = stream_gpu(stream);
+    gpu_result result = GPU_SUCCESS;
+    number_launch(sending, command);
+    if (command->step->kind == STEP_BATCH)
+        result = pass_records(stream, command->step->batch, &command->fixed.items);
+    if (command
+            ->indirect_words) /* the driver has read pageable memory by the time that it returns */
+        result =
+            gpu_upload(gpu_address_of(command->indirect_words), command->words + 1,
+                       command->bytes - sizeof *command - sizeof *command->words, stream->handle);
+    double block_work = command->step->work / (double)command->blocks;
+    int64_t slice = command->step->work > gpu->device.traits.slice_work
+                        ? greater((int64_t)(gpu->device.traits.slice_work / block_work),
+                                  (int64_t)MIN_SLICE_BLOCKS * gpu->multiprocessors)
+                        : command->blocks;
+    for (int64_t first = 0; first < command->blocks && result == GPU_SUCCESS; first += slice) {
+        int64_t blocks = lesser(slice, command->blocks - first);
+        if (!pace(sending, command->step, block_work * (double)blocks))
+            return false;
+        if (sending->is_stopped || (sending->run->pause && sending->report->refused))
+            break;
+        command->fixed.first_block = (unsigned)first;
+        result = gpu_launch(command->function, (unsigned)blocks, (unsigned)command->threads,
+                            stream->handle, (void *[]){&command->fixed}, gpu->has_dependent_launch);
+    }
+    return sent(sending, command->step, result, command->name);
 }
 
-static bool send_copy(struct sending *sending, const struct step *step) {
+static bool send_copy(const struct sending *sending, const struct command *command) {
+    const struct step *step = command->step;
     gpu_stream handle = sending->stream->handle;
     gpu_address address = gpu_address_of(step->copy.buffer->address + step->copy.offset);
     size_t bytes = step->copy.bytes;
     if (step->kind == STEP_ZERO)
-        return sent(sending, gpu_fill(address, 0, bytes, handle), "zero");
-    char *staging = stage(sending, step);
-    void *host = staging ? staging : step->copy.host;
+        return sent(sending, step, gpu_fill(address, 0, bytes, handle), "zero");
+    void *host = command->staging ? command->staging : step->copy.host;
     if (step->kind == STEP_DOWNLOAD)
-        return sent(sending, gpu_download(host, address, bytes, handle), "download");
-    if (staging)
-        memcpy(staging, step->copy.host, bytes);
-    return sent(sending, gpu_upload(address, host, bytes, handle), "upload");
+        return sent(sending, step, gpu_download(host, address, bytes, handle), "download");
+    if (command->staging)
+        memcpy(host, step->copy.host, bytes);
+    return sent(sending, step, gpu_upload(address, host, bytes, handle), "upload");
 }
 
 static bool send_peer_copy(const struct sending *sending, const struct step *step) {
-    return sent(sending,
-                gpu_copy_from_peer(
-                    gpu_address_of(step->peer.target->address), gpu_for(sending)->context,
-                    gpu_address_of(step->peer.source->address), gpu_of(step->peer.device)->context,
-                    step->peer.source->bytes, sending->stream->handle),
-                step->peer.device == &gpu_for(sending)->device ? "copy" : "peer_copy");
+    const struct gpu *gpu = stream_gpu(sending->stream);
+    return sent(sending, step,
+                gpu_copy_from_peer(gpu_address_of(step->peer.target->address), gpu->context,
+                                   gpu_address_of(step->peer.source->address),
+                                   gpu_of(step->peer.device)->context, step->peer.source->bytes,
+                                   sending->stream->handle),
+                step->peer.device == &gpu->device ? "copy" : "peer_copy");
 }
 
 /* The pieces before a signal are too large to have been staged. */
@@ -263,51 +153,40 @@ static bool send_signal(const struct sending *sending, const struct step *step) 
     return true;
 }
 
-/* The library's kernels cannot look at the flag of a bounds error, so the host does. */
 static bool send_transform(const struct sending *sending, const struct step *step) {
     struct gpu_stream *stream = sending->stream;
     if (sending->guard &&
         !gpu_check(gpu_sleep_until_done(stream), "check its indices", sending->error))
         return false;
-    /* A library that fails may have launched some of its kernels. */
-    sending->run->has_written |= !sending->report->refused && step->writes_in_place;
-    return sending->report->refused ||
-           (transform_plans_send(&stream->plans, step, sending->error) &&
-            sent(sending, GPU_SUCCESS, "fft"));
+    if (sending->report->refused)
+        return true;
+    sending->run->has_written |=
+        step->writes_in_place; /* a library that fails may have launched some of its kernels */
+    return transform_plans_send(&stream->plans, step, sending->error) &&
+           sent(sending, step, GPU_SUCCESS, "fft");
 }
 
-static bool send_step(struct sending *sending, const struct step *step) {
-    sending->step = step;
-    if (step->kind == STEP_ZERO || step_is_transfer(step))
-        return send_copy(sending, step);
+static bool send_step(struct sending *sending, const struct command *command) {
+    const struct step *step = command->step;
+    if (!pace(sending, step, command->step->work))
+        return false;
+    if (sending->is_stopped)
+        return true;
     if (step->kind == STEP_PEER_COPY)
         return send_peer_copy(sending, step);
     if (step->kind == STEP_SIGNAL)
         return send_signal(sending, step);
-    if (step->kind == STEP_TRANSFORM)
-        return send_transform(sending, step);
-    return launches_visit(&gpu_for(sending)->device, step, send_launch, sending);
+    return step->kind == STEP_TRANSFORM ? send_transform(sending, step)
+                                        : send_copy(sending, command);
 }
 
-bool sending_send(struct sending *sending) {
-    sending->report->refused = 0;
-    for (const struct step *step = sending->run->steps; step; step = step->next) {
-        if (!send_step(sending, step))
+bool commands_send(struct gpu_stream *stream, int place, struct error *error) {
+    struct sending sending = {stream, stream->ring[place].run, &stream->pinned->reports[place],
+                              .error = error};
+    FOR_COMMANDS (command, &stream->commands) {
+        if (!sending.is_stopped &&
+            !(command->function ? send_launch(&sending, command) : send_step(&sending, command)))
             return false;
     }
     return true;
-}
-
-void sending_collect(struct sending *sending) {
-    const struct device_report *report = sending->report;
-    sending->run->refused = report->refused;
-    sending->run->bounds_error =
-        (struct bounds_error){report->site, report->index, report->position};
-    for (const struct step *step = sending->run->steps; step; step = step->next) {
-        const char *staging =
-            step_is_transfer(step) || step->kind == STEP_SAMPLE ? stage(sending, step) : NULL;
-        if (staging && step->kind != STEP_UPLOAD)
-            memcpy(step->kind == STEP_SAMPLE ? step->sample : step->copy.host, staging,
-                   staged_bytes(step));
-    }
 }

@@ -59,6 +59,11 @@ static struct kept_plan *make(const struct transform_layout *layout, gpu_stream 
     return kept;
 }
 
+bool transform_plans_are_ready(const struct transform_plans *plans, const struct step *step) {
+    const struct kept_plan *kept = find(plans, &step->transform);
+    return kept && kept->work_bytes <= step->workspace->bytes;
+}
+
 bool transform_plans_prepare(struct transform_plans *plans, struct work_areas *areas,
                              const struct transform_layout *layout, gpu_stream stream,
                              size_t *work_bytes, struct error *error) {

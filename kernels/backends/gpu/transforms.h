@@ -24,6 +24,9 @@ struct transform_plans {
     struct kept_plan *list; /* the most recently used first */
 };
 
+/* Whether there is a plan for the step already, and its workspace will do. */
+bool transform_plans_are_ready(const struct transform_plans *plans, const struct step *step);
+
 /* These block. */
 
 bool transform_plans_prepare(struct transform_plans *plans, struct work_areas *areas,

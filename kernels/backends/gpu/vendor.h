@@ -30,6 +30,8 @@ typedef CUcontext gpu_context;
 typedef CUdeviceptr gpu_address;
 typedef CUstream gpu_stream;
 typedef CUevent gpu_event;
+typedef CUgraph gpu_capture;
+typedef CUgraphExec gpu_graph;
 typedef CUmodule gpu_module;
 typedef CUfunction gpu_function;
 typedef CUmemGenericAllocationHandle gpu_allocation;
@@ -87,6 +89,14 @@ typedef CUmemAccessDesc gpu_access;
 #define gpu_sleeping_event_create(event) \
     cuEventCreate(event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)
 #define gpu_timing_event_create(event) cuEventCreate(event, CU_EVENT_DEFAULT)
+#define gpu_polled_event_create(event) cuEventCreate(event, CU_EVENT_DISABLE_TIMING)
+#define gpu_event_query cuEventQuery
+#define gpu_capture_begin(stream) cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)
+#define gpu_capture_end cuStreamEndCapture
+#define gpu_capture_destroy cuGraphDestroy
+#define gpu_graph_create(graph, capture) cuGraphInstantiateWithFlags(graph, capture, 0)
+#define gpu_graph_launch cuGraphLaunch
+#define gpu_graph_destroy cuGraphExecDestroy
 #define gpu_event_milliseconds cuEventElapsedTime
 #define gpu_event_destroy cuEventDestroy
 #define gpu_event_record cuEventRecord
@@ -173,6 +183,8 @@ typedef int gpu_context; /* HIP has only a thread's current device. This is 1 + 
 typedef void *gpu_address;
 typedef hipStream_t gpu_stream;
 typedef hipEvent_t gpu_event;
+typedef hipGraph_t gpu_capture;
+typedef hipGraphExec_t gpu_graph;
 typedef hipModule_t gpu_module;
 typedef hipFunction_t gpu_function;
 
@@ -210,6 +222,14 @@ typedef hipFunction_t gpu_function;
 #define gpu_sleeping_event_create(event) \
     hipEventCreateWithFlags(event, hipEventBlockingSync | hipEventDisableTiming)
 #define gpu_timing_event_create(event) hipEventCreateWithFlags(event, hipEventDefault)
+#define gpu_polled_event_create(event) hipEventCreateWithFlags(event, hipEventDisableTiming)
+#define gpu_event_query hipEventQuery
+#define gpu_capture_begin(stream) hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed)
+#define gpu_capture_end hipStreamEndCapture
+#define gpu_capture_destroy hipGraphDestroy
+#define gpu_graph_create(graph, capture) hipGraphInstantiateWithFlags(graph, capture, 0)
+#define gpu_graph_launch hipGraphLaunch
+#define gpu_graph_destroy hipGraphExecDestroy
 #define gpu_event_milliseconds hipEventElapsedTime
 #define gpu_event_destroy hipEventDestroy
 #define gpu_event_record hipEventRecord

@@ -23,7 +23,9 @@ struct buffer {
     /* A client has been given its slab, and nothing can take that back: so its bytes may change at
      * any moment, and the slab is never used again. */
     bool exposed;
-    size_t reserved; /* of its device's cap, for the slab that is being mapped for it */
+    size_t reserved;   /* of its device's cap, for the slab that is being mapped for it */
+    bool is_for_plan;  /* scratch that may outlast its task */
+    bool is_inherited; /* from the task before */
     int plan_count;
     int slot;
     uint64_t version;           /* rises with each write */

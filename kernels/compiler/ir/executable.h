@@ -32,7 +32,7 @@ struct demand {
     const char *before, *after;
 };
 
-struct slot {
+struct executable_slot {
     size_t bytes;
     bool is_used, is_written;
 };
@@ -40,7 +40,7 @@ struct slot {
 struct executable {
     struct arena arena; /* holds all of it */
     struct step *steps;
-    struct slot *slots;
+    struct executable_slot *slots;
     int slot_count, first_temporary;
     struct variables variables;
     struct rebinding *rebindings; /* in the order of the statements */

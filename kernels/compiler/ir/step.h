@@ -178,6 +178,8 @@ struct step {
 
     /* Once it is bound. */
     bool writes_in_place;     /* an array that has a name */
+    bool is_trusted;          /* its keys are known to be within bounds */
+    double work;              /* only in a long task */
     struct buffer *workspace; /* as large as the back end asked; its contents are undefined */
     struct planner *planner;  /* of a scatter or a check */
     struct step *next_bound;

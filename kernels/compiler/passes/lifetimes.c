@@ -33,9 +33,9 @@ static void place(struct buffer *buffer, bool is_written, void *context) {
         buffer->slot = find_slot(packing, buffer->bytes);
         packing->free_from[buffer->slot] = ((struct temporary *)buffer)->last_use + 1;
     }
-    struct slot *slot = &packing->executable->slots[buffer->slot];
-    *slot = (struct slot){buffer->bytes > slot->bytes ? buffer->bytes : slot->bytes, true,
-                          slot->is_written || is_written};
+    struct executable_slot *slot = &packing->executable->slots[buffer->slot];
+    *slot = (struct executable_slot){buffer->bytes > slot->bytes ? buffer->bytes : slot->bytes,
+                                     true, slot->is_written || is_written};
 }
 
 bool assign_slots(struct context *context) {

@@ -30,6 +30,10 @@ static bool wants_widening(struct context *context, const struct scatter_nodes *
 static bool add_updates(struct context *context, struct scatter_nodes nodes, struct step step) {
     int index_rank = nodes.keys->shape->rank;
     if (node_reads(nodes.keys, node_buffer(nodes.target))) {
+        struct step check = {STEP_CHECK, .count = step.count,
+                             .keys = program_build(context, nodes.keys, index_rank)};
+        if (!check.keys || (step.updates.may_refuse && !lower_step(context, check)))
+            return false;
         nodes.keys = lower_to_temporary(context, nodes.keys, NULL);
         step.updates.may_refuse = false;
         if (!lower_held_writes(context))

@@ -6,19 +6,18 @@ DEVICE void map(const arguments &a) {
     index_t first = first_item(a, ITEMS), count = (index_t)a.count;
     if (first >= count)
         return;
-    fault noted;
+    fault ignored;
     value_t values[ITEMS];
     FOR_ITEMS(k, ITEMS) {
         /* Only its own element is safe to repeat: another thread may be storing to the last. */
         index_t i = first + k * BLOCK_THREADS;
-        values[k] = value_of(a, (index_t)a.first + (i < count ? i : first), 0, noted);
+        values[k] = value_of(a, (index_t)a.first + (i < count ? i : first), 0, ignored);
     }
     FOR_ITEMS(k, ITEMS) {
         index_t i = first + k * BLOCK_THREADS;
         if (i < count)
-            target_of(a).store(position_of(a, i, 0, noted), values[k]);
+            target_of(a).store(position_of(a, i, 0, ignored), values[k]);
     }
-    report_fault(a, noted);
 }
 
 DEVICE void clear(const arguments &a) {

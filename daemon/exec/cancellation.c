@@ -1,0 +1,69 @@
+/* Tells requests apart by their methods and by how far they have got. */
+#include "daemon/exec/cancellation.h"
+
+#include <string.h>
+
+#include "daemon/core/log.h"
+
+static const char *const reasons[] = {
+    [CANCELLED_BY_USER] = "",
+    [CANCELLED_UNWANTED] = ", because its client has gone or cxd is stopping",
+    [CANCELLED_BY_OWNER] = ", because an array's owner had waited too long to write it",
+    [CANCELLED_BY_STOP] = ", because cxd is stopping",
+};
+
+static bool has_method(const struct request *request, const char *method) {
+    return request->method && strcmp(request->method, method) == 0;
+}
+
+bool request_is_read(const struct request *request) {
+    return has_method(request, "fetch") || has_method(request, "explain");
+}
+
+bool request_is_writing(const struct request *request) {
+    return request->has_begun_writes && !request_is_read(request) &&
+           (request->has_written || request->job.is_writing);
+}
+
+bool request_check_cancelled(const struct request *request, struct error *error) {
+    return !request->cancellation ||
+           FAIL(error, ERROR_ABORTED, "the request was cancelled%s%s",
+                reasons[request->cancellation],
+                request_is_writing(request) ? "; its targets are interrupted" : "");
+}
+
+bool request_check_wanted(struct request *request, struct error *error) {
+    const struct activity *activity = &request->session->activity;
+    if (activity->is_unwanted && request_is_read(request))
+        request->cancellation = CANCELLED_UNWANTED;
+    else if (activity->cancels_message &&
+             !has_method(request, "detach")) /* or a buffer would stay charged */
+        request->cancellation = activity->cancels_message;
+    return request_check_cancelled(request, error);
+}
+
+/* The stop itself saves all that a checkpoint would. */
+static bool changes_arrays(const struct request *request) {
+    static const char *const methods[] = {"scatter", "eval", "put",   "alloc",
+                                          "convert", "free", "share", "accept"};
+    bool changes = false;
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
+        changes |= has_method(request, methods[i]);
+    return changes;
+}
+
+void request_end_cancelled(const struct request *request) {
+    const struct session *session = request->session;
+    for (const struct lock *lock = request->lock_set.locks; lock && request_is_writing(request);
+         lock = lock->next_of_owner) {
+        if (lock_is_for_writing(lock) && lock->entry->array.buffer)
+            entry_set_interrupted(lock->entry, true);
+    }
+    if (request->cancellation != CANCELLED_BY_STOP || !changes_arrays(request))
+        return;
+    session->shared->cancelled_writes++;
+    log_event(LOG_ERR, "write-cancelled",
+              "the stop cancelled a write by uid %u: %s, message %llu of connection %lld",
+              session->user->principal.id, request->method,
+              (unsigned long long)request->envelope.number, (long long)session->number);
+}
