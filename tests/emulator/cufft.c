@@ -1,7 +1,7 @@
 /* The part of cuFFT that the module uses, on FFTW. It refuses what cuFFT's manual forbids, and
  * what the module means never to do: let a plan allocate, or run it on the default stream. */
 #include <cuda.h>
-#include <cufft.h>
+#include <cufftXt.h>
 #include <fftw3.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -49,6 +49,18 @@ cufftResult cufftSetAutoAllocation(cufftHandle handle, int allocates) {
     return plans[handle].exists && !plans[handle].is_made ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;
 }
 
+static bool is_single(cufftType type) {
+    return type == CUFFT_C2C || type == CUFFT_R2C || type == CUFFT_C2R;
+}
+
+static bool reads_real(cufftType type) {
+    return type == CUFFT_R2C || type == CUFFT_D2Z;
+}
+
+static bool writes_real(cufftType type) {
+    return type == CUFFT_C2R || type == CUFFT_Z2D;
+}
+
 cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long long *inembed,
                                 long long istride, long long idist, long long *onembed,
                                 long long ostride, long long odist, cufftType type, long long batch,
@@ -56,11 +68,15 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long
     struct plan *plan = &plans[handle];
     if (!plan->exists || plan->is_made || plan->allocates)
         return CUFFT_INVALID_PLAN;
-    if (rank < 1 || rank > MAX_RANK || batch < 1 || !inembed || !onembed || istride < 1 ||
-        ostride < 1 || idist < 1 || odist < 1)
+    bool is_packed = !inembed && !onembed, is_real = reads_real(type) || writes_real(type);
+    if (is_packed) {
+        inembed = onembed = n;
+        istride = ostride = 1;
+    }
+    if (rank < 1 || rank > MAX_RANK || (is_real && (rank > 1 || !is_packed)) || batch < 1 ||
+        !inembed || !onembed || istride < 1 || ostride < 1 || idist < 1 || odist < 1)
         return CUFFT_INVALID_VALUE;
-    *work_bytes =
-        (size_t)batch * (type == CUFFT_C2C ? sizeof(fftwf_complex) : sizeof(fftw_complex));
+    *work_bytes = (size_t)batch * (is_single(type) ? sizeof(fftwf_complex) : sizeof(fftw_complex));
     for (int axis = rank - 1; axis >= 0; axis--) {
         if (n[axis] < 1 || n[axis] > inembed[axis] || n[axis] > onembed[axis])
             return CUFFT_INVALID_SIZE;
@@ -73,7 +89,9 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long
     plan->is_made = true;
     plan->type = type;
     plan->rank = rank;
-    plan->batch = (fftw_iodim64){batch, idist, odist};
+    plan->batch = is_packed ? (fftw_iodim64){batch, writes_real(type) ? n[0] / 2 + 1 : istride,
+                                             reads_real(type) ? n[0] / 2 + 1 : ostride}
+                            : (fftw_iodim64){batch, idist, odist};
     plan->work_bytes = *work_bytes;
     return CUFFT_SUCCESS;
 }
@@ -100,13 +118,33 @@ static bool sides_agree(const struct plan *plan, uintptr_t source, uintptr_t tar
     }
     if (source % size != 0 || target % size != 0)
         return false;
+    if (reads_real(plan->type) || writes_real(plan->type))
+        return source != target;
     return source == target ? are_alike
                             : source + source_bytes <= target || target + target_bytes <= source;
 }
 
-static cufftResult execute(const struct plan *plan, cufftType type, size_t size, void *source,
-                           void *target, int direction) {
-    if (!plan->is_made || plan->type != type || !plan->stream)
+/* A real inverse spoils its source. */
+#define RUN(fftw)                                                                                \
+    do {                                                                                         \
+        fftw##_plan made = reads_real(plan->type)                                                \
+                               ? fftw##_plan_guru64_dft_r2c(1, plan->axes, 1, &plan->batch,      \
+                                                            source, target, FFTW_ESTIMATE)       \
+                           : writes_real(plan->type)                                             \
+                               ? fftw##_plan_guru64_dft_c2r(1, plan->axes, 1, &plan->batch,      \
+                                                            source, target, FFTW_ESTIMATE)       \
+                               : fftw##_plan_guru64_dft(plan->rank, plan->axes, 1, &plan->batch, \
+                                                        source, target, sign, FFTW_ESTIMATE);    \
+        fftw##_execute(made);                                                                    \
+        fftw##_destroy_plan(made);                                                               \
+        if (writes_real(plan->type))                                                             \
+            memset(source, GARBAGE, (size_t)(plan->batch.n * plan->batch.is) * size);            \
+    } while (0)
+
+cufftResult cufftXtExec(cufftHandle handle, void *source, void *target, int direction) {
+    const struct plan *plan = &plans[handle];
+    size_t size = is_single(plan->type) ? sizeof(fftwf_complex) : sizeof(fftw_complex);
+    if (!plan->is_made || !plan->stream)
         return CUFFT_INVALID_PLAN;
     if (!plan->work)
         return CUFFT_NO_WORKSPACE;
@@ -118,28 +156,11 @@ static cufftResult execute(const struct plan *plan, cufftType type, size_t size,
     memset(plan->work, GARBAGE, plan->work_bytes);
     int sign = direction == CUFFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;
     pthread_mutex_lock(&lock);
-    if (type == CUFFT_C2C) {
-        fftwf_plan made = fftwf_plan_guru64_dft(plan->rank, plan->axes, 1, &plan->batch, source,
-                                                target, sign, FFTW_ESTIMATE);
-        fftwf_execute(made);
-        fftwf_destroy_plan(made);
-    } else {
-        fftw_plan made = fftw_plan_guru64_dft(plan->rank, plan->axes, 1, &plan->batch, source,
-                                              target, sign, FFTW_ESTIMATE);
-        fftw_execute(made);
-        fftw_destroy_plan(made);
-    }
+    if (is_single(plan->type))
+        RUN(fftwf);
+    else
+        RUN(fftw);
     pthread_mutex_unlock(&lock);
     return CUFFT_SUCCESS;
-}
-
-cufftResult cufftExecC2C(cufftHandle handle, cufftComplex *source, cufftComplex *target,
-                         int direction) {
-    return execute(&plans[handle], CUFFT_C2C, sizeof *source, source, target, direction);
-}
-
-cufftResult cufftExecZ2Z(cufftHandle handle, cufftDoubleComplex *source, cufftDoubleComplex *target,
-                         int direction) {
-    return execute(&plans[handle], CUFFT_Z2Z, sizeof *source, source, target, direction);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)

@@ -92,6 +92,18 @@ def test_nan_wins_and_ties_go_to_the_first(client, dtype):
         check_fetch(client, f"{function}(x, axis=1)", x=x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "int64"])
+def test_the_first_extreme_is_found_in_one_pass(client, dtype):
+    """Among many ties, in many chunks, and in C order whatever the memory's."""
+    x = small_numbers((600, 500), dtype)
+    x[:300] = np.minimum(x[:300].real, 8)
+    store(client, "x", x, Storage("F"))
+    for text in ("argmax(x)", "argmin(x, 0)", "argmax(x, 1)"):
+        check_fetch(client, text, {"x": x})
+    steps = client.call("explain", method="eval", text="at = argmax(abs(x))")["steps"]
+    assert [step["step"] for step in steps] == ["reduce"]
+
+
 def test_integers_widen_and_wrap(client):
     i = np.int32([2**31 - 1] * 5)
     for text in ("sum(i)", "prod(i)", "sum(i, dtype=int32)", "mean(i)", "vdot(i, i)"):

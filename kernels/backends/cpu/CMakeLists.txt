@@ -14,8 +14,9 @@ set_source_files_properties(blis.c TARGET_DIRECTORY kernels
 
 # Below -O3, GCC leaves loops of unknown length unvectorised.
 if(NOT CXD_SANITIZE)
-  set_source_files_properties(cells.c evaluate.c loops.c product.c runs.c sort.c streaming.c
-                              streaming_map.c vector_math.c batch/batch.c batch/small_scatter.c
+  set_source_files_properties(cells.c evaluate.c locate.c loops.c product.c runs.c sort.c
+                              streaming.c streaming_map.c transform.c vector_math.c batch/batch.c
+                              batch/small_scatter.c
                               TARGET_DIRECTORY kernels
                               PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()

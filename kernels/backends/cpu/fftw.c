@@ -20,7 +20,8 @@ size_t lines_plan_bytes(struct lines lines, int64_t threads) {
         while (rest % factor == 0)
             rest /= factor;
     }
-    int64_t twiddles = lines.length & (lines.length - 1) ? lines.length + lines.length / 4 : 0;
+    int64_t twiddles =
+        lines.is_real || lines.length & (lines.length - 1) ? lines.length + lines.length / 4 : 0;
     int64_t convolution = rest > 1 ? rest * (17 + 9 * threads) / 4 : 0;
     return (size_t)(twiddles + convolution) * dtype_size(lines.dtype);
 }
@@ -48,14 +49,27 @@ static void *make(struct lines lines, void *source, void *target) {
     fftw_iodim64 line = {lines.length, 1, 1}, batch = {lines.count, lines.pitch, lines.pitch};
     int sign = lines.inverse ? FFTW_BACKWARD : FFTW_FORWARD;
     unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
-    if (lines.dtype == DTYPE_COMPLEX64)
+    bool is_single = lines.dtype == DTYPE_COMPLEX64;
+    if (lines.is_real && lines.inverse) {
+        batch.os *= 2;
+        return is_single
+                   ? (void *)fftwf_plan_guru64_dft_c2r(1, &line, 1, &batch, source, target, flags)
+                   : fftw_plan_guru64_dft_c2r(1, &line, 1, &batch, source, target, flags);
+    }
+    if (lines.is_real) {
+        batch.is *= 2;
+        return is_single
+                   ? (void *)fftwf_plan_guru64_dft_r2c(1, &line, 1, &batch, source, target, flags)
+                   : fftw_plan_guru64_dft_r2c(1, &line, 1, &batch, source, target, flags);
+    }
+    if (is_single)
         return fftwf_plan_guru64_dft(1, &line, 1, &batch, source, target, sign, flags);
     return fftw_plan_guru64_dft(1, &line, 1, &batch, source, target, sign, flags);
 }
 
 static bool lines_equal(struct lines a, struct lines b) {
-    return a.dtype == b.dtype && a.inverse == b.inverse && a.length == b.length &&
-           a.count == b.count && a.pitch == b.pitch;
+    return a.dtype == b.dtype && a.inverse == b.inverse && a.is_real == b.is_real &&
+           a.length == b.length && a.count == b.count && a.pitch == b.pitch;
 }
 
 struct lines_plan lines_plan_borrow(struct lines lines, void *source, void *target) {
@@ -79,7 +93,14 @@ void lines_plan_return(struct lines_plan plan) {
 }
 
 void lines_plan_run(const struct lines_plan *plan, void *source, void *target) {
-    if (plan->lines.dtype == DTYPE_COMPLEX64)
+    bool is_single = plan->lines.dtype == DTYPE_COMPLEX64;
+    if (plan->lines.is_real && plan->lines.inverse)
+        is_single ? fftwf_execute_dft_c2r(plan->fftw, source, target)
+                  : fftw_execute_dft_c2r(plan->fftw, source, target);
+    else if (plan->lines.is_real)
+        is_single ? fftwf_execute_dft_r2c(plan->fftw, source, target)
+                  : fftw_execute_dft_r2c(plan->fftw, source, target);
+    else if (is_single)
         fftwf_execute_dft(plan->fftw, source, target);
     else
         fftw_execute_dft(plan->fftw, source, target);

@@ -5,8 +5,8 @@
 
 struct lines {
     enum dtype dtype;
-    bool inverse;
-    int64_t length, count, pitch; /* in elements */
+    bool inverse, is_real;        /* a real line's spectrum has length / 2 + 1 elements */
+    int64_t length, count, pitch; /* in complex elements */
 };
 
 struct lines_plan {

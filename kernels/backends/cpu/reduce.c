@@ -43,6 +43,8 @@ static size_t vectors_before(const struct division *division, int worker) {
 }
 
 size_t reduce_workspace(const struct step *step, int team_size) {
+    if (step->locates)
+        return locate_workspace(step, team_size);
     struct division division = divide(step, team_size);
     int64_t partials = division.chunks > 1 ? division.strips * division.chunks : 0;
     return (vectors_before(&division, team_size) + (size_t)partials) * division.vector_bytes;
@@ -171,6 +173,10 @@ static void reduce_chunk(struct worker *worker, int64_t share, const void *conte
 
 void run_reduce(const struct team *team) {
     const struct step *step = team->step;
+    if (step->locates) {
+        run_locate(team);
+        return;
+    }
     struct reducing reducing = {team, divide(step, team->size),
                                 function_loops[step->join][program_dtype(step->values)]};
     const struct division *division = &reducing.division;

@@ -23,9 +23,13 @@ static bool is_copy(const struct step *step) {
     return step->kind == STEP_ZERO || step_is_transfer(step);
 }
 
+static bool calls_library(const struct step *step) {
+    return step->kind == STEP_FOURIER || step_is_library_call(step);
+}
+
 /* A library call is never quick, since it may wait for a plan or for its library to load. */
 static double step_cost(const struct step *step) {
-    return step_work(step) + (step_is_library_call(step) ? QUICK_COST : 0);
+    return step_work(step) + (calls_library(step) ? QUICK_COST : 0);
 }
 
 bool run_is_quick(const struct step *steps) {
@@ -47,7 +51,7 @@ size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
         return sort_workspace(step, team_size(pool, step));
     if (step->kind == STEP_REDUCE)
         return reduce_workspace(step, team_size(pool, step));
-    if (step->kind == STEP_TRANSFORM)
+    if (step->kind == STEP_FOURIER)
         return transform_workspace(step, team_size(pool, step));
     if (step->kind == STEP_PRODUCT)
         return product_workspace(step, team_size(pool, step));
@@ -70,7 +74,7 @@ static bool probe_memory(const struct step *step, int team_size, struct error *e
 static size_t prepare(pthreadpool_t pool, const struct step *step, struct prepared *prepared,
                       struct arena *arena, struct error *error) {
     prepared->team_size = team_size(pool, step);
-    if (step_is_library_call(step) && !probe_memory(step, prepared->team_size, error))
+    if (calls_library(step) && !probe_memory(step, prepared->team_size, error))
         return 0;
     size_t bytes = sizeof(struct worker);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -132,7 +136,7 @@ static const struct {
     [STEP_SCAN] = {"scan", run_scan},
     [STEP_SEARCH] = {"search", run_search},
     [STEP_PRODUCT] = {"matmul", run_product},
-    [STEP_TRANSFORM] = {"fft", run_transform},
+    [STEP_FOURIER] = {"fft", run_transform},
 };
 
 static void run_step(const struct team *team, const struct prepared *prepared, struct run *run) {

@@ -18,6 +18,8 @@ void store_block(struct worker *worker, const struct block *block, const void *v
 bool blocks_run_along_rows(const struct step *step);
 size_t reduce_workspace(const struct step *step, int team_size);
 void run_reduce(const struct team *team);
+size_t locate_workspace(const struct step *step, int team_size);
+void run_locate(const struct team *team);
 void run_scan(const struct team *team);
 void run_search(const struct team *team);
 

@@ -115,12 +115,28 @@ COMPLEX_LOOPS(complex128, float64)
 REMAINDER_LOOP(float32)
 REMAINDER_LOOP(float64)
 
+/* Squares of single precision can neither overflow nor vanish in double. */
+#define ABS_LOOP(dtype, real, is_plain)                                                 \
+    __attribute__((target("avx2,fma"))) static void loop_abs_##dtype(                   \
+        void *restrict result, const void *const *operands, int count) {                \
+        const cx_##dtype *z = operands[0];                                              \
+        double squares[BLOCK];                                                          \
+        for (int i = 0; i < count; i++)                                                 \
+            squares[i] = fma(z[i].re, z[i].re, (double)z[i].im * z[i].im);              \
+        FINISH(real, (cx_##real)sqrt(squares[i]), (squares[i] < INFINITY) & (is_plain), \
+               abs_##dtype(z[i]))                                                       \
+    }
+ABS_LOOP(complex64, float32, true)
+ABS_LOOP(complex128, float64, (squares[i] > 0x1p-900) | ((z[i].re == 0) & (z[i].im == 0)))
+
 #define ENTRIES(ID, name)                                   \
     [FUNCTION_##ID][DTYPE_FLOAT32] = loop_##name##_float32, \
     [FUNCTION_##ID][DTYPE_FLOAT64] = loop_##name##_float64,
 
 loop_function *vector_math_loop(enum function function, enum dtype dtype) {
     static loop_function *const loops[FUNCTION_COUNT][DTYPE_COUNT] = {
+        [FUNCTION_ABS][DTYPE_COMPLEX64] = loop_abs_complex64,
+        [FUNCTION_ABS][DTYPE_COMPLEX128] = loop_abs_complex128,
         [FUNCTION_DIVIDE][DTYPE_COMPLEX64] = loop_divide_complex64,
         [FUNCTION_DIVIDE][DTYPE_COMPLEX128] = loop_divide_complex128,
         [FUNCTION_EXP][DTYPE_COMPLEX64] = loop_exp_complex64,

@@ -66,7 +66,7 @@ struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes, in
         .table_elements = TABLE_SLOTS,
         .cache_bytes = cache_bytes,
         .dense_transforms = GPU_DENSE_TRANSFORMS,
-        .runs_fourier = true,
+        .has_fft_library = true,
         .has_tiled_products = true,
         .speed = CORES_IN_A_MULTIPROCESSOR * multiprocessors,
         .slice_work = SLICE_NANOSECONDS * CORES_IN_A_MULTIPROCESSOR * multiprocessors,

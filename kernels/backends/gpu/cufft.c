@@ -1,5 +1,5 @@
 /* fft.h on cuFFT. */
-#include <cufft.h>
+#include <cufftXt.h>
 #include <stdlib.h>
 
 #include "kernels/backends/gpu/fft.h"
@@ -25,6 +25,17 @@ static void embed(const struct transform_layout *layout, const struct transform_
         extents[axis] = strides->axis[axis - 1] / strides->axis[axis];
 }
 
+static bool is_packed(const struct transform_layout *layout,
+                      const struct transform_strides *strides) {
+    int64_t span = 1;
+    for (int axis = layout->rank - 1; axis >= 0; span *= layout->length[axis--]) {
+        if (strides->axis[axis] != span)
+            return false;
+    }
+    return strides->batch == span;
+}
+
+/* Without extents cuFFT takes both sides as packed, for which it has more kernels. */
 static cufftResult make(const struct fft_plan *plan, const struct transform_layout *layout,
                         gpu_stream stream, size_t *work_bytes) {
     long long lengths[MAX_TRANSFORMED_AXES], source[MAX_TRANSFORMED_AXES],
@@ -34,12 +45,15 @@ static cufftResult make(const struct fft_plan *plan, const struct transform_layo
     embed(layout, &layout->source, source);
     embed(layout, &layout->target, target);
     int fastest = layout->rank - 1;
+    bool are_packed = layout->kind != TRANSFORM_COMPLEX ||
+                      (is_packed(layout, &layout->source) && is_packed(layout, &layout->target));
     cufftResult result = cufftSetAutoAllocation(plan->handle, 0);
     if (result == CUFFT_SUCCESS)
-        result = cufftMakePlanMany64(plan->handle, layout->rank, lengths, source,
-                                     layout->source.axis[fastest], layout->source.batch, target,
-                                     layout->target.axis[fastest], layout->target.batch, plan->type,
-                                     layout->batch, work_bytes);
+        result =
+            cufftMakePlanMany64(plan->handle, layout->rank, lengths, are_packed ? NULL : source,
+                                layout->source.axis[fastest], layout->source.batch,
+                                are_packed ? NULL : target, layout->target.axis[fastest],
+                                layout->target.batch, plan->type, layout->batch, work_bytes);
     return result == CUFFT_SUCCESS ? cufftSetStream(plan->handle, stream) : result;
 }
 
@@ -50,7 +64,10 @@ struct fft_plan *fft_plan_new(const struct transform_layout *layout, gpu_stream 
         error_set_no_host_memory(error);
         return NULL;
     }
-    plan->type = layout->dtype == DTYPE_COMPLEX64 ? CUFFT_C2C : CUFFT_Z2Z;
+    static const cufftType types[][2] = {[TRANSFORM_COMPLEX] = {CUFFT_C2C, CUFFT_Z2Z},
+                                         [TRANSFORM_FROM_REAL] = {CUFFT_R2C, CUFFT_D2Z},
+                                         [TRANSFORM_TO_REAL] = {CUFFT_C2R, CUFFT_Z2D}};
+    plan->type = types[layout->kind][layout->dtype == DTYPE_COMPLEX128];
     cufftResult result = cufftCreate(&plan->handle);
     if (result == CUFFT_SUCCESS) {
         result = make(plan, layout, stream, work_bytes);
@@ -74,8 +91,7 @@ bool fft_plan_send(struct fft_plan *plan, void *source, void *target, void *work
     int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
     cufftResult result = cufftSetWorkArea(plan->handle, work);
     if (result == CUFFT_SUCCESS)
-        result = plan->type == CUFFT_C2C ? cufftExecC2C(plan->handle, source, target, direction)
-                                         : cufftExecZ2Z(plan->handle, source, target, direction);
+        result = cufftXtExec(plan->handle, source, target, direction);
     return result == CUFFT_SUCCESS ||
            FAIL(error, kind_of(result), "cuFFT could not start a transform (error %d)",
                 (int)result);

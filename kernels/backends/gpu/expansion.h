@@ -22,6 +22,8 @@ bool emit(struct expansion *expansion, struct launch launch, enum kernel_id kern
 /* Makes a map's launch a vector map, and returns its blocks. 0 if it has too many operands, and the
  * launch is then spoilt. */
 int64_t shape_as_vector_map(struct launch *launch);
+struct launch rows_launch(const struct step *step);
+
 /* For a reduction or a scan. */
 bool expand_rows(struct expansion *expansion);
 bool expand_fourier(struct expansion *expansion);

@@ -275,6 +275,10 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             launch->target ? precision_of(launch, &launch->target->access) : PRECISION_FULL,
             variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
             variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE));
+    bool converts = variant->locates || variant->kernel == KERNEL_FOURIER;
+    fprintf(out, "typedef cx_%s result_t;\n",
+            dtype_names[converts && launch->target ? access_dtype(&launch->target->access)
+                                                   : value_dtype(launch)]);
     if (launch_has_indirect_words(launch))
         fputs("#define WORDS const word *words\n#define PROGRAM static __device__ __noinline__\n",
               out);
@@ -325,8 +329,12 @@ char *launch_source(const struct launch *launch, int lanes) {
     if (is_vector_map(launch))
         write_vector_map(out, launch);
     if (launch->variant.kernel == KERNEL_FOURIER)
-        fprintf(out, "constexpr int LENGTH = %d, POINTS = %d;\n", launch->variant.length,
-                launch->variant.points);
+        write_fourier(out, launch);
+    if (launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN)
+        fprintf(out,
+                "constexpr bool locates = %d;\nDEVICE bool equal(value_t x, value_t y) { return "
+                "equal_%s(x, y); }\n",
+                launch->variant.locates, dtype_names[value_dtype(launch)]);
     if (launch->variant.kernel == KERNEL_PRODUCT)
         write_tiles(out, &launch->variant.tiles);
     enum scatter_op op = launch->variant.op;
@@ -347,7 +355,7 @@ char *launch_source(const struct launch *launch, int lanes) {
             "    if (!was_refused(a))\n"
             "        %s(a);\n"
             "%s}\n}\n",
-            kernel->file, kernel->threads, kernel->function, kernel->function,
+            kernel->file, launch_threads(launch), kernel->function, kernel->function,
             launch_can_announce(launch) ? "    announce(a);\n" : "");
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)

@@ -62,7 +62,7 @@ static bool show_launch(const struct launch *launch, void *context) {
     char *source = launch_source(launch, listing->chip->lanes);
     if (!source)
         error_set_no_host_memory(listing->error);
-    struct kernel_sighting sighting = {facts->function, source, (int)facts->threads,
+    struct kernel_sighting sighting = {facts->function, source, (int)launch_threads(launch),
                                        launch->blocks};
     bool visited = source && listing->visit(&sighting, listing->context, listing->error);
     free(source);

@@ -62,16 +62,24 @@ struct tiles {
     int runs, batches_are_fastest;
 };
 
+/* A block has `row_threads` for each of `block_rows`. */
+struct fourier_variant {
+    int length, rounds, row_threads, block_rows, is_windowed;
+    unsigned given_points;
+    unsigned char radices[8];
+};
+
 /* What is compiled into a kernel besides its programs. No padding, so that it can be hashed. */
 struct variant {
     enum kernel_id kernel;
     enum scatter_op op;
     enum function join; /* of a reduction or a scan, whose op is SCATTER_SET */
     enum row_order rows;
-    int claiming, in_sections, wide_indices, wide_keys;
+    int claiming, locates, in_sections, wide_indices, wide_keys;
     struct vector_map vector_map;
     struct tiles tiles;
-    int length, points; /* of a Fourier transform, and a thread's share of it */
+    struct fourier_variant fourier;
+    unsigned threads; /* of a block, or 0 for the kernel's usual */
 };
 
 /* The programs that a kernel does not use are NULL, so that more launches share it. */
@@ -88,7 +96,8 @@ struct launch {
 };
 
 static inline unsigned launch_threads(const struct launch *launch) {
-    return kernel_facts[launch->variant.kernel].threads;
+    return launch->variant.threads ? launch->variant.threads
+                                   : kernel_facts[launch->variant.kernel].threads;
 }
 
 typedef bool launch_visitor(const struct launch *launch, void *context);

@@ -1,4 +1,4 @@
-/* Sizes the launches of reductions, scans and Fourier transforms. Nothing here depends on the
+/* Sizes the launches of reductions and scans. Nothing here depends on the
  * device, so nor does the order in which elements are joined. */
 #include "kernels/backends/gpu/expansion.h"
 #include "proto/integers.h"
@@ -10,10 +10,6 @@ enum {
     /* Threads whose loads are neighbours. Along a row, each doubling costs a shuffle. */
     COALESCED_ALONG = 8,
     COALESCED_ACROSS = 32,
-    /* Of a transform, for each thread. With few, more blocks run at once. With many, a block has
-     * more rows, which matters where they lie side by side. */
-    FEW_POINTS = 8,
-    MANY_POINTS = 16,
 };
 
 /* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
@@ -42,6 +38,7 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
         return emit(expansion, launch, kernel, blocks);
 
     size_t size = dtype_size(program_dtype(launch.values));
+    size = launch.variant.locates ? 2 * (size_t)greater((int64_t)size, sizeof(int64_t)) : size;
     struct launch totalling = launch, above = launch;
     totalling.arguments.items_out = above.arguments.items =
         carve(expansion, arguments->count * chunks, size);
@@ -54,9 +51,10 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
            (kernel == KERNEL_REDUCE || emit(expansion, launch, KERNEL_SCAN, blocks));
 }
 
-static struct launch rows_launch(const struct step *step) {
+struct launch rows_launch(const struct step *step) {
     return (struct launch){
         .variant = {.join = step->kind == STEP_FOURIER ? FUNCTION_ADD : step->join,
+                    .locates = step->locates,
                     .rows = step->row_is_fastest ? ROWS_FASTEST : ROWS_SLOWEST,
                     .wide_indices = greater(step->count, step->row_length) > MAX_NARROW_COUNT},
         .values = step->values,
@@ -70,17 +68,4 @@ bool expand_rows(struct expansion *expansion) {
     return expand_level(expansion, rows_launch(expansion->step),
                         expansion->step->kind == STEP_SCAN ? KERNEL_SCAN : KERNEL_REDUCE,
                         THREAD_SHARE);
-}
-
-bool expand_fourier(struct expansion *expansion) {
-    const struct step *step = expansion->step;
-    struct launch launch = rows_launch(step);
-    int length = (int)step->row_length;
-    bool takes_few = step->row_is_fastest && length <= FEW_POINTS * BLOCK_THREADS;
-    int points = takes_few ? FEW_POINTS : MANY_POINTS;
-    launch.variant.length = length;
-    launch.variant.points = points;
-    launch.arguments.shift = step->inverse;
-    return emit(expansion, launch, KERNEL_FOURIER,
-                divide_up(step->count, BLOCK_THREADS * points / length));
 }

@@ -30,3 +30,6 @@ void write_vector_map(FILE *out, const struct launch *launch);
 
 /* What kernels/backends/gpu/device/product.cuh needs. */
 void write_tiles(FILE *out, const struct tiles *tiles);
+
+/* What kernels/backends/gpu/device/fourier.cuh needs. */
+void write_fourier(FILE *out, const struct launch *launch);

@@ -24,6 +24,7 @@ static const struct node *largest_operand(const struct node *node) {
  * generated are taken to be in C order. */
 static int64_t pitch(const struct node *node, int axis) {
     for (int64_t steps = 1; axis >= 0 && node->shape->extent[axis] > 1;) {
+        node = node->stored ? node->stored : node;
         switch (node->kind) {
         case NODE_ARRAY:
             return steps * node->array->strides[axis];
@@ -85,7 +86,7 @@ bool node_is_in_c_order(const struct node *node) {
 int fastest_axis(const struct node *node) {
     int in_memory[MAX_RANK], last = node->shape->rank - 1;
     node_memory_order(node, in_memory);
-    while (node->shape->extent[in_memory[last]] == 1)
+    while (last > 0 && node->shape->extent[in_memory[last]] == 1)
         last--;
     return in_memory[last];
 }

@@ -19,6 +19,10 @@ static void inherit(struct node *node, const struct node *operand) {
     node->is_volatile |= operand->is_volatile;
 }
 
+static const struct node *operand_of(const struct node *node, int i) {
+    return node->kind == NODE_STAGE ? node->stage->operands[i] : node->operand[i];
+}
+
 const struct node *node_new(struct context *context, struct node node) {
     if (!node.shape)
         return NULL;
@@ -29,8 +33,7 @@ const struct node *node_new(struct context *context, struct node node) {
     else if (node.kind != NODE_VIEW && node.kind != NODE_RESHAPE)
         node.cost = SIMPLE_COST;
     for (int i = 0; i < 3; i++) {
-        const struct node *operand =
-            node.kind == NODE_STAGE ? node.stage->operands[i] : node.operand[i];
+        const struct node *operand = operand_of(&node, i);
         if (operand && (i != 1 || operand != node.operand[0]))
             inherit(&node, operand);
     }
@@ -43,7 +46,12 @@ const struct node *node_new(struct context *context, struct node node) {
                   MAX_WEIGHT, MAX_DEPTH);
         return NULL;
     }
-    return context_intern(context, &node, offsetof(struct node, weight), sizeof node);
+    struct node *kept = context_intern(context, &node, offsetof(struct node, weight), sizeof node);
+    for (int i = 0; kept && !kept->is_counted && i < 3 && operand_of(kept, i); i++)
+        ((struct node *)operand_of(kept, i))->readers++;
+    if (kept)
+        kept->is_counted = true;
+    return kept;
 }
 
 const struct shape *shape_keep(struct context *context, const struct shape *shape) {
@@ -174,7 +182,7 @@ static bool is_view(const struct node *node) {
 }
 
 const struct access *node_access(const struct node *node) {
-    while (is_view(node) || (node->kind == NODE_STAGE && node->stored))
-        node = node->kind == NODE_STAGE ? node->stored : node->operand[0];
+    while (is_view(node) || (node->has_stages && node->stored))
+        node = node->has_stages && node->stored ? node->stored : node->operand[0];
     return node->kind == NODE_ARRAY ? &node->array->access : NULL;
 }

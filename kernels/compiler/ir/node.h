@@ -79,6 +79,9 @@ struct stage {
     int64_t option;
     double work;              /* beyond reading its first operand, if that is much */
     struct interval interval; /* or 0 to 0 if none is known */
+    /* May be NULL. Gives a stage that computes just a view or a roll of the node, or else NULL. */
+    const struct node *(*absorb)(struct context *context, const struct node *node,
+                                 const struct node *view);
 };
 
 /* A walk must take an operand that a node has twice in a row once, as in a square, and stop at
@@ -103,7 +106,8 @@ struct node {
     int weight, depth;
     double cost;    /* of one element, once its stages are computed */
     uint64_t reads; /* the `buffer_bit` of all that it or its stages read */
-    bool has_stages;
+    int readers;    /* the nodes made so far that have it as an operand */
+    bool has_stages, is_counted;
     bool is_volatile;          /* it reads memory that a client can write */
     const struct node *stored; /* where it has been computed to, if anywhere */
 };

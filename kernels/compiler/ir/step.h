@@ -94,8 +94,9 @@ enum step_kind {
     STEP_REDUCE,
     /* target(i, r) joins values(i, 0…r), in an order that depends on the same. */
     STEP_SCAN,
-    /* target(i, 0…) is the unscaled Fourier transform of values(i, 0…), which may read the element
-     * that it goes to. The row's length is a power of two, from 32 to 4096. */
+    /* Transforms `count` lines of `row_length` points. values(i, 0…) fills the `given` window of a
+     * line of zeros, and may read what target(i, 0…), its `kept` window, replaces. Where one of the
+     * two is real, the other is the first half of a Hermitian line. */
     STEP_FOURIER,
     /* The int64 target(i) is the place of values(i) among the `row_length` rising elements of
      * operands[0]. */
@@ -145,6 +146,7 @@ struct step {
     const struct place *target; /* which a stage's values never read, unless its kind says so */
     const struct place *operands[MAX_STEP_OPERANDS]; /* read at their `place_address` */
     bool row_is_fastest, inverse, after_equals;
+    bool locates; /* a reduction gives the int64 place of the first extreme, or the first NaN */
     union {
         struct {
             struct buffer *buffer;
@@ -160,6 +162,10 @@ struct step {
         struct product product;
         int key_bits;
         struct transform_layout transform;
+        struct {
+            struct window given, kept;
+            enum scaling scaling;
+        } fourier;
         struct {
             enum scatter_op op;
             int64_t key_count;

@@ -13,9 +13,9 @@ struct device_traits {
     /* Threads are few and caches private: there is ROUTE_OWNED for every op, ROUTE_TABLE for every
      * op but set on up to `table_elements` elements, and no other route. */
     bool owns_ranges;
-    /* Its FFT library takes only transforms whose elements are packed, one after another. */
+    /* Its FFT library takes only complex transforms whose elements are packed. */
     bool dense_transforms;
-    bool runs_fourier;    /* it has STEP_FOURIER */
+    bool has_fft_library; /* for the transforms that its STEP_FOURIER does not take */
     bool forces_strategy; /* by a setting */
     /* Its BLAS takes products whose sides are all at least this long; 0 if it has none. Like
      * cuBLAS, it may conjugate only what it also transposes, and be no quicker than a kernel that

@@ -7,6 +7,14 @@
 
 enum { MAX_TRANSFORMED_AXES = 3 };
 
+/* What a transform's result is divided by: 1, the root of its length, or its length. */
+enum scaling { SCALING_NONE, SCALING_ROOT, SCALING_LENGTH };
+
+/* `count` points of a transform's line, which go round its end. */
+struct window {
+    int64_t start, count;
+};
+
 /* The strides of one side, in elements. Each is positive, and is a multiple of the next axis's
  * that leaves room for that axis. */
 struct transform_strides {
@@ -14,10 +22,14 @@ struct transform_strides {
     int64_t batch;
 };
 
+/* A real transform has one axis, and two packed sides that lie apart. The inverse spoils its
+ * source. */
+enum transform_kind { TRANSFORM_COMPLEX, TRANSFORM_FROM_REAL, TRANSFORM_TO_REAL };
+
 /* All that a plan depends on. No padding, and unused axes are 0, so that it can be hashed. */
 struct transform_layout {
     enum dtype dtype; /* complex, and interleaved */
-    int rank;
+    int16_t rank, kind;
     int64_t length[MAX_TRANSFORMED_AXES]; /* each more than 1 */
     int64_t batch;
     struct transform_strides source, target;

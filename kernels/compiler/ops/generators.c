@@ -119,9 +119,6 @@ struct op generator_ops[] = {
      .definition = "_full(shape, fill_value, fill_value.dtype if dtype == None else dtype)"},
     {"zeros", "shape, dtype=None", 0, .definition = "full(shape, 0.0, dtype)"},
     {"ones", "shape, dtype=None", 0, .definition = "full(shape, 1.0, dtype)"},
-    {"fftfreq", "n, d=1.0", 0,
-     .definition = "_require(_integer(n) > 0, 'fftfreq needs at least one point');"
-                   "where(arange(n) <= (n - 1) // 2, arange(n), arange(-n, 0)) * (1 / (n * d))"},
     // clang-format off
     {"asarray", "a, dtype=None", 0, .definition = "_as_array(a) if dtype == None else astype(a, dtype)"},
     {"array", "object, dtype=None", 0, .definition = "asarray(object, dtype)"},

@@ -6,7 +6,7 @@
 #include "kernels/compiler/passes/lower.h"
 #include "kernels/compiler/passes/product.h"
 
-/* A reduction's result has fewer elements than its operand. */
+/* A reduction's result has fewer elements than its operand. One with an interval gives places. */
 static const struct node *lower_rows(struct context *context, const struct node *node,
                                      const struct node *target) {
     const struct stage *stage = node->stage;
@@ -16,12 +16,17 @@ static const struct node *lower_rows(struct context *context, const struct node 
     int in_memory[MAX_RANK], order[MAX_RANK];
     node_memory_order(operand, in_memory);
     int outer_rank = order_with_axes_last(operand, stage->axes, order);
+    bool locates = stage->interval.high > 0;
+    for (int axis = 0, late = outer_rank; locates && axis < shape.rank; axis++) {
+        if (stage->axes & axis_bit(axis))
+            order[late++] = axis; /* places count in C order */
+    }
     target = stage_safe_target(node, target);
     const struct node *room = target ? node_reshape(context, target, &shape)
                                      : node_temporary(context, node->dtype, &shape, in_memory);
     struct step step = {reduces ? STEP_REDUCE : STEP_SCAN,
                         .row_is_fastest = stage->axes & axis_bit(fastest_axis(operand)),
-                        .join = stage->option};
+                        .locates = locates, .join = stage->option};
     if (!lower_rows_step(context, step, operand, room, order, outer_rank))
         return NULL;
     return target ? target : node_reshape(context, room, node->shape);
@@ -41,7 +46,7 @@ static int64_t row_length(struct reduction reduction) {
 }
 
 static const struct node *reduce(struct context *context, struct reduction reduction,
-                                 struct interval interval) {
+                                 bool locates) {
     const struct node *operand = reduction.operand;
     if (!operand)
         return NULL;
@@ -51,6 +56,8 @@ static const struct node *reduce(struct context *context, struct reduction reduc
         return REFUSE(context, "an empty axis of shape %s has no %s element",
                       shape_format(operand->shape).string,
                       reduction.join == FUNCTION_MINIMUM ? "least" : "greatest");
+    if (locates && (shape_size(operand->shape) == 0 || row_length(reduction) == 1))
+        return node_zeros(context, DTYPE_INT64, &shape);
     if (shape_size(operand->shape) == 0)
         return node_broadcast(
             context,
@@ -58,15 +65,19 @@ static const struct node *reduce(struct context *context, struct reduction reduc
             &shape);
     if (row_length(reduction) == 1)
         return node_reshape(context, operand, &shape);
-    struct stage stage = {lower_rows, {operand}, .option = reduction.join, .interval = interval};
+    struct stage stage = {lower_rows,
+                          {operand},
+                          .option = reduction.join,
+                          .interval = {0, locates ? row_length(reduction) - 1 : 0}};
     for (int axis = 0; axis < operand->shape->rank; axis++)
         stage.axes |= operand->shape->extent[axis] > 1 ? reduction.axes & axis_bit(axis) : 0;
-    return node_stage(context, &stage, sizeof stage, operand->dtype, &shape);
+    return node_stage(context, &stage, sizeof stage, locates ? DTYPE_INT64 : operand->dtype,
+                      &shape);
 }
 
 const struct node *node_sum(struct context *context, const struct node *node, axis_set axes) {
     return reduce(context, (struct reduction){FUNCTION_ADD, node, axes, false},
-                  (struct interval){0, 0});
+                  false);
 }
 
 /* (function, a, axis, keepdims), with `a` brought to the function's dtype. */
@@ -100,7 +111,7 @@ static bool read_reduction(struct context *context, const struct value *const *a
 OP_FUNCTION(reduce_by) {
     struct reduction reduction;
     return read_reduction(context, arguments, &reduction)
-               ? value_of_node(context, reduce(context, reduction, (struct interval){0, 0}))
+               ? value_of_node(context, reduce(context, reduction, false))
                : NULL;
 }
 
@@ -115,29 +126,11 @@ OP_FUNCTION(scan_by) {
                                              scan.operand->shape));
 }
 
-/* The least index of the elements that equal the extreme. A NaN, if there is one, is the extreme
- * and equals nothing. */
 OP_FUNCTION(locate) {
     struct reduction reduction;
-    if (!read_reduction(context, arguments, &reduction))
-        return NULL;
-    const struct node *x = reduction.operand;
-    const struct node *extreme =
-        reduce(context, (struct reduction){reduction.join, x, reduction.axes, true},
-               (struct interval){0, 0});
-    const struct node *found = node_binary(context, FUNCTION_EQUAL, x, extreme);
-    if (dtype_kind(x->dtype) >= KIND_REAL)
-        found = node_binary(context, FUNCTION_BITWISE_OR, found,
-                            node_binary(context, FUNCTION_NOT_EQUAL, x, x));
-    if (!found)
-        return NULL;
-    struct shape row = shape_reduced(x->shape, ~reduction.axes, true);
-    int64_t length = shape_size(&row);
-    const struct node *indices =
-        node_reshape(context, node_range(context, length, (struct axis_map){.step = 1}), &row);
-    reduction.operand = node_select(context, found, indices, node_int64(context, length - 1));
-    reduction.join = FUNCTION_MINIMUM;
-    return value_of_node(context, reduce(context, reduction, (struct interval){0, length - 1}));
+    return read_reduction(context, arguments, &reduction)
+               ? value_of_node(context, reduce(context, reduction, true))
+               : NULL;
 }
 
 #define JOINED "a, axis=None, out=None, keepdims=False", OP_METHOD

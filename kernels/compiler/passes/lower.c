@@ -119,6 +119,17 @@ static const struct node *lower_stage(struct context *context, const struct node
                : NULL;
 }
 
+/* The stage that computes the node, which may be views of one that nothing else reads; or NULL. */
+static const struct node *as_stage(struct context *context, const struct node *node) {
+    if (node->stored || !node->has_stages)
+        return NULL;
+    if (node->kind != NODE_VIEW && node->kind != NODE_ROLL)
+        return node->kind == NODE_STAGE ? node : NULL;
+    const struct node *under =
+        node->operand[0]->readers == 1 ? as_stage(context, node->operand[0]) : NULL;
+    return under && under->stage->absorb ? under->stage->absorb(context, under, node) : NULL;
+}
+
 /* A view that only repeats its operand leaves it to that, which others may share. */
 static bool is_worth_hoisting(const struct context *context, const struct node *node,
                               int64_t visits) {
@@ -144,8 +155,9 @@ bool lower_stages(struct context *context, const struct node *node, int64_t visi
     for (; node && !node->stored && (node->has_stages || node->cost >= COSTLY);
          node = node->operand[0]) {
         const struct node **stored = &((struct node *)node)->stored;
-        if (node->kind == NODE_STAGE || is_worth_hoisting(context, node, visits)) {
-            *stored = node->kind == NODE_STAGE ? lower_stage(context, node, NULL)
+        const struct node *stage = as_stage(context, node);
+        if (stage || is_worth_hoisting(context, node, visits)) {
+            *stored = stage ? lower_stage(context, stage, NULL)
                       : lower_stages(context, node, shape_size(node->shape)) ? hoist(context, node)
                                                                              : NULL;
             return *stored != NULL;
@@ -221,6 +233,8 @@ bool lower_assign(struct context *context, const struct node *target, const stru
         return false;
     if (count == 0)
         return true;
+    const struct node *stage = as_stage(context, value);
+    value = stage ? stage : value;
     expose_stage(context, &target, &value);
     bool via_scratch = lower_wants_scratch(context, target, own_work(value));
     /* What went straight to a target is not remembered, since that may be written again. */

@@ -124,8 +124,51 @@ static const struct node *scaled(struct context *context, const struct node *nod
     return scale ? node_binary(context, FUNCTION_MULTIPLY, node, scale) : node;
 }
 
+/* A real side must be aligned like a complex one, as a whole array is. */
+static bool is_packed(struct arrangement arrangement, const struct node *node) {
+    struct transform_strides strides;
+    arrangement.shape = node->shape;
+    arrangement.dense = true;
+    return (node->kind == NODE_ARRAY || dtype_kind(node->dtype) == KIND_COMPLEX) &&
+           suits(&arrangement, node, &strides);
+}
+
+static const struct node *lower_real(struct context *context, const struct node *node,
+                                     const struct node *target) {
+    const struct node *source = node->stage->operands[0], *scale = node->stage->operands[1];
+    struct arrangement arrangement = arrange(context, source, node->stage->axes);
+    bool inverse = node->stage->option;
+    if (inverse || !is_packed(arrangement, source))
+        source = lower_to_temporary(context, inverse ? scaled(context, source, scale) : source,
+                                    arrangement.order);
+    if (!target || !is_packed(arrangement, target) || node_reads(source, node_buffer(target)))
+        target = node_temporary(context, node->dtype, node->shape, arrangement.order);
+    if (!source || !target)
+        return NULL;
+    int axis = __builtin_ctzll(node->stage->axes);
+    int64_t given = source->shape->extent[axis], kept = node->shape->extent[axis],
+            length = inverse ? kept : given, batch = shape_size(node->shape) / kept;
+    struct step step = {STEP_TRANSFORM,
+                        .count = batch * length,
+                        .target = place_build(context, target, 0),
+                        .operands = {place_build(context, source, 0)},
+                        .inverse = inverse,
+                        .transform = {inverse ? source->dtype : node->dtype,
+                                      1,
+                                      inverse ? TRANSFORM_TO_REAL : TRANSFORM_FROM_REAL,
+                                      {length},
+                                      batch,
+                                      {{1}, given},
+                                      {{1}, kept}}};
+    return step.target && step.operands[0] && lower_step(context, step)
+               ? scaled(context, target, inverse ? NULL : scale)
+               : NULL;
+}
+
 const struct node *lower_transform(struct context *context, const struct node *node,
                                    const struct node *target) {
+    if (node->dtype != node->stage->operands[0]->dtype)
+        return lower_real(context, node, target);
     const struct stage *stage = node->stage;
     struct arrangement arrangement =
         arrange(context, target ? target : stage->operands[0], stage->axes);

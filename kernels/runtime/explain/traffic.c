@@ -90,11 +90,16 @@ static void add_map(struct traffic *traffic, const struct step *step) {
     bool has_rows = step->kind != STEP_MAP && step->kind != STEP_SEARCH;
     bool along = has_rows && step->row_is_fastest;
     traffic->elements = step->count * (has_rows ? step->row_length : 1);
-    evaluate_in_tiles(traffic, step->values, traffic->elements, along, tiled_axis(step));
+    bool has_windows = step->kind == STEP_FOURIER;
+    evaluate_in_tiles(traffic, step->values,
+                      has_windows ? step->count * step->fourier.given.count : traffic->elements,
+                      along, tiled_axis(step));
     if (step->kind == STEP_REDUCE)
         store(traffic, target, step->count, NO_FAST_AXIS);
     else
-        store(traffic, target, traffic->elements, fast_axis(&target->position, along));
+        store(traffic, target,
+              has_windows ? step->count * step->fourier.kept.count : traffic->elements,
+              fast_axis(&target->position, along));
 }
 
 /* No more rows change than there are, or than there are updates. */

@@ -38,6 +38,11 @@ union word {
     void *pointer;
 };
 
+/* The windows of a Fourier transform's lines, and its scaling: see STEP_FOURIER. */
+struct line_arguments {
+    int given_start, given, kept_start, kept, scaling;
+};
+
 /* The words of the kernel's programs follow it, or if they are many, a pointer to them. */
 struct fixed_arguments {
     /* Launches are numbered, and `refuser` is the last that refused an index. A launch does
@@ -59,6 +64,7 @@ struct fixed_arguments {
     int backwards;  /* the blocks take their work from its end, where the kernel allows */
     int section_bits; /* 2^section_bits updates are sorted together */
 
+    struct line_arguments line;
     void *keys, *items;
     void *keys_out, *items_out;
     void *counts, *subtotals;
