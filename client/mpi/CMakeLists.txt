@@ -1,5 +1,5 @@
 add_library(cxmpi SHARED blocks.c call.c elementwise.c exchange.c gather.c group.c indices.c local.c
-                         plan.c route.c rowwise.c scatter.c sharding.c source.c tokens.c traffic.c)
+                         plan.c route.c rowwise.c scatter.c sharding.c source.c text.c traffic.c)
 target_include_directories(cxmpi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(cxmpi PUBLIC cxclient MPI::MPI_C PRIVATE proto PkgConfig::XXHASH)
 target_link_options(cxmpi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "client/mpi/tokens.h"
+#include "client/mpi/text.h"
 
 bool block_name_check(cx_mpi *group, const char *name) {
     if (!given(group, name, "the array's name"))

@@ -106,6 +106,7 @@ cx_status call_end(cx_mpi *group) {
     LL_FOREACH_SAFE (group->scratch, scratch, next)
         free(scratch);
     group->scratch = NULL;
+    arena_release(&group->arena);
     agree(group);
     return group->verdict.status;
 }

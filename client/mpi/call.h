@@ -7,6 +7,7 @@
 
 #include <cxmpi.h>
 
+#include "proto/arena.h"
 #include "proto/dtype.h"
 #include "proto/shape.h"
 
@@ -28,6 +29,7 @@ struct cx_mpi {
     size_t buffer_bytes;
     char *buffer; /* shared with the daemon; made at its first use */
     struct cx_mpi_plan *plans;
+    char *elementwise; /* the daemon's functions that are, once it has been asked */
     int64_t plans_made, rounds, rows_sent, bytes_sent;
     struct shape result_shape;
 
@@ -35,6 +37,7 @@ struct cx_mpi {
     bool verdict_is_agreed;
     uint64_t digest; /* of all that must be the same on every rank in this call */
     struct scratch *scratch;
+    struct arena arena; /* for syntax */
     int temporaries;
 };
 

@@ -9,13 +9,13 @@
 cx_status cx_mpi_eval(cx_mpi *group, const char *text, const cx_field *arguments, unsigned flags) {
     if (!call_begin(group, __func__, flags, 0))
         return call_end(group);
-    const struct mention *mentions = rowwise_statements(group, text, arguments);
+    const struct operand *operands = rowwise_statements(group, text, arguments);
     if (!agree(group))
         return call_end(group);
     local_eval(group, text, arguments, 0);
     if (!agree(group)) {
-        for (const struct mention *mention = mentions; mention; mention = mention->next)
-            block_keep(group, mention->name, !mention->is_new);
+        for (const struct operand *operand = operands; operand; operand = operand->next)
+            block_keep(group, operand->name, !operand->is_new);
     }
     return call_end(group);
 }
@@ -30,10 +30,10 @@ struct output {
 
 static bool open_sharded(cx_mpi *group, struct source *source, const char *expression,
                          struct context *context) {
-    const struct mention *mention = rowwise_expression(group, expression, context->arguments);
-    if (!mention)
+    const struct operand *operand = rowwise_expression(group, expression, context->arguments);
+    if (!operand)
         return false;
-    context->beside = mention->name;
+    context->beside = operand->name;
     return source_open(group, source, expression, context);
 }
 

@@ -2,7 +2,7 @@
  * daemon puts the answers in their places. */
 #include "client/mpi/blocks.h"
 #include "client/mpi/exchange.h"
-#include "client/mpi/tokens.h"
+#include "client/mpi/text.h"
 
 static void answer(void *context, const struct delivery *delivery) {
     const struct traffic *traffic = context;

@@ -96,6 +96,7 @@ void cx_mpi_close(cx_mpi *group) {
         cx_buffer_free(group->connection, group->buffer);
     if (group->communicator != MPI_COMM_NULL)
         MPI_Comm_free(&group->communicator);
+    free(group->elementwise);
     free(group);
 }
 

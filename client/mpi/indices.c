@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "client/mpi/tokens.h"
+#include "client/mpi/text.h"
 
 struct subscript {
     const char *name;
@@ -34,44 +34,28 @@ static bool refuse_form(cx_mpi *group, const char *text) {
                   quote(text_of(text)).string);
 }
 
-/* Leaves `token` at the comma or bracket that ends the item. Whether the item has no colon. */
-static bool pass_item(struct token *token) {
-    bool is_index = true;
-    for (; token->kind != TOKEN_END && token->depth > 0; *token = token_after(*token)) {
-        if (token->depth == 1 && token_is(*token, ","))
-            break;
-        is_index = is_index && !(token->depth == 1 && token_is(*token, ":"));
-    }
-    return is_index;
-}
-
-static bool parse(cx_mpi *group, const char *text, const cx_field *arguments,
+static bool split(cx_mpi *group, const char *text, const cx_field *arguments,
                   struct subscript *subscript) {
-    struct token name = token_first(text), token = token_after(name);
-    if (name.kind != TOKEN_NAME || !token_is(token, "["))
+    struct parsed parsed;
+    if (!text_parse(group, text, "the subscript", GRAMMAR_EXPRESSION, &parsed))
+        return false;
+    const struct syntax *whole = parsed.items[0];
+    if (whole->kind != SYNTAX_SUBSCRIPT || whole->children->kind != SYNTAX_NAME)
         return refuse_form(group, text);
     bool has_ellipsis = false;
-    for (int count = 0; token.depth > 0 && token.kind != TOKEN_END; count++) {
-        struct token start = token = token_after(token);
-        bool is_index = pass_item(&token);
-        bool is_single = token_after(start).text.start == token.text.start;
-        if (start.text.start == token.text.start && token_is(token, "]"))
-            break;
-        if (is_single && (token_is(start, ":") || token_is(start, "..."))) {
-            has_ellipsis = has_ellipsis || token_is(start, "...");
+    int count = 0;
+    for (const struct syntax *item = first_item(whole); item; item = item->next, count++) {
+        has_ellipsis = has_ellipsis || item->kind == SYNTAX_ELLIPSIS;
+        if (item->kind == SYNTAX_ELLIPSIS || is_whole_slice(item))
             continue;
-        }
-        if (!is_index || has_ellipsis || count >= MAX_RANK || token_is(start, "None") ||
+        if (item->kind == SYNTAX_SLICE || is_new_axis(item) || has_ellipsis || count >= MAX_RANK ||
             (subscript->axes > 0 && subscript->axes < count))
             return refuse_form(group, text);
-        subscript->items[count] = call_format(
-            group, "%.*s", (int)(token.text.start - start.text.start), start.text.start);
+        subscript->items[count] = text_of_item(group, item);
         subscript->axes = count + 1;
     }
-    subscript->name = resident_name(group, name.text, arguments);
-    return (subscript->axes > 0 && subscript->name && token_is(token, "]") &&
-            token_after(token).kind == TOKEN_END) ||
-           refuse_form(group, text);
+    subscript->name = resident_name(group, whole->children->text, arguments);
+    return (subscript->axes > 0 && subscript->name) || refuse_form(group, text);
 }
 
 static bool broadcast(cx_mpi *group, struct shape *shape, const struct shape *other) {
@@ -125,8 +109,8 @@ static bool open_whole_axis(cx_mpi *group, struct indices *indices, int axis) {
 bool indices_open(cx_mpi *group, struct indices *indices, struct sharding *sharding,
                   const char *text, const cx_field *arguments, unsigned flags, const char *into) {
     struct subscript subscript = {0};
-    if (text_check(group, text, "the subscript"))
-        parse(group, text, arguments, &subscript);
+    if (given(group, text, "the subscript"))
+        split(group, text, arguments, &subscript);
     if (!sharding_find(group, subscript.name, subscript.axes, sharding))
         return false;
     *indices = (struct indices){

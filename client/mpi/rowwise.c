@@ -1,5 +1,4 @@
-/* Follows the sharded axis through text, by counting axes. Precedence does not matter to that, so
- * an expression is just operands with operators between them. What is not known to be safe is
+/* Follows the sharded axis through text, by counting axes. What is not known to be safe is
  * refused, so that a function which the daemon gains cannot give a wrong answer. */
 #include "client/mpi/rowwise.h"
 
@@ -9,7 +8,7 @@
 #include <utlist.h>
 
 #include "client/mpi/blocks.h"
-#include "client/mpi/tokens.h"
+#include "client/mpi/text.h"
 
 struct value {
     bool sharded; /* on its first axis; else it is the same on all ranks */
@@ -19,51 +18,20 @@ struct value {
 
 struct walk {
     cx_mpi *group;
-    const char *text;
     const cx_field *arguments;
-    struct token token;
-    struct mention *mentions;
+    struct operand *operands;
 };
 
-static bool stop(struct walk *walk, cx_status status, const char *reason) {
-    int line = 1;
-    const char *line_start = walk->text;
-    for (const char *at = walk->text; at < walk->token.text.start; at++) {
-        if (*at == '\n') {
-            line++;
-            line_start = at + 1;
-        }
-    }
-    const char *prefix =
-        strchr(walk->text, '\n') ? call_format(walk->group, "line %d, ", line) : "";
-    return REFUSE(walk->group, status, "%scolumn %td: %s", prefix ? prefix : "",
-                  walk->token.text.start - line_start + 1, reason);
-}
-
-static void advance(struct walk *walk) {
-    walk->token = token_after(walk->token);
-}
-
-static bool take(struct walk *walk, const char *spelling) {
-    if (!token_is(walk->token, spelling))
-        return false;
-    advance(walk);
-    return true;
-}
-
-static bool expected(struct walk *walk, const char *what) {
-    const char *found = walk->token.kind == TOKEN_END ? "the end" : NULL;
-    return stop(walk, CX_INVALID,
-                call_format(walk->group, "expected %s, found %s", what,
-                            found ? found : quote(walk->token.text).string));
-}
-
-static bool at_symbol(const struct walk *walk, const char *symbols) {
-    return walk->token.kind == TOKEN_SYMBOL && strchr(symbols, *walk->token.text.start);
+static bool stop(struct walk *walk, const struct syntax *at, const char *reason) {
+    struct error error;
+    error_set(&error, ERROR_UNSUPPORTED, "%s", reason ? reason : "");
+    error_locate(&error, at->location);
+    return REFUSE(walk->group, CX_UNSUPPORTED, "%s", error.message);
 }
 
 /* Broadcasts `other` into `value`. */
-static bool meet(struct walk *walk, struct value *value, struct value other) {
+static bool meet(struct walk *walk, const struct syntax *at, struct value *value,
+                 struct value other) {
     struct value sharded = value->sharded ? *value : other, rest = value->sharded ? other : *value;
     if (!sharded.sharded) {
         value->axes = MAX(value->axes, other.axes);
@@ -71,39 +39,38 @@ static bool meet(struct walk *walk, struct value *value, struct value other) {
     }
     *value = sharded;
     if (!rest.sharded && rest.axes >= sharded.axes)
-        return stop(walk, CX_UNSUPPORTED,
-                    "an operand that is not sharded needs fewer axes than a sharded one");
+        return stop(walk, at, "an operand that is not sharded needs fewer axes than a sharded one");
     if (rest.sharded && rest.axes != sharded.axes)
-        return stop(walk, CX_UNSUPPORTED,
+        return stop(walk, at,
                     "sharded operands need the same number of axes; add some with [:, None]");
     return !rest.sharded || rest.rows == sharded.rows ||
-           stop(walk, CX_UNSUPPORTED,
+           stop(walk, at,
                 call_format(walk->group,
                             "the shards are not aligned: blocks have %" PRId64 " and %" PRId64
                             " rows",
                             sharded.rows, rest.rows));
 }
 
-static struct mention *mention_of(struct walk *walk, const char *name, bool may_be_new) {
-    struct mention *mention;
-    LL_FOREACH (walk->mentions, mention) {
-        if (strcmp(mention->name, name) == 0)
-            return mention;
+static struct operand *operand_of(struct walk *walk, const char *name, bool may_be_new) {
+    struct operand *operand;
+    LL_FOREACH (walk->operands, operand) {
+        if (strcmp(operand->name, name) == 0)
+            return operand;
     }
     struct type type = {0};
     bool is_new =
         may_be_new && block_name_check(walk->group, name) && !local_exists(walk->group, name);
     if (!may_be_new)
         block_describe(walk->group, name, &type);
-    mention = call_memory(walk->group, 1, sizeof *mention);
-    if (mention) {
-        *mention = (struct mention){NULL, name, is_new, type.shape.rank, type.shape.extent[0]};
-        LL_PREPEND(walk->mentions, mention);
+    operand = call_memory(walk->group, 1, sizeof *operand);
+    if (operand) {
+        *operand = (struct operand){NULL, name, is_new, type.shape.rank, type.shape.extent[0]};
+        LL_PREPEND(walk->operands, operand);
     }
-    return mention;
+    return operand;
 }
 
-static bool walk_expression(struct walk *walk, struct value *value);
+static bool walk_expression(struct walk *walk, const struct syntax *syntax, struct value *value);
 
 /* The daemon reads a tensor's type, since libcxclient may widen it. */
 static int axes_of_argument(cx_mpi *group, const cx_field *argument) {
@@ -116,212 +83,161 @@ static int axes_of_argument(cx_mpi *group, const cx_field *argument) {
     return type.shape.rank;
 }
 
-static bool walk_name(struct walk *walk, struct value *value) {
-    static const char *const constants[] = {"pi", "inf", "nan", "True", "False", "None", NULL};
-    const cx_field *argument = field_named(walk->arguments, walk->token.text);
+static bool walk_name(struct walk *walk, const struct syntax *syntax, struct value *value) {
+    const cx_field *argument = field_named(walk->arguments, syntax->text);
     if (argument && argument->kind != CX_FIELD_TEXT) {
         value->axes = axes_of_argument(walk->group, argument);
-    } else if (!token_among(walk->token, constants)) {
-        const char *name = resident_name(walk->group, walk->token.text, walk->arguments);
-        const struct mention *mention =
-            given(walk->group, name, "an argument's text") ? mention_of(walk, name, false) : NULL;
-        if (!mention)
-            return false;
-        *value = (struct value){true, mention->axes, mention->rows};
+        return true;
     }
-    advance(walk);
-    return true;
+    const char *name = resident_name(walk->group, syntax->text, walk->arguments);
+    const struct operand *operand =
+        given(walk->group, name, "an argument's text") ? operand_of(walk, name, false) : NULL;
+    if (operand)
+        *value = (struct value){true, operand->axes, operand->rows};
+    return operand != NULL;
 }
 
-static bool walk_dtype(struct walk *walk) {
-    if (walk->token.kind != TOKEN_NAME && walk->token.kind != TOKEN_STRING)
-        return expected(walk, "a dtype");
-    advance(walk);
-    return true;
-}
-
-/* From after the opening bracket. */
-static bool walk_arguments(struct walk *walk, struct value *value) {
-    while (!take(walk, ")")) {
-        struct token second = token_after(walk->token);
-        bool is_dtype = token_is(walk->token, "dtype");
-        bool is_keyword = token_is(second, "=") && !token_is(token_after(second), "=");
-        struct value argument = {0};
-        if (is_keyword)
-            walk->token = token_after(second);
-        if (!(is_keyword && is_dtype ? walk_dtype(walk) : walk_expression(walk, &argument)) ||
-            !meet(walk, value, argument))
+/* Broadcasts the children from `first` together. A dtype's name is no array's. */
+static bool walk_operands(struct walk *walk, const struct syntax *syntax,
+                          const struct syntax *first, struct value *value) {
+    for (const struct syntax *child = first; child; child = child->next) {
+        struct value operand;
+        bool is_dtype =
+            text_is(child->keyword, "dtype") || (text_is(syntax->text, "astype") && child != first);
+        if (!(is_dtype && child->kind == SYNTAX_NAME) &&
+            !(walk_expression(walk, child, &operand) && meet(walk, syntax, value, operand)))
             return false;
-        if (!take(walk, ",") && !token_is(walk->token, ")"))
-            return expected(walk, "',' or ')'");
     }
     return true;
 }
 
-static bool walk_call(struct walk *walk, struct value *value) {
-    bool counts = token_is(walk->token, "arange") || token_is(walk->token, "fftfreq");
-    if (!counts && !names_elementwise_function(walk->token))
-        return stop(walk, CX_UNSUPPORTED,
-                    call_format(walk->group, "%s is not an elementwise function",
-                                quote(walk->token.text).string));
-    walk->token = token_after(token_after(walk->token));
-    if (!walk_arguments(walk, value))
+static bool walk_call(struct walk *walk, const struct syntax *syntax, struct value *value) {
+    bool has_prefix = syntax->kind != SYNTAX_CALL && syntax->kind != SYNTAX_OPERATOR &&
+                      is_numpy(walk->group, syntax->children, walk->arguments);
+    if (has_prefix && syntax->kind == SYNTAX_ATTRIBUTE)
+        return true; /* a constant or a dtype */
+    struct text name = syntax->kind != SYNTAX_OPERATOR
+                           ? syntax->text
+                           : text_of(syntax->operation ? syntax->operation->function : "positive");
+    bool counts = text_is(name, "arange") || text_is(name, "fftfreq");
+    if (!counts && !names_elementwise(walk->group, name))
+        return stop(walk, syntax,
+                    call_format(walk->group, "%s is not elementwise", quote(name).string));
+    if (!walk_operands(walk, syntax, has_prefix ? syntax->children->next : syntax->children, value))
         return false;
     value->axes += counts;
     return true;
 }
 
-static bool walk_member(struct walk *walk) {
-    if (take(walk, "real") || take(walk, "imag"))
-        return true;
-    bool casts = take(walk, "astype");
-    if (!casts && !take(walk, "conj"))
-        return stop(walk, CX_UNSUPPORTED,
-                    "of the members only real, imag, conj and astype are elementwise");
-    return (take(walk, "(") || expected(walk, "'('")) && (!casts || walk_dtype(walk)) &&
-           (take(walk, ")") || expected(walk, "')'"));
+/* An item of a subscript, or a part of a slice. */
+static bool walk_index(struct walk *walk, const struct syntax *item) {
+    struct value index = {0};
+    if (item->kind == SYNTAX_SLICE ? !walk_operands(walk, item, item->children, &index)
+                                   : !walk_expression(walk, item, &index))
+        return false;
+    return (index.axes == 0 &&
+            (item->kind == SYNTAX_SLICE || !is_boolean(walk->group, item, walk->arguments))) ||
+           stop(walk, item,
+                "an index array or a mask is not elementwise: use cx_mpi_gather, cx_mpi_scatter or "
+                "where");
 }
 
-enum item { ITEM_WHOLE, ITEM_SLICE, ITEM_INTEGER, ITEM_NEW_AXIS, ITEM_ELLIPSIS };
-
-static bool walk_item(struct walk *walk, enum item *item) {
-    *item = take(walk, "None") ? ITEM_NEW_AXIS : take(walk, "...") ? ITEM_ELLIPSIS : ITEM_INTEGER;
-    if (*item != ITEM_INTEGER)
-        return true;
-    bool has_colon = false, has_number = false;
-    do {
-        struct value bound = {0};
-        if (take(walk, ":")) {
-            has_colon = true;
-            continue;
-        }
-        has_number = true;
-        if (!walk_expression(walk, &bound))
+static bool walk_subscript(struct walk *walk, const struct syntax *syntax, struct value *value) {
+    if (!walk_expression(walk, syntax->children, value))
+        return false;
+    const struct syntax *first = first_item(syntax);
+    int unnamed = value->axes;
+    for (const struct syntax *item = first; item; item = item->next) {
+        bool names_axis = !is_new_axis(item) && item->kind != SYNTAX_ELLIPSIS;
+        if (names_axis && !walk_index(walk, item))
             return false;
-        if (bound.axes > 0)
-            return stop(walk, CX_UNSUPPORTED,
-                        "an index array is not elementwise: use cx_mpi_gather or cx_mpi_scatter");
-    } while (!at_symbol(walk, ",]"));
-    *item = !has_colon ? ITEM_INTEGER : has_number ? ITEM_SLICE : ITEM_WHOLE;
-    return true;
-}
-
-/* From after the opening bracket. */
-static bool walk_subscript(struct walk *walk, struct value *value) {
-    struct token start = walk->token;
-    enum item first = ITEM_WHOLE, item;
-    int axes = value->axes, indexed = 0;
-    for (int n = 0; !take(walk, "]"); n++) {
-        if (!walk_item(walk, &item))
-            return false;
-        first = n == 0 ? item : first;
-        indexed += item != ITEM_NEW_AXIS && item != ITEM_ELLIPSIS;
-        value->axes += (item == ITEM_NEW_AXIS) - (item == ITEM_INTEGER);
-        if (!take(walk, ",") && !token_is(walk->token, "]"))
-            return expected(walk, "',' or ']'");
+        unnamed -= names_axis;
+        value->axes += is_new_axis(item) - (names_axis && item->kind != SYNTAX_SLICE);
     }
-    if (!value->sharded || first == ITEM_WHOLE || (first == ITEM_ELLIPSIS && indexed < axes))
-        return true;
-    walk->token = start;
-    return stop(walk, CX_UNSUPPORTED,
+    return !value->sharded || !first || is_whole_slice(first) ||
+           (first->kind == SYNTAX_ELLIPSIS && unnamed > 0) ||
+           stop(walk, syntax,
                 "a subscript must leave the sharded axis whole and first: use cx_mpi_gather");
 }
 
-static bool walk_primary(struct walk *walk, struct value *value) {
-    if (walk->token.kind == TOKEN_NAME)
-        return token_is(token_after(walk->token), "(") ? walk_call(walk, value)
-                                                       : walk_name(walk, value);
-    if (take(walk, "("))
-        return walk_expression(walk, value) && (take(walk, ")") || expected(walk, "')'"));
-    if (walk->token.kind != TOKEN_NUMBER)
-        return expected(walk, "an operand");
-    advance(walk);
-    return true;
-}
-
-static bool walk_operand(struct walk *walk, struct value *value) {
-    if (walk->token.depth > MAX_NESTING)
-        return stop(walk, CX_LIMIT,
-                    call_format(walk->group, "nested past the limit of %d", MAX_NESTING));
+static bool walk_expression(struct walk *walk, const struct syntax *syntax, struct value *value) {
     *value = (struct value){0};
-    bool sound = walk_primary(walk, value);
-    while (sound && (token_is(walk->token, ".") || token_is(walk->token, "[")))
-        sound =
-            take(walk, ".") ? walk_member(walk) : take(walk, "[") && walk_subscript(walk, value);
-    return sound;
-}
-
-/* Takes `=` for an operator too, since a write broadcasts as one does. */
-static bool walk_expression(struct walk *walk, struct value *value) {
-    static const char operators[] = "+-*/%&|^~<>=!";
-    *value = (struct value){0};
-    do {
-        struct value operand;
-        while (at_symbol(walk, operators))
-            advance(walk);
-        if (!walk_operand(walk, &operand) || !meet(walk, value, operand))
+    switch (syntax->kind) {
+    case SYNTAX_NUMBER:
+    case SYNTAX_STRING:
+    case SYNTAX_NONE:
+        return true;
+    case SYNTAX_NAME:
+        return walk_name(walk, syntax, value);
+    case SYNTAX_OPERATOR:
+    case SYNTAX_CALL:
+    case SYNTAX_METHOD:
+    case SYNTAX_ATTRIBUTE:
+        return walk_call(walk, syntax, value);
+    case SYNTAX_SUBSCRIPT:
+        return walk_subscript(walk, syntax, value);
+    case SYNTAX_LIST:
+        if (!walk_operands(walk, syntax, syntax->children, value))
             return false;
-    } while (at_symbol(walk, operators));
-    return true;
+        value->axes++;
+        return !value->sharded || stop(walk, syntax, "a list cannot hold a sharded array");
+    default:
+        return stop(walk, syntax, "this is not elementwise");
+    }
 }
 
-static bool walk_sharded(struct walk *walk, struct value *value) {
-    return walk_expression(walk, value) &&
-           (value->sharded || stop(walk, CX_UNSUPPORTED,
-                                   "no operand is a sharded array: use cx_mpi_alloc to make one"));
+static bool check_sharded(struct walk *walk, const struct syntax *at, struct value value) {
+    return value.sharded ||
+           stop(walk, at, "no operand is a sharded array: use cx_mpi_alloc to make one");
 }
 
-static bool walk_statement(struct walk *walk) {
-    struct token target = walk->token, second = token_after(target);
-    bool assigns = target.kind == TOKEN_NAME && token_is(second, "=");
-    struct value value;
-    if (assigns)
-        walk->token = token_after(second);
-    if (!walk_sharded(walk, &value))
+/* A write broadcasts as an operator does. */
+static bool walk_statement(struct walk *walk, const struct syntax *statement) {
+    const struct syntax *target = statement->children;
+    struct value value = {0};
+    if (statement->kind != SYNTAX_ASSIGNMENT ||
+        (statement->operation &&
+         !names_elementwise(walk->group, text_of(statement->operation->function))))
+        return stop(walk, statement, "this statement is not elementwise");
+    bool assigns = target->kind == SYNTAX_NAME && !statement->operation;
+    if (!walk_operands(walk, statement, assigns ? statement->last_child : target, &value) ||
+        !check_sharded(walk, statement, value))
         return false;
     /* The daemon refuses to assign to an argument that is no resident array. */
-    const char *name = assigns ? resident_name(walk->group, target.text, walk->arguments) : NULL;
-    struct mention *mention = name ? mention_of(walk, name, true) : NULL;
-    if (mention) {
-        mention->axes = value.axes;
-        mention->rows = value.rows;
+    const char *name = assigns ? resident_name(walk->group, target->text, walk->arguments) : NULL;
+    struct operand *operand = name ? operand_of(walk, name, true) : NULL;
+    if (operand) {
+        operand->axes = value.axes;
+        operand->rows = value.rows;
     }
-    return going(walk->group) && (walk->token.kind == TOKEN_END || at_symbol(walk, ";\n") ||
-                                  expected(walk, "an operator"));
+    return going(walk->group);
 }
 
-static bool walk_begin(struct walk *walk, cx_mpi *group, const char *text,
-                       const cx_field *arguments) {
-    if (!text_check(group, text, "the text"))
-        return false;
+static const struct operand *walk_text(cx_mpi *group, const char *text, enum grammar grammar,
+                                       const cx_field *arguments) {
+    struct walk walk = {group, arguments, NULL};
+    struct parsed parsed;
+    struct value value;
+    if (!text_parse(group, text, "the text", grammar, &parsed))
+        return NULL;
     digest_text(group, text);
     digest_fields(group, arguments);
-    *walk = (struct walk){group, text, arguments, token_first(text), NULL};
-    return true;
-}
-
-const struct mention *rowwise_expression(cx_mpi *group, const char *text,
-                                         const cx_field *arguments) {
-    struct walk walk;
-    struct value value;
-    if (!walk_begin(&walk, group, text, arguments))
-        return NULL;
-    /* As within brackets, a line's end is a blank. */
-    walk.token = token_after((struct token){.text = {text, 0}, .depth = 1});
-    return walk_sharded(&walk, &value) &&
-                   (walk.token.kind == TOKEN_END || expected(&walk, "an operator"))
-               ? walk.mentions
-               : NULL;
-}
-
-const struct mention *rowwise_statements(cx_mpi *group, const char *text,
-                                         const cx_field *arguments) {
-    struct walk walk;
-    if (!walk_begin(&walk, group, text, arguments))
-        return NULL;
-    while (walk.token.kind != TOKEN_END) {
-        if (!take(&walk, ";") && !take(&walk, "\n") && !walk_statement(&walk))
+    for (int i = 0; i < parsed.count; i++) {
+        const struct syntax *item = parsed.items[i];
+        if (grammar == GRAMMAR_STATEMENTS
+                ? !walk_statement(&walk, item)
+                : !walk_expression(&walk, item, &value) || !check_sharded(&walk, item, value))
             return NULL;
     }
-    return walk.mentions;
+    return going(group) ? walk.operands : NULL;
+}
+
+const struct operand *rowwise_expression(cx_mpi *group, const char *text,
+                                         const cx_field *arguments) {
+    return walk_text(group, text, GRAMMAR_EXPRESSION, arguments);
+}
+
+const struct operand *rowwise_statements(cx_mpi *group, const char *text,
+                                         const cx_field *arguments) {
+    return walk_text(group, text, GRAMMAR_STATEMENTS, arguments);
 }

@@ -5,8 +5,8 @@
 #include "client/mpi/call.h"
 
 /* An array that the text names. */
-struct mention {
-    struct mention *next;
+struct operand {
+    struct operand *next;
     const char *name;
     bool is_new; /* the text makes it */
     int axes;
@@ -15,7 +15,7 @@ struct mention {
 
 /* Both have the ranks agree on the text, the arguments and the arrays' types. The list lasts for
  * the call, and is NULL after a failure. */
-const struct mention *rowwise_expression(cx_mpi *group, const char *text,
+const struct operand *rowwise_expression(cx_mpi *group, const char *text,
                                          const cx_field *arguments);
-const struct mention *rowwise_statements(cx_mpi *group, const char *text,
+const struct operand *rowwise_statements(cx_mpi *group, const char *text,
                                          const cx_field *arguments);

@@ -3,31 +3,45 @@
 
 #include <inttypes.h>
 
-#include "client/mpi/tokens.h"
+#include "client/mpi/text.h"
 
 /* A larger argument, and any tensor, is sent once, instead of with every range. */
 enum { LARGEST_RESENT_BYTES = 64 << 10, SPARE_FIELDS = 8 };
 
-static bool is_fused_call(struct token name, bool is_member) {
-    static const char *const fused_methods[] = {"astype", "conj", "reshape", "transpose", NULL};
-    return is_member ? token_among(name, fused_methods)
-                     : names_elementwise_function(name) || names_generator(name);
+static bool is_fused(cx_mpi *group, struct text name) {
+    static const char *const others[] = {"arange", "fftfreq", "ones",
+                                         "zeros",  "reshape", "transpose"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        if (text_is(name, others[i]))
+            return true;
+    }
+    return names_elementwise(group, name);
 }
 
-/* Whether a range would see this call's own writes, or cost as much as the whole. */
-static bool must_be_stored(const struct source *source) {
-    const struct context *context = source->context;
-    bool is_member = false;
-    for (struct token token = token_first(source->text); token.kind != TOKEN_END;
-         is_member = token_is(token, "."), token = token_after(token)) {
-        if (token.kind != TOKEN_NAME)
-            continue;
-        if (token_is(token_after(token), "(") && !is_fused_call(token, is_member))
+/* Whether a range would cost as much as the whole. */
+static bool has_stage(cx_mpi *group, const struct syntax *syntax, const cx_field *arguments) {
+    if (((syntax->kind == SYNTAX_CALL || syntax->kind == SYNTAX_METHOD) &&
+         !is_fused(group, syntax->text)) ||
+        (syntax->operation && !names_elementwise(group, text_of(syntax->operation->function))))
+        return true;
+    for (const struct syntax *child = syntax->children; child; child = child->next) {
+        if (has_stage(group, child, arguments))
             return true;
-        const cx_field *argument = field_named(context->arguments, token.text);
-        if (is_member || !context->written)
-            continue;
-        if (!argument ? text_is(token.text, context->written)
+    }
+    for (const struct syntax *item = syntax->kind == SYNTAX_SUBSCRIPT ? first_item(syntax) : NULL;
+         item; item = item->next) {
+        if (item->kind != SYNTAX_SLICE && item->kind != SYNTAX_ELLIPSIS && !is_new_axis(item) &&
+            is_boolean(group, item, arguments))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a range would see this call's own writes. */
+static bool reads_written(const struct context *context, const struct mention *mention) {
+    for (; mention && context->written; mention = mention->next) {
+        const cx_field *argument = field_named(context->arguments, mention->name);
+        if (!argument ? text_is(mention->name, context->written)
                       : argument->kind == CX_FIELD_TEXT && argument->value.text &&
                             names_may_alias(argument->value.text, context->written))
             return true;
@@ -35,7 +49,7 @@ static bool must_be_stored(const struct source *source) {
     return false;
 }
 
-static bool collect_fields(cx_mpi *group, struct source *source) {
+static bool collect_fields(cx_mpi *group, struct source *source, const struct mention *mention) {
     const cx_field *arguments = source->context->arguments;
     int count = 0;
     while (arguments && arguments[count].name)
@@ -46,10 +60,9 @@ static bool collect_fields(cx_mpi *group, struct source *source) {
     source->fields = call_memory(group, (size_t)count + SPARE_FIELDS, sizeof *source->fields);
     if (!source->fields)
         return false;
-    for (struct token token = token_first(source->text); token.kind != TOKEN_END;
-         token = token_after(token)) {
-        const cx_field *argument = field_named(arguments, token.text);
-        if (argument && !field_named(source->fields, token.text))
+    for (; mention; mention = mention->next) {
+        const cx_field *argument = field_named(arguments, mention->name);
+        if (argument && !field_named(source->fields, mention->name))
             source->fields[source->field_count++] = *argument;
     }
     return true;
@@ -118,16 +131,20 @@ static bool check_gathers(cx_mpi *group, struct source *source) {
 bool source_open(cx_mpi *group, struct source *source, const char *text,
                  const struct context *context) {
     *source = (struct source){.text = text, .bounds = context->bounds, .context = context};
-    if (!text_check(group, text, "the expression") || !collect_fields(group, source))
+    struct parsed parsed;
+    if (!text_parse(group, text, "the expression", GRAMMAR_EXPRESSION, &parsed) ||
+        !collect_fields(group, source, parsed.mentions))
         return false;
-    if (source->fields[0].kind == CX_FIELD_ARRAY &&
-        token_after(token_first(text)).kind == TOKEN_END) {
-        source->host = &field_named(context->arguments, token_first(text).text)->value.array;
+    if (source->fields[0].kind == CX_FIELD_ARRAY && parsed.items[0]->kind == SYNTAX_NAME) {
+        source->host = &field_named(context->arguments, parsed.items[0]->text)->value.array;
         return type_of_array(group, source->host, &source->type);
     }
     return upload_large_arguments(group, source) &&
            local_type(group, text, source->fields, &source->type) &&
-           (must_be_stored(source) ? store(group, source) : check_gathers(group, source));
+           (reads_written(context, parsed.mentions) ||
+                    has_stage(group, parsed.items[0], source->fields)
+                ? store(group, source)
+                : check_gathers(group, source));
 }
 
 static bool broadcasts_to(const struct shape *from, const struct shape *to) {
@@ -159,8 +176,8 @@ bool source_spread(cx_mpi *group, struct source *source, const struct shape *sha
                                           shape_format(shape).string, source->text)
                             : source->text;
     source->range = call_format(
-        group, "(%s\n).reshape(%" PRId64 ", %" PRId64 ")[_mpi_first:_mpi_end].astype(%s)", whole,
-        shape_span(shape, 0, axes), source->width, dtype_names[dtype]);
+        group, "asarray(%s\n).reshape(%" PRId64 ", %" PRId64 ")[_mpi_first:_mpi_end].astype(%s)",
+        whole, shape_span(shape, 0, axes), source->width, dtype_names[dtype]);
     source->type.dtype = dtype;
     return upload_large_arguments(group, source);
 }

@@ -14,7 +14,10 @@ static struct syntax *nested(struct parser *parser, rule *inner) {
         return NULL;
     }
     parser->nesting++;
+    const char *first = parser->token.text.start - (parser->token.kind == TOKEN_STRING);
     struct syntax *syntax = inner(parser);
+    if (syntax && parser->token.kind == TOKEN_SYMBOL)
+        syntax->span = (struct text){first, (size_t)(parser->token.text.start - first)};
     parser->nesting--;
     return syntax;
 }

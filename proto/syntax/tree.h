@@ -33,6 +33,7 @@ struct syntax {
     struct location location;
     struct text text;    /* a name, a string, or the name of what is called or looked up */
     struct text keyword; /* of an argument that has one */
+    struct text span;    /* of an item between brackets: all of its text */
     struct scalar number;
     const struct operation *operation; /* NULL for a unary + and a plain = */
     struct mention *mention;           /* of a name */

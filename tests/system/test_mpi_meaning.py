@@ -90,6 +90,7 @@ def test_a_bad_index_in_the_last_round_changes_nothing(job):
         ("a[i, 0, 0]", "v[None, None]", "wrap"),
         ("a[t[i], 0, 0]", "t[i] * v  # a gather", "raise"),
         ("a[t[9 * i], 0, 0]", "v / max(v)", "drop"),
+        ("a[[0, 4, 4], 0, 0]", "v[v > 13]", "raise"),
         ("a[large % 5, 0]", "large[:, None]", "raise"),
     ],
 )
@@ -231,6 +232,7 @@ NOT_ELEMENTWISE = [
     *("a[::-1]", "a[1:]", "a[0]", "a[None]", "w[..., ::-1]", "w[..., None][..., 0, :]"),
     *("a[i]", "t[i]", "a[:, i]", "a.T", "a.reshape(2, 2)", "a / a.size", "arange(a.shape[0])"),
     *("a + w", "w + t", "w + arange(2)", "w + t[:, None]", "w + other", "pi"),
+    *("a @ t", "a[a > 0]", "a[:, 0, True]", "a[:, t[0] > 0]", "[w, w]", "w + [1, 2]", "np.sort(w)"),
 ]
 
 
@@ -243,7 +245,7 @@ def test_text_that_is_not_elementwise_is_refused(job):
     for text in NOT_ELEMENTWISE:
         for call in (("eval", f"a += 1; b = {text}"), ("fetch", text), ("sum", text)):
             assert "column" in job.refusal("unsupported", *call, t=np.ones(2)), text
-    for text in ("a[0] = 1", "a[i] = 1", "a[...] = w", "a += w", "b = a[:, 0]; a *= b"):
+    for text in ("a[0] = 1", "a[i] = 1", "a[...] = w", "a += w", "b = a[:, 0]; a *= b", "del a"):
         job.refusal("unsupported", "eval", text)
     assert_array_equal(job.whole("a"), np.ones((6, 2)))
     assert job.names() == [["a", "i", "other", "w"]] * 3
@@ -254,7 +256,8 @@ def test_text_that_is_elementwise(job, client):
     text = """b = where(a[:, -1] >= 1e+1, -a[:, 0] ** 2, .5j).conj()  # sum(a)
     c = clip(g.astype('float32')[..., n - 1 :: 2, None], 1,
              t[1]) * fftfreq(4)[:, None, None];; a[...] = 0x1f; a[:, 1] //= arange(1, 4, dtype=int)
-    g = b.real == a[:, 0]"""
+    c = np.round(c * [0.3, np.pi], 1).astype(np.float32)[:, np.newaxis]
+    g = logical_or(b.real == a[:, 0], False)"""
     args = {"g": "a", "n": 2, "t": np.arange(9, 12)}
     job.call("eval", text, **args)
     client.eval(text, **args)
@@ -282,12 +285,12 @@ def test_text_that_is_elementwise(job, client):
         ("invalid", ("scatter", "add", "a[arange(2) > 0]", "1")),
         ("invalid", ("scatter", "add", "a[arange(2), arange(3)]", "1")),
         ("invalid", ("scatter", "add", "a[0, 0, 0, 0]", "1")),
-        ("invalid", ("scatter", "add", "a[0,,]", "1")),
+        *[("invalid", ("scatter", "add", target, "1")) for target in ("a[0,,]", "a[", "a[]")],
         ("invalid", ("gather", "not a name", "a[0]")),
         ("invalid", ("gather", None, "a[0]")),
         *[
             ("unsupported", ("scatter", "add", target, "1"))
-            for target in ("a", "a[", "a[]", "a[1:]", "a[0, :, 0]", "a[..., 0]", "a.T[0]", "a[0].T")
+            for target in ("a", "a[1:]", "a[0, :, 0]", "a[..., 0]", "a.T[0]", "a[0].T")
         ],
     ],
     ids=lambda value: str(value)[:40],
