@@ -181,7 +181,7 @@ def test_a_scan_is_computed_once_as_a_function_or_a_method(job):
         job.call("scatter", "add", "a[arange(900)]", values)
         return job.clients[0].call("status")["requests"] - before
 
-    requests("1")  # attaches the buffer
+    requests("abs(1)")  # attaches the buffer, and asks for the table
     assert requests("ones(900).cumsum()") == requests("cumsum(ones(900))")
     assert_array_equal(job.whole("a"), 3 + 6 * np.arange(1, 901))
 
