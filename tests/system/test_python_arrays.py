@@ -70,6 +70,8 @@ def outcome(code, a):
         "np.concatenate([a, h]) + np.stack([a[0]] * 6) + np.multiply.outer(np.ones(6), a[0])",
         "np.stack(np.unique(a.real // 3, return_counts=True))",
         "b = a.real.copy(); b[::-1].sort(0); b",
+        "np.pad(a, ((1, 0), (0, 2))) + np.tile(np.take(a, [0, 5]), (4, 3)) + np.eye(4, 6, like=a)",
+        "np.repeat(a, a.real.argmax(1), 0) + np.median(a.real) + np.isin(a.real, [1, 2]).sum()",
         "np.allclose(a, h), int(a.real[1, 1]), complex(a[0, 1]), range(a.real.argmax()).stop",
     ],
 )
@@ -192,6 +194,11 @@ def test_a_result_is_exported_and_then_never_reused(cx):
     tensor = np.from_dlpack(a * 2)
     assert_same(a * 3, VALUES * 3)
     assert_same(tensor, VALUES * 2)
-    with pytest.raises(BufferError, match="view"):
-        np.from_dlpack(a[1:])
-    assert_same(np.from_dlpack(a[1:], copy=True), VALUES[1:])
+    for take in (lambda x: x[1:, ::2].T, lambda x: x.reshape(2, -1)[1, None], lambda x: x[3:]):
+        assert_same(np.from_dlpack(take(a)), take(VALUES))
+    for view in (a[::-1], a[1:].imag, np.diagonal(a), cx.put("a", VALUES, pad=1)[1]):
+        with pytest.raises(BufferError, match="view"):
+            np.from_dlpack(view)
+        assert_same(np.from_dlpack(view, copy=True), view)
+    np.from_dlpack(a[2, 1:])[0] = 7
+    assert a[2, 1] == 7

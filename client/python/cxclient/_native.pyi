@@ -29,8 +29,17 @@ def fetch(
     link: Link, expression: str, room: object, arguments: Fields, flags: int, /
 ) -> tuple[str, tuple[int, ...], int]: ...
 
-# Gives the capsule, and a loan, which is open until the tensor is released.
-def export(link: Link, name: str, flags: int, versioned: bool, /) -> tuple[object, object]: ...
+# Gives the capsule, and a loan, which is open until the tensor is released. A view has an offset,
+# and a length and a stride for each axis.
+def export(
+    link: Link,
+    name: str,
+    flags: int,
+    versioned: bool,
+    offset: int = ...,
+    axes: tuple[tuple[int, int], ...] = ...,
+    /,
+) -> tuple[object, object]: ...
 def is_open(loan: object, /) -> bool: ...
 
 # The dtype that it is sent as, its shape and device, and whether its bytes are those that are sent.

@@ -57,7 +57,18 @@ static const char loan_name[] = "cxclient loan";
 struct loan {
     DLManagedTensor managed;
     atomic_int holders;
+    int64_t shape[MAX_RANK], strides[MAX_RANK]; /* of a view */
 };
+
+/* Narrows the tensor to a view of it, which lies within it. */
+static void narrow(struct loan *loan, const struct view *view) {
+    DLTensor *tensor = &loan->managed.dl_tensor;
+    if (view->offset)
+        tensor->data = (char *)tensor->data + view->offset * (tensor->dtype.bits / 8);
+    tensor->ndim = view->rank;
+    tensor->shape = memcpy(loan->shape, view->shape, sizeof loan->shape);
+    tensor->strides = memcpy(loan->strides, view->strides, sizeof loan->strides);
+}
 
 static void let_go(struct loan *loan) {
     if (atomic_fetch_sub(&loan->holders, 1) == 1)
@@ -74,7 +85,8 @@ static void forget_loan(PyObject *capsule) {
     let_go(PyCapsule_GetPointer(capsule, loan_name));
 }
 
-PyObject *lend(DLManagedTensor *tensor, bool is_versioned, uint64_t flags) {
+PyObject *lend(DLManagedTensor *tensor, const struct view *view, bool is_versioned,
+               uint64_t flags) {
     struct loan *loan = malloc(sizeof *loan);
     PyObject *token = loan ? PyCapsule_New(loan, loan_name, forget_loan) : NULL;
     if (!token) {
@@ -82,7 +94,9 @@ PyObject *lend(DLManagedTensor *tensor, bool is_versioned, uint64_t flags) {
         free(loan);
         return PyErr_NoMemory();
     }
-    *loan = (struct loan){{tensor->dl_tensor, tensor, end_loan}, 2};
+    *loan = (struct loan){.managed = {tensor->dl_tensor, tensor, end_loan}, .holders = 2};
+    if (view)
+        narrow(loan, view);
     return Py_BuildValue("NN", capsule_of(&loan->managed, is_versioned, flags), token);
 }
 

@@ -219,14 +219,27 @@ static PyObject *native_fetch(PyObject *Py_UNUSED(module), PyObject *arguments) 
                          (Py_ssize_t)result->bytes);
 }
 
+/* From pairs of a length and a stride. */
+static int take_axes(PyObject *axes, struct view *view) {
+    for (; view->rank < PyTuple_Size(axes) && view->rank < MAX_RANK; view->rank++) {
+        long long length, stride;
+        if (!PyArg_Parse(PyTuple_GetItem(axes, view->rank), "(LL)", &length, &stride))
+            break;
+        view->shape[view->rank] = length;
+        view->strides[view->rank] = stride;
+    }
+    return !PyErr_Occurred();
+}
+
 static PyObject *native_export(PyObject *Py_UNUSED(module), PyObject *arguments) {
     struct call call = {0};
+    struct view view = {.offset = -1};
     int is_versioned;
-    if (!PyArg_ParseTuple(arguments, "O&sIp", take_link, &call, &call.words[0], &call.flags,
-                          &is_versioned) ||
+    if (!PyArg_ParseTuple(arguments, "O&sIp|LO&", take_link, &call, &call.words[0], &call.flags,
+                          &is_versioned, &view.offset, take_axes, &view) ||
         !perform(call_export, &call, NULL))
         return NULL;
-    return lend(call.exported, is_versioned,
+    return lend(call.exported, view.offset < 0 ? NULL : &view, is_versioned,
                 call.flags & CX_COPY ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
 }
 

@@ -8,6 +8,7 @@
 
 #include "client/include/cxclient.h"
 #include "client/lib/dlpack.h"
+#include "proto/limits.h"
 
 /* values.c */
 
@@ -21,9 +22,16 @@ void raise_error(cx_status status, const char *message);
 
 /* Borrows the tensor, which the capsule still releases. */
 const DLTensor *tensor_in(PyObject *capsule);
-/* Gives a capsule and its loan. Takes the tensor, even on failure. `flags` are DLPack's, and need a
- * version. */
-PyObject *lend(DLManagedTensor *tensor, bool is_versioned, uint64_t flags);
+/* In elements. */
+struct view {
+    long long offset;
+    int rank;
+    int64_t shape[MAX_RANK], strides[MAX_RANK];
+};
+
+/* Gives a capsule, of `view` unless that is NULL, and its loan. Takes the tensor, even on failure.
+ * `flags` are DLPack's, and need a version. */
+PyObject *lend(DLManagedTensor *tensor, const struct view *view, bool is_versioned, uint64_t flags);
 PyObject *native_is_open(PyObject *module, PyObject *loan);
 
 /* tensors.c */
