@@ -78,7 +78,7 @@ def test_a_write_in_place_ends_only_by_force():
     """With no room for a copy of its target, it cannot compute into scratch."""
     with Daemon("--memory", "200M") as daemon, daemon.connect() as client, daemon.connect() as busy:
         client.eval("x = arange(65536) / 3; y = zeros(16000000)")
-        text = "y[:] = sum(cos(y[:, None] * x + 1j), axis=1).real"
+        text = "y[:] = sum(cos(arange(y.size)[:, None] * x), axis=1)"
         busy.sock.sendall(request(1, "eval", text=text))
         job = await_progress(client)
         assert job["state"] == "writing"

@@ -166,7 +166,7 @@ def test_time(small):
 
 
 def test_a_long_request_is_cut_short(small):
-    reply = explain(small, ";".join(["a *= 2"] * 70))
+    reply = explain(small, "a *= 2; a[::-1] *= 2\n" * 35)
     assert (len(reply["steps"]), reply["omitted_steps"]) == (64, 6)
     assert reply["read_bytes"] == 70 * A.nbytes
     assert len(reply["kernels"]) == ON_GPU

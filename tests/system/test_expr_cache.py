@@ -1,15 +1,15 @@
-"""A text that comes again means what its names mean now, though the daemon keeps its steps."""
+"""A text that comes again is not compiled again, yet means what its names mean now."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expr_model import numbered
+from expr_model import assert_near, numbered
 from harness import Refused
 from storages import PLAIN, assert_same_values, storages, store
 
-# The first makes the target, the second is kept, and the third is replayed.
+# The first makes the target, the second is kept, and the third is a hit.
 USES = 3
 SHAPES = [(4, 6), (6, 4), (24,)]
 
@@ -115,6 +115,71 @@ def test_each_run_ends_the_plans_of_its_target(client):
         ]
         assert [reply["planned"] for reply in replies] == [False, True]
         assert_same_values(client.fetch("a"), expected)
+
+
+def counters(client):
+    status = client.call("status")
+    return status["cache_misses"], status["devices"][0]["mappings"], status["cache_hits"]
+
+
+def test_a_solvers_step_compiles_and_maps_nothing(client):
+    text = """t = fft(a * exp(1j * dt))
+              s = sum(t[i] * w)
+              add.at(g[i], t[:8] * dt)
+              a[...] = ifft(t) + s / 1e3 + a[k]
+              del t, s"""
+    rng = np.random.default_rng(1)
+    a, g, i = numbered((64,), "complex128"), np.zeros(64, complex), rng.integers(0, 64, 8)
+    for name, array in {"a": a, "g": g, "i": i}.items():
+        client.put(name, array)
+    for step in range(12):
+        if step == 2:
+            misses, mappings, hits = counters(client)
+        dt, w, k = rng.random(), rng.random(8), int(rng.integers(-64, 64))
+        client.eval(text, dt=dt, w=w, k=k)
+        t = np.fft.fft(a * np.exp(1j * dt))
+        np.add.at(g, i, t[:8] * dt)
+        a = np.fft.ifft(t) + np.sum(t[i] * w) / 1e3 + a[k]
+    assert counters(client) == (misses, mappings, hits + 10)
+    assert_near(client.fetch("a"), a, ulps=256)
+    assert_near(client.fetch("g"), g, ulps=256)
+    assert {entry["name"] for entry in client.call("list")} == {"a", "g", "i"}
+
+
+def test_only_a_number_that_decides_a_shape_compiles_again(client):
+    misses = counters(client)[0]
+    for n, x in [(3, 1.5), (3, 2.5), (4, 2.5), (3, -1.0)]:
+        assert_same_values(client.fetch("zeros(n + 0) + x", n=n, x=x), np.full(n, x))
+    assert counters(client)[0] == misses + 2
+
+
+def test_the_indices_of_a_gather_are_checked_until_they_change(client):
+    def steps():
+        reply = client.call("explain", method="eval", text="b = a[i]")
+        return [step["step"] for step in reply["steps"]]
+
+    client.eval("a = arange(9); i = a[::-1]")
+    assert steps() == ["check", "map"]
+    client.eval("b = a[i]")
+    assert steps() == ["map"]
+    client.eval("i[2] = 9")
+    with pytest.raises(Refused, match="index 9 at position 2"):
+        client.eval("b = a[i]")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("t = a + 1; u = t * t; b[...] = u - t; del t, u", [("map", 1000)]),
+        ("a += 1; b += a", [("map", 1000)]),
+        ("b[...] = a / sum(a); a *= sum(a)", [("reduce", 1000), ("map", 1000)]),
+        ("c = i0(a)[:, None] * i0(a)", [("map", 1000), ("map", 1000000)]),
+    ],
+)
+def test_work_is_shared_across_a_text(client, text, expected):
+    client.eval("a = arange(1000) / 500; b = a * 2")
+    steps = client.call("explain", method="eval", text=text)["steps"]
+    assert [(step["step"], step["elements"]) for step in steps] == expected
 
 
 def test_more_texts_and_names_than_are_kept(client):
