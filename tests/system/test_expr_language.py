@@ -1,11 +1,15 @@
 """Prefixes, lists, masks, sorts, joins and random numbers, and errors that help."""
 
 import itertools
+import random
+import re
 
 import numpy as np
 import pytest
+from hypothesis import settings
 
 from expr_model import NAMESPACE, check_fetch, check_near, numbered, refusal, small_numbers
+from harness import DEVICE, Refused
 from storages import DTYPES, Storage, assert_same_bits, assert_same_values, random_bits, store
 
 
@@ -169,3 +173,33 @@ def test_errors_help(client, text, kind, words):
     error = refusal(client.fetch, text, a=numbered((2, 3)))
     assert error.kind == kind
     assert words in str(error)
+
+
+ODD_ARGUMENTS = """a; a; a.real; a[0]; a[:0]; i; i > 0; i[0]; 0; 1; -1; 2; 40; 2**62; -(2**62); 0.5
+nan; 1j; True; None; ...; (); (0, 1); (1, (2, 3)); []; [[]]; [a, a]; [None]; 'wrap'; int32; complex32
+(1,) * 32; ones((1,) * 32); np.fft"""
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="it tests the compiler, and would compile many kernels")
+def test_every_function_survives_odd_arguments(client):
+    """Each call gives a result or a refusal, and the daemon lives."""
+    rng, kinds = random.Random(0), set()
+    choices = re.split("; |\n", ODD_ARGUMENTS)
+    client.eval("a = arange(6).reshape(2, 3) * 1j; i = arange(2)")
+    for row in client.call("functions"):
+        keywords = re.findall(r"(\w+)=", row["signature"])
+        for _ in range(settings().max_examples // 4):
+            words = [rng.choice(["a", "i", *rng.sample(choices, 2)])]
+            words += rng.choices(choices, k=rng.randrange(row["signature"].count(",") + 1))[:2]
+            words += [f"{key}={rng.choice(choices)}" for key in keywords if rng.random() < 0.2]
+            try:
+                client.call("explain", method="fetch", expr=f"{row['name']}({', '.join(words)})")
+            except Refused as error:
+                kinds.add(error.kind)
+    assert kinds <= {"invalid", "bounds", "limit", "no_memory", "unsupported"}
+    assert client.fetch("i.sum()") == 1
+
+
+def test_a_short_text_cannot_take_much_memory_to_compile(client):
+    text = "a = ones((1,) * 32)" + "; a = moveaxis(a,0,9)" * 3000
+    assert "128 MiB" in refusal(client.eval, text).message

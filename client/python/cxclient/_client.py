@@ -336,6 +336,8 @@ class Client:
         **arguments: object,
     ) -> str | None:
         """`numpy.ufunc.at`, of two expressions. Gives the strategy that ran, or in a batch None."""
+        if not isinstance(values, str):
+            raise TypeError('`values` is text: write "1", or "v" with the argument v=…')
         flags = bounds_flag(bounds) | (_native.REPRODUCIBLE if reproducible else 0)
         with self._session.lock:
             used, written = names_in(target)

@@ -10,7 +10,7 @@ OP_FUNCTION(as_array) {
 
 OP_FUNCTION(stored) {
     const struct node *node = arguments[0]->node;
-    return node_access(node) && !node->is_volatile
+    return (node->kind == NODE_STAGE || node_access(node)) && !node->is_volatile
                ? arguments[0]
                : value_of_node(context, node_copied(context, node));
 }

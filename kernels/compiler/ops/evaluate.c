@@ -9,6 +9,8 @@
 #include "kernels/compiler/ops/scope.h"
 #include "kernels/compiler/ops/tuples.h"
 
+enum { MAX_COMPILING_MIB = 128 };
+
 /* A name within a definition. */
 struct parameter {
     struct text name;
@@ -62,6 +64,13 @@ static const struct value *run_call(struct context *context, struct call *call) 
 
 static const struct value *call_by_name(struct context *context, const struct syntax *syntax,
                                         struct text name, const struct value *const *children) {
+    /* A short text can call definitions that expand to far more. */
+    if (context->arena.bytes + context->executable->arena.bytes > (size_t)MAX_COMPILING_MIB << 20) {
+        error_set(context->error, ERROR_LIMIT,
+                  "compiling this text is past the limit of %d MiB: split it into requests",
+                  MAX_COMPILING_MIB);
+        return NULL;
+    }
     const struct parameter *callers = context->parameters;
     struct call *call = call_match(context, syntax, name, children);
     if (!call)
