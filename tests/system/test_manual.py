@@ -1,8 +1,10 @@
 """Runs the examples of the README and the manual, each among files and arrays such as it names."""
 
+import os
 import re
 import shutil
 import sys
+import textwrap
 
 import numpy as np
 import pytest
@@ -89,6 +91,32 @@ def run(example, client, daemon, tmp_path):
 
 def test_every_example_is_in_a_known_language():
     assert {example.language for example in EXAMPLES} <= {"", "ini", "sh", "console", "python", "c"}
+
+
+def test_the_list_of_functions_is_the_daemons(client):
+    """With CXD_TEST_REWRITE=1, this writes the list."""
+    groups = {}
+    for row in client.call("functions"):
+        for group, holds in [
+            (row["family"], row["is_function"]),
+            ("also methods", row["is_method"]),
+            ("also attributes", row["is_attribute"]),
+        ]:
+            groups.setdefault(group, set()).update([row["name"]] * holds)
+    lines = [
+        textwrap.fill(
+            f"- **{group.removeprefix('also ')}**: `{' '.join(sorted(groups[group]))}`",
+            104,
+            subsequent_indent="  ",
+        )
+        for group in sorted(groups, key=lambda group: group.startswith("also"))
+    ]
+    page = ROOT / "docs/expressions.md"
+    pattern = r"(?s)(?<=<!-- functions -->\n).*(?=<!-- end -->)"
+    expected = re.sub(pattern, "\n".join(lines) + "\n", page.read_text())
+    if os.environ.get("CXD_TEST_REWRITE"):
+        page.write_text(expected)
+    assert page.read_text() == expected, "run this test with CXD_TEST_REWRITE=1"
 
 
 @examples("sh")
