@@ -64,3 +64,20 @@ def test_demo(daemon):
     ]
     assert all(strategy in daemon.device["strategies"] for _, strategy, _ in rows[:3])
     assert {row[2] for row in rows} == {"correct"}
+
+
+def test_the_circuit(daemon, tmp_path):
+    run_program(ROOT / "client/examples/circuit.sh", 11, tmp_path / "psi.npy", socket=daemon.socket)
+    gate, psi = np.fft.fft(np.eye(4), norm="ortho").reshape(2, 2, 2, 2), np.eye(1, 2**11, 1)
+    for pair in [*((q, q + 1) for q in range(10)), (0, 10)]:
+        psi = np.moveaxis(np.tensordot(gate, psi.reshape((2,) * 11), ((2, 3), pair)), (0, 1), pair)
+    np.testing.assert_allclose(np.load(tmp_path / "psi.npy"), psi.reshape(-1), rtol=0, atol=1e-6)
+
+
+def test_the_correlator(daemon, tmp_path):
+    voltages = np.random.default_rng(0).normal(size=(12, 2 * 40 * 16)).view(complex)
+    np.save(given := tmp_path / "voltages.npy", voltages)
+    out = tmp_path / "visibilities.npy"
+    run_program(ROOT / "client/examples/correlator.sh", given, 16, out, socket=daemon.socket)
+    f = np.fft.fft(voltages.reshape(12, 40, 16)).transpose(2, 0, 1)
+    np.testing.assert_allclose(np.load(out), f @ f.conj().mT / 40, rtol=0, atol=1e-12)

@@ -5,7 +5,7 @@
 
 enum {
     SECTOR_BYTES = 32,
-    ROUND_BYTES = 20 << 10, /* twice this, and gaps, fit in shared memory */
+    ROUND_BYTES = 18 << 10, /* twice this, and gaps, fit in shared memory */
     MAX_DEPTH = 16,
     MAX_THREADS_DOWN = 16,
     MIN_GATE_COLUMNS = 256,
@@ -50,7 +50,9 @@ static struct tiles choose_tiles(const struct product *product, int64_t results,
     tiles.columns = (int)across * tiles.thread_columns;
     int64_t fitting =
         power_of_two_at_most(ROUND_BYTES / (tiles.matrices * (tiles.rows + tiles.columns) * size));
-    tiles.depth = (int)lesser(lesser(fitting, MAX_DEPTH), power_of_two_at_least(product->depth));
+    tiles.depth = (int)(product->depth <= lesser(2 * fitting, MAX_DEPTH)
+                            ? power_of_two_at_least(product->depth)
+                            : lesser(fitting, MAX_DEPTH));
     tiles.buffers = product->depth > tiles.depth ? 2 : 1;
     const struct matrices *layouts[] = {&product->left, &product->right, &product->target};
     for (int i = 0; i < 3; i++) {

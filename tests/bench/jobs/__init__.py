@@ -89,7 +89,7 @@ def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator
     for job in jobs:
         row = rows[job.name]
         if job.least_ratio and (ratio := row.ratio()):
-            ratios.append(ratio)
+            ratios += [ratio] * job.is_whole
             yield f"{job.name}, ratio: {verdict(ratio, job.least_ratio if on_gpu else 0.8)}"
             if on_gpu and job.from_c and (eager := row.ratio(EAGER)):
                 yield f"{job.name}, beside the eager peers: {verdict(eager, 1.5)}"
@@ -98,7 +98,7 @@ def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator
             yield f"{job.name}, share of a copy's speed: {share}"
         yield from _python_verdicts(row, on_gpu)
     if ratios:
-        wanted = sum(bool(job.least_ratio) for job in all_jobs())
+        wanted = sum(bool(job.least_ratio) for job in all_jobs() if job.is_whole)
         least = (1.2 if on_gpu else 1.5) if len(ratios) == wanted else None
         mean = verdict(statistics.geometric_mean(ratios), least)
         yield f"geometric mean of {len(ratios)} of {wanted} ratios: {mean}"

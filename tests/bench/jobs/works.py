@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ class Job:
     least_ratio: float | None = None  # on a GPU; without one, it is held against a copy
     from_c: tuple[str, ...] = ()  # the words for bench_repeat
     jittable: bool = True
+    is_whole: bool = True  # or else one operation, which the mean leaves out
 
 
 def uniform(shape: tuple[int, ...], dtype: str, seed: int = 0) -> Array:
@@ -160,6 +161,26 @@ def correlator(antennas: int, spectra: int, channels: int) -> Job:
     return Job("correlator", make, step, text, least_ratio=1.2)
 
 
+def product(batch: tuple[int, ...], n: int, dtype: str, name: str) -> Job:
+    def make() -> Arrays:
+        a, b = (uniform((*batch, n, n), dtype, seed) for seed in (0, 1))
+        return {"c": np.zeros_like(a), "a": a, "b": b}
+
+    def step(xp: Any, c: Any, a: Any, b: Any) -> tuple[Any, ...]:
+        return (a @ b,)
+
+    steps = 1 if n > 2048 else 10
+    return Job(name, make, step, "c = a @ b", steps=steps, least_ratio=0.95, is_whole=False)
+
+
+def products(shrink: int) -> Iterator[Job]:
+    for dtype, letter in (("complex64", "c"), ("complex128", "z")):
+        for n in (256, 2048, 8192):
+            yield product((), n // shrink, dtype, f"matmul-{letter}{n}")
+        for n in (8, 16, 32, 64):
+            yield product((max(2**24 // (n * shrink) ** 2, 1),), n, dtype, f"batched-{letter}{n}")
+
+
 def all_jobs(shrink: int = 1) -> list[Job]:
     """`shrink` divides the sides. The names stay those of the full sizes."""
     cubes = ((128, 2), (1024, 2), (256, 3), (360, 3))
@@ -170,4 +191,5 @@ def all_jobs(shrink: int = 1) -> list[Job]:
         *short_steps(),
         *gates(26 - 3 * int(math.log2(shrink))),
         correlator(64 // shrink, 512 // shrink, 1024 // shrink),
+        *products(shrink),
     ]

@@ -41,18 +41,20 @@ template <unsigned outers, unsigned inners, int operand> DEVICE spot spot_at(uns
 template <unsigned side, int operand> struct panel {
     static constexpr unsigned size = MATRICES * side * DEPTH,
                               items = (size + BLOCK_THREADS - 1) / BLOCK_THREADS;
-    /* The gap spreads the stores of neighbouring terms over the banks. */
+    /* Gaps spread the stores of neighbouring terms, or matrices, over the banks. */
     static constexpr unsigned banks = 128 / sizeof(value_t), run = RUNS >> 8 * operand & 255,
                               spread = banks > DEPTH ? banks / DEPTH : 1;
+    static constexpr unsigned span =
+        side + (BATCHES_ARE_FASTEST >> operand & 1 ? banks / MATRICES : 0);
     static constexpr unsigned pitch =
-        MATRICES * side + (run ? (run > spread ? run : spread) % banks : 0);
+        MATRICES * span + (run ? (run > spread ? run : spread) % banks : 0);
     index_t first_matrix, first, length;
     value_t values[items];
 
     /* Neighbouring threads, which follow the target, read neighbours. */
     static __device__ __forceinline__ unsigned slot(spot at) {
         return at.inner * pitch + (BATCHES_ARE_FASTEST >> 2 & 1 ? at.outer * MATRICES + at.matrix
-                                                                : at.matrix * side + at.outer);
+                                                                : at.matrix * span + at.outer);
     }
 
     static __device__ __forceinline__ spot item(int k) {
