@@ -9,7 +9,6 @@ target_link_libraries(kernels PRIVATE PkgConfig::LIBUV ${PTHREADPOOL} ${FFTW} ${
 find_library(BLIS blis REQUIRED)
 execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${BLIS} OUTPUT_VARIABLE blis_facts)
 string(REGEX MATCH "libblis\\.so\\.[0-9]+" blis_file "${blis_facts}")
-set(BLIS_FILE ${blis_file} CACHE INTERNAL "")
 set_source_files_properties(blis.c TARGET_DIRECTORY kernels
                             PROPERTIES COMPILE_DEFINITIONS BLIS_FILE="${blis_file}")
 

@@ -69,7 +69,7 @@ static struct device *cpu_open(int ordinal, const struct backend_options *option
         .grain = options->exact_memory ? 1 : (size_t)sysconf(_SC_PAGESIZE),
         .traits = {.owns_ranges = true,
                    .table_elements = TABLE_ELEMENTS,
-                   .least_library_side = 8,
+                   .least_library_side = 4,
                    .speed = (double)pthreadpool_get_threads_count(pool),
                    .slice_work = SLICE_NANOSECONDS * (double)pthreadpool_get_threads_count(pool),
                    .cache_bytes = (size_t)greater(0, sysconf(_SC_LEVEL3_CACHE_SIZE))},

@@ -14,8 +14,13 @@ typedef void gemm_function(trans_t, trans_t, dim_t, dim_t, dim_t, void *, void *
 static gemm_function *gemms[DTYPE_COUNT];
 static bool is_loaded;
 
+/* BLIS chooses how to multiply complex numbers for the thread that initialises it. Others must be
+ * told, or they would be slow and give other bits. */
+static ind_t methods[2];
+static void (*choose_method)(opid_t, ind_t, num_t);
+
 /* BLIS knows processors by their model, and gives a later one code that is eight times slower. Only
- * a variable tells it better, unless the user has set that. Other threads may be reading the
+ * a variable tells it better. Other threads may be reading the
  * environment, so it is replaced for the moment rather than changed. */
 static void initialise(void (*init)(void)) {
     char **own = environ;
@@ -30,8 +35,8 @@ static void initialise(void (*init)(void)) {
         count++;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         (extended = calloc(count + 2, sizeof *own))) {
-        memcpy(extended, own, count * sizeof *own);
-        extended[count] = choice;
+        memcpy(extended + 1, own, count * sizeof *own);
+        extended[0] = choice;
         environ = extended;
     }
 #endif
@@ -50,8 +55,13 @@ static void load(void) {
     for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
         *(void **)&gemms[dtype] = names[dtype] ? dlsym(library, names[dtype]) : NULL;
     void (*init)(void);
+    ind_t (*find_method)(opid_t, num_t);
     *(void **)&init = dlsym(library, "bli_init");
+    *(void **)&find_method = dlsym(library, "bli_ind_oper_find_avail");
+    *(void **)&choose_method = dlsym(library, "bli_ind_oper_enable_only");
     initialise(init);
+    methods[false] = find_method(BLIS_GEMM, BLIS_DCOMPLEX);
+    methods[true] = find_method(BLIS_GEMM, BLIS_SCOMPLEX);
     is_loaded = true;
 }
 
@@ -70,6 +80,7 @@ void blis_multiply(enum dtype dtype, const struct product *product, void *left, 
     float singles[2][2] = {{0, 0}, {1, 0}};
     double doubles[2][2] = {{0, 0}, {1, 0}};
     bool is_single = dtype_part(dtype) == DTYPE_FLOAT32;
+    choose_method(BLIS_GEMM, methods[is_single], is_single ? BLIS_SCOMPLEX : BLIS_DCOMPLEX);
     rntm_t one_thread = BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(1, &one_thread);
     gemms[dtype](treatment(&product->left), treatment(&product->right), product->rows,

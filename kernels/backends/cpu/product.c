@@ -11,6 +11,7 @@
 
 enum {
     TILE_ELEMENTS = 4096, /* of our own loops, so that they stay in the first-level cache */
+    SMALL_SIDE = 16,
     LEAST_LIBRARY_SIDE = 128,
     MAX_LIBRARY_SIDE = 512,
     ENOUGH_TILES = 16,
@@ -20,15 +21,20 @@ enum {
     BLOCK_NANOSECONDS = 2000,
 };
 
+struct tile {
+    int64_t matrix, row, column;
+    int rows, columns;
+};
+
 struct tiling {
-    bool by_library;
+    void (*multiply)(struct worker *worker, struct tile tile);
     int64_t rows, columns; /* of a tile */
     int64_t down, across, count, parts;
 };
 
 static struct tiling cut(const struct product *product, int64_t rows, int64_t columns) {
     int64_t down = divide_up(product->rows, rows), across = divide_up(product->columns, columns);
-    return (struct tiling){false,
+    return (struct tiling){NULL,
                            lesser(rows, product->rows),
                            lesser(columns, product->columns),
                            down,
@@ -41,9 +47,7 @@ static struct tiling library_tiling(const struct product *product) {
     int64_t side = MAX_LIBRARY_SIDE;
     while (side > LEAST_LIBRARY_SIDE && cut(product, side, side).count < ENOUGH_TILES)
         side /= 2;
-    struct tiling tiling = cut(product, side, side);
-    tiling.by_library = true;
-    return tiling;
+    return cut(product, side, side);
 }
 
 /* It is not used: it charges the user for what BLIS allocates. */
@@ -60,11 +64,6 @@ size_t product_library_bytes(const struct step *step, int team_size) {
     return (size_t)lesser(team_size, library_tiling(&step->product).count) * RESERVED_BYTES;
 }
 
-struct tile {
-    int64_t matrix, row, column;
-    int rows, columns;
-};
-
 static void count_work(struct worker *worker, struct tile tile, int64_t depth) {
     double work =
         (double)(depth * tile.rows * tile.columns) * term_cost(program_dtype(worker->step->values));
@@ -77,6 +76,66 @@ static char *element(const struct place *place, const struct matrices *layout, i
     return place_address(place) +
            (matrix * layout->batch + outer * layout->outer + inner * layout->inner) *
                access_bytes(&place->access);
+}
+
+/* BLIS takes microseconds to start, which is many times what a small matrix needs. A row's sums, of
+ * `lanes` parts, stay in registers: those by the real parts of the left row, and those by the
+ * imaginary. */
+#define SMALL_LOOP(part, lanes)                                                                \
+    VECTORISED static void multiply_##lanes##_##part(const struct product *product, int parts, \
+                                                     const void *left, const void *right,      \
+                                                     void *target) {                           \
+        cx_##part rows[SMALL_SIDE][lanes];                                                     \
+        cx_##part left_sign = product->left.is_conjugate ? -1 : 1,                             \
+                  right_sign = product->right.is_conjugate ? -1 : 1;                           \
+        for (int k = 0; k < product->depth; k++) {                                             \
+            const cx_##part *y = (const cx_##part *)right + k * product->right.inner * parts;  \
+            memset(rows[k], 0, sizeof *rows);                                                  \
+            for (int j = 0; j < product->columns * parts;                                      \
+                 j += parts, y += product->right.outer * parts) {                              \
+                rows[k][j + parts - 1] = y[parts - 1] * right_sign;                            \
+                rows[k][j] = *y;                                                               \
+            }                                                                                  \
+        }                                                                                      \
+        for (int i = 0; i < product->rows; i++) {                                              \
+            cx_##part by_re[lanes] = {0}, by_im[lanes] = {0};                                  \
+            const cx_##part *x = (const cx_##part *)left + i * product->left.outer * parts;    \
+            for (int k = 0; k < product->depth; k++, x += product->left.inner * parts) {       \
+                for (int j = 0; j < (lanes); j++) {                                            \
+                    by_re[j] += *x * rows[k][j];                                               \
+                    by_im[j] += x[parts - 1] * left_sign * rows[k][j];                         \
+                }                                                                              \
+            }                                                                                  \
+            for (int j = 0; parts == 2 && j < (lanes); j += 2) {                               \
+                by_re[j] -= by_im[j + 1];                                                      \
+                by_re[j + 1] += by_im[j];                                                      \
+            }                                                                                  \
+            memcpy((cx_##part *)target + i * product->target.inner * parts, by_re,             \
+                   (size_t)(product->columns * parts) * sizeof *by_re);                        \
+        }                                                                                      \
+    }
+
+SMALL_LOOP(float32, 16)
+SMALL_LOOP(float32, 32)
+SMALL_LOOP(float64, 16)
+SMALL_LOOP(float64, 32)
+
+static bool is_small(const struct product *product) {
+    return greater(product->rows, greater(product->columns, product->depth)) <= SMALL_SIDE;
+}
+
+static void multiply_small(struct worker *worker, struct tile tile) {
+    const struct step *step = worker->step;
+    const struct product *product = &step->product;
+    enum dtype dtype = program_dtype(step->values);
+    int parts = dtype_kind(dtype) == KIND_COMPLEX ? 2 : 1;
+    bool is_narrow = product->columns * parts <= SMALL_SIDE;
+    (dtype_part(dtype) == DTYPE_FLOAT32 ? (is_narrow ? multiply_16_float32 : multiply_32_float32)
+                                        : (is_narrow ? multiply_16_float64 : multiply_32_float64))(
+        product, parts, element(step->operands[0], &product->left, tile.matrix, 0, 0),
+        element(step->operands[1], &product->right, tile.matrix, 0, 0),
+        element(step->target, &product->target, tile.matrix, 0, 0));
+    count_work(worker, tile, product->depth);
 }
 
 static void call_library(struct worker *worker, struct tile tile) {
@@ -144,17 +203,21 @@ static void multiply_share(struct worker *worker, int64_t share, const void *con
         struct tile tile = {i / tiling->down / tiling->across, row, column,
                             (int)lesser(tiling->rows, product->rows - row),
                             (int)lesser(tiling->columns, product->columns - column)};
-        (tiling->by_library ? call_library : multiply_tile)(worker, tile);
+        tiling->multiply(worker, tile);
     }
 }
 
 void run_product(const struct team *team) {
     const struct product *product = &team->step->product;
     int64_t rows = lesser(product->rows, MAX_IN_PLACE_ROWS);
+    bool is_strided = step_is_library_call(team->step),
+         calls = is_strided && !is_small(product) && blis_load();
     struct tiling tiling =
-        step_is_library_call(team->step) && blis_load()
-            ? library_tiling(product)
-            : cut(product, rows, lesser(BLOCK, power_of_two_at_most(TILE_ELEMENTS / rows)));
+        calls ? library_tiling(product)
+              : cut(product, rows, lesser(BLOCK, power_of_two_at_most(TILE_ELEMENTS / rows)));
+    tiling.multiply = calls                             ? call_library
+                      : is_strided && is_small(product) ? multiply_small
+                                                        : multiply_tile;
     tiling.parts = team_parts(team, tiling.count, 1);
     team_run(team, tiling.parts, multiply_share, &tiling);
 }

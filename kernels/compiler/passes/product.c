@@ -8,7 +8,7 @@
 #include "proto/integers.h"
 
 enum {
-    MIN_LONGER_SIDE = 8,
+    MIN_LONGER_SIDE = 4,
     MIN_GATE_COLUMNS = 256,
     MAX_UNCOPIED_SIDE = 64,
     TERMS_IN_A_VISIT = 64,
