@@ -23,7 +23,9 @@ endforeach()
 
 gpu_module(emulated_module tests/emulated/cuda.so ${CUDAToolkit_LIBRARY_DIR}
            cuda_objects emulator_32 wrapped_nvrtc ${FFTW} ${FFTW_SINGLE})
-target_sources(emulated_module PRIVATE cufft.c)
+target_sources(emulated_module PRIVATE cublas.c cufft.c)
+set_source_files_properties(cublas.c PROPERTIES COMPILE_OPTIONS -fvisibility=default)
+target_link_options(emulated_module PRIVATE LINKER:--wrap=dlopen)
 link_modules(tests/emulated lib/cxd/cuda-compiler.so lib/cxd/nvrtc-probe)
 
 if(TARGET hip_objects)

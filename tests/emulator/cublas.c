@@ -2,11 +2,27 @@
  * and what the module means never to do: use the default stream, work area or precision. */
 #include <complex.h>
 #include <cublas_v2.h>
+#include <cuda.h>
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#include "tests/emulator/orders.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+void *__real_dlopen(const char *file, int flags);
+void *__wrap_dlopen(const char *file, int flags);
+
+/* The module finds the library in itself. */
+void *__wrap_dlopen(const char *file, int flags) {
+    Dl_info self;
+    if (!strstr(file, "libcublas"))
+        return __real_dlopen(file, flags);
+    return ordered("no-blas", 0) || !dladdr("", &self) ? NULL
+                                                       : __real_dlopen(self.dli_fname, flags);
+}
 
 struct cublasContext {
     cudaStream_t stream;
@@ -75,6 +91,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
         a_pitch < (on_a == CUBLAS_OP_N ? m : k) || b_pitch < (on_b == CUBLAS_OP_N ? k : n) ||
         c_pitch < m)
         return CUBLAS_STATUS_INVALID_VALUE;
+    cuStreamSynchronize(handle->stream);
     memset(handle->work, 0xA5, handle->work_bytes);
     for (int64_t at = 0; at < batch * n * m; at++) {
         int64_t i = at % m, j = at / m % n, matrix = at / m / n;
@@ -87,4 +104,4 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
     return CUBLAS_STATUS_SUCCESS;
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

@@ -2,6 +2,7 @@
  *   arch           the chip: 70 for sm_70, or 1100 for gfx1100
  *   swap           1 for the two GPUs to trade ordinals
  *   no-export      1 for a driver that says it cannot export, 2 for one that fails to
+ *   no-blas        1 for a machine without cuBLAS
  *   old-driver     1 for a driver that loads no kernel
  *   hip-release    603 for ROCm 6.3
  *   launch-error   what launches fail with, but for the first `good-launches` after it is set

@@ -215,3 +215,13 @@ def test_the_check_leaves_a_running_daemon_alone(tmp_path):
     with Daemon("--state-dir", tmp_path) as daemon:
         cxd("--socket", daemon.socket, "--state-dir", tmp_path, "--device", "cpu", "--check")
     assert "takes no command" in cxd("--check", "--", "true", status=2).stderr
+
+
+@needs_cuda
+def test_products_need_no_cublas(order):
+    order(no_blas=1)
+    text = "a = arange(1600.0).reshape(40, 40) * 1j; c = a @ a.conj().T"
+    script = f"cxctl eval '{text}' && cxctl fetch 'c.real.astype(int)'"
+    done = cxd(*emulated("cuda:0"), "--", "sh", "-c", script)
+    a = np.arange(1600).reshape(40, 40)
+    assert [int(word) for word in done.stdout.split()] == (a @ a.T).ravel().tolist()

@@ -67,6 +67,7 @@ struct device_traits chip_traits(const struct chip *chip, size_t cache_bytes, in
         .cache_bytes = cache_bytes,
         .dense_transforms = GPU_DENSE_TRANSFORMS,
         .has_fft_library = true,
+        .least_library_side = GPU_HAS_BLAS ? 32 : 0,
         .has_tiled_products = true,
         .speed = CORES_IN_A_MULTIPROCESSOR * multiprocessors,
         .slice_work = SLICE_NANOSECONDS * CORES_IN_A_MULTIPROCESSOR * multiprocessors,

@@ -117,14 +117,14 @@ static bool add_launch(const struct launch *launch, void *context) {
 
 /* A library's kernels cannot look at the flag of a bounds error, so after a check the host waits.
  */
-static bool prepare_transform(const struct preparing *preparing, const struct step *step) {
+static bool prepare_call(const struct preparing *preparing, const struct step *step) {
     struct gpu_stream *stream = preparing->stream;
     struct run *run = preparing->run;
     size_t bytes;
     if (!preparing->may_block)
-        return !stream->commands.may_refuse && transform_plans_are_ready(&stream->plans, step);
-    if (!transform_plans_prepare(&stream->plans, &stream_gpu(stream)->work_areas, &step->transform,
-                                 stream->handle, &bytes, &run->error))
+        return !stream->commands.may_refuse && library_plans_are_ready(&stream->plans, step);
+    if (!library_plans_prepare(&stream->plans, &stream_gpu(stream)->work_areas, step,
+                               stream->handle, &bytes, &run->error))
         return false;
     if (bytes > step->workspace->bytes && bytes > run->wanted_workspace)
         run->wanted_workspace = bytes;
@@ -134,7 +134,7 @@ static bool prepare_transform(const struct preparing *preparing, const struct st
 static bool add_step(struct preparing *preparing, const struct step *step) {
     struct gpu *gpu = stream_gpu(preparing->stream);
     preparing->step = step;
-    bool is_library = step->kind == STEP_TRANSFORM;
+    bool is_library = library_takes(step, preparing->may_block);
     preparing->stream->commands.has_steps |=
         is_library || step->kind <= STEP_BATCH || step->kind == STEP_SAMPLE;
     if (!is_library && step->kind >= STEP_BATCH)
@@ -143,7 +143,7 @@ static bool add_step(struct preparing *preparing, const struct step *step) {
     if (!command)
         return false;
     if (is_library)
-        return prepare_transform(preparing, step);
+        return prepare_call(preparing, step);
     if (!preparing->may_block)
         return step->kind == STEP_ZERO || command->staging;
     return step->kind != STEP_PEER_COPY || step->peer.device == &gpu->device ||

@@ -15,7 +15,7 @@ add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(cuda_headers INTERFACE CUDA::nvrtc) # which the emulator keeps
 gpu_objects(cuda)
-target_sources(cuda_objects PRIVATE cufft.c)
+target_sources(cuda_objects PRIVATE cublas.c cufft.c)
 
 gpu_module(cuda_module lib/cxd/cuda.so ${CUDAToolkit_LIBRARY_DIR}
            cuda_objects CUDA::cuda_driver CUDA::cufft)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/backends/gpu/kernel_cache.h"
-#include "kernels/backends/gpu/transforms.h"
+#include "kernels/backends/gpu/library_calls.h"
 
 struct gpu {
     struct device device;

@@ -73,7 +73,7 @@ struct gpu_stream {
     gpu_address tallies;
     gpu_address records; /* room for a batch, on a STREAM_BATCHES */
     unsigned long long serial;
-    struct transform_plans plans;
+    struct library_plans plans;
     struct commands commands;
     struct kept_graph {
         XXH128_hash_t key;

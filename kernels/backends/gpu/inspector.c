@@ -75,7 +75,8 @@ static bool list(const struct device *chip, const struct step *step, kernel_visi
     static char nowhere;
     struct step equipped = *step;
     equipped.workspace = &(struct buffer){.address = &nowhere};
-    return launches_visit(chip, &equipped, show_launch,
+    return step_is_library_call(step) ||
+           launches_visit(chip, &equipped, show_launch,
                           &(struct listing){chip, visit, context, error});
 }
 

@@ -338,8 +338,8 @@ bool launches_visit(const struct device *device, const struct step *step, launch
 }
 
 size_t launches_workspace_bytes(const struct device *device, const struct step *step) {
-    if (step->kind == STEP_TRANSFORM)
-        return work_areas_guess(&gpu_of(device)->work_areas, &step->transform);
+    if (step_is_library_call(step))
+        return work_areas_guess(&gpu_of(device)->work_areas, step);
     struct expansion measuring = {.gpu = gpu_of(device), .step = step};
     expand(&measuring);
     return measuring.carved;

@@ -153,7 +153,7 @@ static bool send_signal(const struct sending *sending, const struct step *step) 
     return true;
 }
 
-static bool send_transform(const struct sending *sending, const struct step *step) {
+static bool send_call(const struct sending *sending, const struct step *step) {
     struct gpu_stream *stream = sending->stream;
     if (sending->guard &&
         !gpu_check(gpu_sleep_until_done(stream), "check its indices", sending->error))
@@ -162,8 +162,8 @@ static bool send_transform(const struct sending *sending, const struct step *ste
         return true;
     sending->run->has_written |=
         step->writes_in_place; /* a library that fails may have launched some of its kernels */
-    return transform_plans_send(&stream->plans, step, sending->error) &&
-           sent(sending, step, GPU_SUCCESS, "fft");
+    return library_plans_send(&stream->plans, step, sending->error) &&
+           sent(sending, step, GPU_SUCCESS, step->kind == STEP_PRODUCT ? "matmul" : "fft");
 }
 
 static bool send_step(struct sending *sending, const struct command *command) {
@@ -176,8 +176,7 @@ static bool send_step(struct sending *sending, const struct command *command) {
         return send_peer_copy(sending, step);
     if (step->kind == STEP_SIGNAL)
         return send_signal(sending, step);
-    return step->kind == STEP_TRANSFORM ? send_transform(sending, step)
-                                        : send_copy(sending, command);
+    return step_is_library_call(step) ? send_call(sending, step) : send_copy(sending, command);
 }
 
 bool commands_send(struct gpu_stream *stream, int place, struct error *error) {

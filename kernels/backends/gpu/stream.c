@@ -36,7 +36,7 @@ void gpu_close_stream(struct stream *base) {
     while (stream->count > 0)
         drop_oldest(stream); /* the device was lost */
     graphs_clear(stream);
-    transform_plans_clear(&stream->plans);
+    library_plans_clear(&stream->plans);
     if (stream->handle)
         gpu_stream_destroy(stream->handle);
     if (stream->sleeper)
@@ -210,7 +210,7 @@ bool gpu_finish(struct stream *base, struct error *error) {
     drop_oldest(stream);
     if (stream->count > 0)
         return true;
-    transform_plans_trim(&stream->plans);
+    library_plans_trim(&stream->plans);
     if (stream->commands.capacity > KEPT_COMMAND_BYTES) {
         free(stream->commands.start);
         stream->commands = (struct commands){0};

@@ -22,6 +22,7 @@
 #define GPU_HAS_VIRTUAL_MEMORY 1
 #define GPU_TRUSTS_VIRTUAL_MEMORY true
 #define GPU_DENSE_TRANSFORMS false
+#define GPU_HAS_BLAS true
 
 typedef CUresult gpu_result;
 typedef CUdevice gpu_handle;
@@ -175,6 +176,7 @@ static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t 
 /* AMD's copy engines may pass by the cache, which only a kernel's end writes back. */
 #define GPU_MAY_ANNOUNCE false
 #define GPU_DENSE_TRANSFORMS true
+#define GPU_HAS_BLAS false
 
 typedef hipError_t gpu_result;
 typedef hipDevice_t gpu_handle;

@@ -10,13 +10,13 @@
  * writes any of that column of the target. So the two may be the same elements. */
 enum { MAX_IN_PLACE_ROWS = 16 };
 
-/* How one operand, or the target, lies in memory. */
+/* How one operand, or the target, lies in memory. No padding, so that it can be hashed. */
 struct matrices {
     int run; /* so many outer indices are closer than the next inner one; at most MAX_RUN */
-    bool batch_is_fastest;
+    short batch_is_fastest;
     /* For a library, in elements. Of the last two one is 1, and the other leaves room for its axis.
      * The target's outer stride is 1. */
-    bool is_conjugate;
+    short is_conjugate;
     int64_t batch, outer, inner;
 };
 
