@@ -170,6 +170,26 @@ def test_a_missing_function_runs_on_the_host_and_cannot_write(cx):
         np.negative.at(a, [0])
 
 
+@pytest.mark.parametrize("wrap", [lambda function: function, cxclient.fuse])
+def test_non_uniform_ffts(cx, wrap):
+    random = np.random.default_rng(0)
+    points, c = random.uniform(-3, 3, 50), random.normal(size=100).view(complex)
+    waves = np.exp(1j * np.outer(np.arange(-8, 8), points))
+
+    @wrap
+    def transforms(grid, points, c):
+        f = cxclient.nufft1(points, c, 16, eps=1e-9)
+        cxclient.nufft_spread(grid, points, c, eps=1e-9)
+        return f, cxclient.nufft_finish(grid, 16), cxclient.nufft2(points, f, eps=1e-9)
+
+    for grid in (cx.alloc("grid", 32), cx.xp.zeros(32, complex)):
+        expected = waves @ c, waves @ c, waves.conj().T @ waves @ c
+        for got, wanted in zip(transforms(grid, cx.asarray(points), c), expected, strict=True):
+            np.testing.assert_allclose(np.asarray(got), wanted, atol=1e-5)
+    with pytest.raises(ValueError, match="eps"):
+        np.asarray(cxclient.nufft_finish(cx["grid"], 16, eps=1e-3))
+
+
 def test_pickles_refer_to_named_arrays_and_hold_others(cx):
     a = cx.put("a", VALUES)
     whole, view, result = pickle.loads(pickle.dumps((a, a[1:].real, a * 2)))

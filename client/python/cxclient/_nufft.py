@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
-from cxclient._array import Array
+import numpy as np
+
+from cxclient._array import Array, wrap
 from cxclient._namespace import call
-from cxclient._operations import write
+from cxclient._operations import compute, write
 from cxclient._operators import operands_of
 
 
@@ -43,5 +46,17 @@ def nufft_finish(
     grid: Array, n_modes: Any, eps: float | None = None, isign: int = 1, modeord: int = 0
 ) -> Array:
     """`nufft1` of all that was spread into `grid`."""
-    options = {"eps": eps, "isign": isign, "modeord": modeord}
-    return call(_client_of(grid), "nufft_finish", grid, n_modes, **options)
+    client = _client_of(grid)
+    modes = tuple(map(operator.index, n_modes if np.iterable(n_modes) else [n_modes]))
+    options = f"isign={operator.index(isign)}, modeord={operator.index(modeord)}"
+    template = f"nufft_finish({{}}, {modes}, eps={eps and float(eps)!r}, {options})"
+    with client._session.lock:
+        # Only the grid itself knows its `eps`, so the type is asked of another with any.
+        blank = client.xp.zeros(grid.shape, grid.dtype, device=grid.device)
+        like = call(
+            client, "nufft_finish", blank, modes, eps=eps or 1e-3, isign=isign, modeord=modeord
+        )
+        shape, dtype = like.shape, like.dtype
+        del blank, like
+        operands = operands_of(client, [grid])
+        return wrap(client, compute(client._session, template, operands, shape, dtype, True))
