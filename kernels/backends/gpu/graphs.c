@@ -1,8 +1,6 @@
 /* Counts how often each list is seen, and captures it once that will repay the making. */
 #include "kernels/backends/gpu/graphs.h"
 
-#include <stdlib.h>
-
 #include "kernels/backends/gpu/send.h"
 
 enum {
@@ -48,7 +46,7 @@ static gpu_graph capture(struct gpu_stream *stream, int place) {
 gpu_graph graphs_find(struct gpu_stream *stream, int place) {
     const struct commands *commands = &stream->commands;
     if (place == stream->oldest || commands->launches < MIN_LAUNCHES || commands->may_refuse ||
-        commands->has_steps || getenv("NOGRAPH"))
+        commands->has_steps)
         return NULL;
     XXH128_hash_t key = key_of(stream);
     struct kept_graph *kept = stream->graphs, *oldest = kept;
