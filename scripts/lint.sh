@@ -65,7 +65,9 @@ lint_includes() {
     forbid_includes daemon 'client|tests'
     forbid_includes client 'kernels|daemon|tests'
     require_layers kernels math compiler runtime backends
+    require_layers kernels/compiler ir passes ops
     require_layers daemon core sched persist store exec methods transport service
+    project_files '*.c' '*.h' '*.cuh' | xargs -0 "$venv/bin/python" scripts/circles.py
 }
 
 lint_python() {

@@ -173,6 +173,7 @@ def test_the_indices_of_a_gather_are_checked_until_they_change(client):
         ("t = a + 1; u = t * t; b[...] = u - t; del t, u", [("map", 1000)]),
         ("a += 1; b += a", [("map", 1000)]),
         ("b[...] = a / sum(a); a *= sum(a)", [("reduce", 1000), ("map", 1000)]),
+        ("a -= a[3] * 2", [("map", 1), ("map", 1000)]),
         ("c = i0(a)[:, None] * i0(a)", [("map", 1000), ("map", 1000000)]),
     ],
 )

@@ -53,6 +53,8 @@ struct context {
         const struct node *target, *value;
     } writes[MAX_FUSED_WRITES];
     int write_count;
+    const struct buffer *written; /* by the statement whose parts are being hoisted, if it reads
+                                     that elsewhere too */
 };
 
 /* For `return REFUSE(…)` in a function that gives a pointer. */

@@ -10,6 +10,7 @@ enum {
     MAX_FUSED_ELEMENTS = 1 << 20, /* beyond, a launch costs nothing beside the memory */
     MAX_FUSED_WEIGHT = 256,
     HOISTED_REPEATS = 4,
+    MAX_HOISTED_WEIGHT = 1024, /* which bounds the time to decide */
     MAX_HOISTED_ELEMENTS = 1 << 24,
     LAUNCH_NANOSECONDS = 3000,
     MIN_HOISTED_WORK = 20000,
@@ -130,36 +131,67 @@ static const struct node *as_stage(struct context *context, const struct node *n
     return under && under->stage->absorb ? under->stage->absorb(context, under, node) : NULL;
 }
 
-/* A view that only repeats its operand leaves it to that, which others may share. */
+/* Without that of smaller parts, which can be hoisted on their own. */
+static double cost_at_size(const struct node *node, int64_t size) {
+    if (!node || node->stored || shape_size(node->shape) < size)
+        return 0;
+    double cost = node->cost;
+    for (int i = 0; i < 3 && node->operand[i]; i++) {
+        if (i != 1 || node->operand[1] != node->operand[0])
+            cost += cost_at_size(node->operand[i], size) - node->operand[i]->cost;
+    }
+    return cost;
+}
+
+/* A small part that reads the target would else have the whole result go through a temporary. A
+ * view that only repeats its operand leaves it to that, which others may share. */
 static bool is_worth_hoisting(const struct context *context, const struct node *node,
                               int64_t visits) {
     int64_t size = shape_size(node->shape);
     bool is_view = node->kind == NODE_VIEW || node->kind == NODE_RESHAPE;
-    return node->cost >= COSTLY && !context->options.is_frugal && node->kind != NODE_KEYS &&
-           size > 0 && size <= visits / HOISTED_REPEATS && size <= MAX_HOISTED_ELEMENTS &&
-           !(is_view && shape_size(node->operand[0]->shape) <= size) &&
-           (double)(visits - size) * node->cost >
+    if (node->kind == NODE_KEYS || size == 0 || size > visits / HOISTED_REPEATS ||
+        size > MAX_HOISTED_ELEMENTS || node->weight > MAX_HOISTED_WEIGHT ||
+        (is_view && shape_size(node->operand[0]->shape) <= size))
+        return false;
+    if (context->written && node->reads & buffer_bit(context->written) &&
+        node_reads(node, context->written))
+        return true;
+    double cost =
+        node->cost >= COSTLY && !context->options.is_frugal ? cost_at_size(node, size) : 0;
+    return cost >= COSTLY &&
+           (double)(visits - size) * cost >
                fmax(MIN_HOISTED_WORK, LAUNCH_NANOSECONDS * context->options.traits->speed);
 }
 
-/* Its frame is large, and so is kept out of the recursion. */
+/* Its write may be held back, and must not then find the node stored; nor may those before it. Its
+ * frame is large, and so is kept out of the recursion. */
 __attribute__((noinline)) static const struct node *hoist(struct context *context,
-                                                          const struct node *node) {
+                                                          struct node *node) {
     context->executable->has_optional_scratch = true;
-    const struct node *stored = lower_like(context, node, node);
-    return lower_held_writes(context) ? stored
-                                      : NULL; /* or they would read it in the node's place */
+    const struct node *unstored = ARENA_COPY(&context->arena, node, 1, context->error),
+                      *stored = unstored ? lower_like(context, unstored, node) : NULL;
+    bool is_met = false;
+    node->stored = stored;
+    for (int i = 0; stored && i < context->write_count; i++)
+        is_met |= node_reads(context->writes[i].value, node_buffer(stored));
+    node->stored = NULL;
+    return !is_met || lower_held_writes(context) ? stored : NULL;
+}
+
+static bool may_have_stages(const struct context *context, const struct node *node) {
+    return node->has_stages || node->cost >= COSTLY ||
+           (context->written && node->reads & buffer_bit(context->written));
 }
 
 bool lower_stages(struct context *context, const struct node *node, int64_t visits) {
-    for (; node && !node->stored && (node->has_stages || node->cost >= COSTLY);
-         node = node->operand[0]) {
+    for (; node && !node->stored && may_have_stages(context, node); node = node->operand[0]) {
         const struct node **stored = &((struct node *)node)->stored;
         const struct node *stage = as_stage(context, node);
         if (stage || is_worth_hoisting(context, node, visits)) {
             *stored = stage ? lower_stage(context, stage, NULL)
-                      : lower_stages(context, node, shape_size(node->shape)) ? hoist(context, node)
-                                                                             : NULL;
+                      : lower_stages(context, node, shape_size(node->shape))
+                          ? hoist(context, (struct node *)node)
+                          : NULL;
             return *stored != NULL;
         }
         for (int i = 0; node->kind == NODE_KEYS && i < node->index_count; i++) {
@@ -172,6 +204,18 @@ bool lower_stages(struct context *context, const struct node *node, int64_t visi
             return false;
     }
     return true;
+}
+
+static bool lower_stages_for(struct context *context, const struct node *value,
+                             const struct node *target) {
+    int64_t count = shape_size(target->shape);
+    if (!lower_stages(context, value, count))
+        return false;
+    context->written =
+        writes_overlap(&(struct write){target, value}, 1) ? node_buffer(target) : NULL;
+    bool lowered = !context->written || lower_stages(context, value, count);
+    context->written = NULL;
+    return lowered;
 }
 
 /* A copy must cost little beside the work, unless that is very long. */
@@ -240,7 +284,7 @@ bool lower_assign(struct context *context, const struct node *target, const stru
     /* What went straight to a target is not remembered, since that may be written again. */
     if (value->kind == NODE_STAGE && !value->stored && !via_scratch)
         value = lower_stage(context, value, target);
-    else if (!lower_stages(context, value, count))
+    else if (!lower_stages_for(context, value, target))
         return false;
     else if (via_scratch && !value->stored)
         value = lower_like(context, value, target);

@@ -1,4 +1,4 @@
-/* Streams one request many times, and prints the median milliseconds that each took. */
+/* Streams one request many times in a batch, and prints the median milliseconds that each took. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -45,8 +45,10 @@ int main(int count, char **words) {
     must(cx_connect(words[1], &connection));
     for (long run = 0; run < runs; run++) {
         double start = now_ms();
+        must(cx_batch_begin(connection));
         for (long step = 0; step < steps; step++)
             must(send_request(words + 4));
+        must(cx_batch_end(connection));
         must(cx_sync(connection));
         times[run] = (now_ms() - start) / (double)steps;
     }
