@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# ./run test: the unit tests, and the system tests on each device and build, and some fuzzing.
+# ./run test: the unit tests, and the system tests on each device. --all adds the slow ones, the
+# sanitizers, the emulator and some fuzzing.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -57,7 +58,7 @@ test_threads() {
     say "Concurrent tests on cpu, under ThreadSanitizer"
     CXD_TEST_WRAPPER='' TSAN_OPTIONS="halt_on_error=1 ${TSAN_OPTIONS-}" \
         some_system_tests "$folder" cpu \
-        -o 'python_files=test_concurrent.py test_scheduling.py test_batching.py test_streams.py test_durable.py test_survival.py' "$@"
+        -o 'python_files=test_concurrent.py test_scheduling.py test_batching.py test_streams.py test_cancelling.py test_expr_programs.py test_durable.py test_survival.py' "$@"
 }
 
 # emulated_tests FOLDER DEVICE FILES PYTEST_ARGUMENT...
@@ -88,9 +89,14 @@ test_emulated_hip() {
 }
 
 prepare_tests
+cd "$root"
+if [[ ${1-} != --all ]]; then
+    test_devices -m 'not slow' "$@"
+    exit
+fi
+shift
 [[ ${CXD_TEST_HIP-} != required ]] || "$root/scripts/toolkits.sh" rocm-6.3
 [[ ${CXD_TEST_NVRTC-} != required ]] || "$root/scripts/toolkits.sh" nvrtc-12.0
-cd "$root"
 test_devices "$@"
 test_sanitized "$@"
 test_threads "$@"

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "client/cxctl/actions.h"
 #include "proto/suggest.h"
 
 /* They have no say in a request's steps. */
@@ -34,11 +33,6 @@ bool takes_option(const struct invocation *invocation, enum option option) {
 
 bool awaits_command(const struct invocation *invocation) {
     return !invocation->command || !invocation->command->run;
-}
-
-bool can_be_explained(const struct command *command) {
-    return command->run == run_scatter || command->run == run_eval || command->run == run_fetch ||
-           command->run == run_convert || command->run == run_put;
 }
 
 bool takes_arguments(const struct command *command) {

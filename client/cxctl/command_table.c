@@ -92,8 +92,8 @@ const struct command command_table[] = {
     {"scatter", "OP TARGET VALUES [ARG...]", 3, ANY_NUMBER, EXPRESSION_OPTIONS | WITH(REPRODUCIBLE),
      run_scatter, "Update by index: set add sub mul div min max",
      "scatter add 'grid[:, y, x]' 'w * d' y=@y.npy x=@x.npy w=@weights.npy"},
-    {"eval", "TEXT [ARG...]", 1, ANY_NUMBER, EXPRESSION_OPTIONS, run_eval, "Run assignments",
-     "eval 'grid *= z; power = abs(grid)**2' z=0.6+0.8j"},
+    {"eval", "TEXT [ARG...]", 1, ANY_NUMBER, EXPRESSION_OPTIONS | WITH(REPRODUCIBLE), run_eval,
+     "Run assignments", "eval 'grid *= z; power = abs(grid)**2' z=0.6+0.8j"},
     {"convert", "NAME", 1, 1, STORAGE_OPTIONS | DURABLE_OPTIONS | WITH(INTO), run_convert,
      "Change how an array is stored", "convert grid --layout tiled:32 --dtype complex64"},
     {"free", "NAME...", 1, ANY_NUMBER, 0, run_free, "Release arrays", "free grid d"},
@@ -121,3 +121,8 @@ const struct command command_table[] = {
      "run steps.txt"},
     {0},
 };
+
+bool can_be_explained(const struct command *command) {
+    return command->run == run_scatter || command->run == run_eval || command->run == run_fetch ||
+           command->run == run_convert || command->run == run_put;
+}

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/cxctl/clock.h"
-#include "client/cxctl/columns.h"
+#include "client/cxctl/plain.h"
 
 static const double quiet_seconds = 0.5, redraw_seconds = 0.1;
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/cxctl/columns.h"
+#include "client/cxctl/plain.h"
 #include "client/cxctl/waiting.h"
 #include "proto/limits.h"
 #include "proto/suggest.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "client/cxctl/clock.h"
-#include "client/cxctl/columns.h"
+#include "client/cxctl/plain.h"
 #include "client/cxctl/progress.h"
 #include "client/cxctl/signals.h"
 

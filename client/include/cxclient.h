@@ -45,7 +45,7 @@ enum {
     CX_DROP = 1 << 1,    /* scatter, eval, fetch: at most one bounds mode; none means `raise` */
     CX_CLIP = 1 << 2,
     CX_WRAP = 1 << 3,
-    CX_REPRODUCIBLE = 1 << 4, /* scatter */
+    CX_REPRODUCIBLE = 1 << 4, /* scatter, eval */
     CX_REPLACE = 1 << 5,      /* alloc, put */
     CX_STORAGE = 1 << 6,      /* put, fetch: the bytes exactly as stored */
     CX_ALL = 1 << 7,          /* list: also other users' arrays, as far as the caller may see */

@@ -1,5 +1,6 @@
 /* The calls that are one request each. */
 #include "client/lib/request.h"
+#include "client/lib/tensor.h"
 
 static cx_status call(cx_connection *connection, struct request request) {
     return connection_conclude(connection,
@@ -67,7 +68,7 @@ cx_status cx_eval(cx_connection *connection, const char *text, const cx_field *a
                                 .fields = CX_FIELDS(cx_text("text", text)),
                                 .arguments = arguments,
                                 .flags = flags,
-                                .allowed_flags = BOUNDS_FLAGS,
+                                .allowed_flags = BOUNDS_FLAGS | CX_REPRODUCIBLE,
                             });
 }
 

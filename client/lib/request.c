@@ -34,18 +34,6 @@ struct packing {
     bool stored; /* its array is in storage's form, whose size only the daemon knows */
 };
 
-bool shape_from(int rank, const int64_t *extents, struct shape *shape, struct error *error) {
-    if (rank > MAX_RANK)
-        return FAIL(error, ERROR_LIMIT, "a shape of %d axes is past the limit of %d", rank,
-                    MAX_RANK);
-    if (rank < 0 || (rank > 0 && !extents))
-        return FAIL(error, ERROR_INVALID, "a shape needs a rank of 0 or more, and its extents");
-    shape->rank = rank;
-    for (int axis = 0; axis < rank; axis++)
-        shape->extent[axis] = extents[axis];
-    return shape_check(shape, error);
-}
-
 /* The id of the buffer in which the array travels, or NO_BUFFER if it goes inline. */
 static int route_of(const struct packing *packing, const cx_array *array) {
     if (array->bytes <= SMALL_ARRAY_BYTES)

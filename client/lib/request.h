@@ -27,4 +27,3 @@ struct request {
 bool request_send(cx_connection *connection, const struct request *request);
 /* The same, but tried again if staging was what passed the quota. */
 bool request_call(cx_connection *connection, const struct request *request);
-bool shape_from(int rank, const int64_t *extents, struct shape *shape, struct error *error);

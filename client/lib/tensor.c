@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "client/lib/cuda.h"
-#include "client/lib/request.h"
 #include "proto/float16.h"
 
 enum {
@@ -291,4 +290,16 @@ bool tensors_copy(const DLTensor *const *pairs, size_t count, void *stream, stru
     done = cuda_wait(stream, done ? error : &ignored) && done;
     cuda_leave(device.device_id);
     return done;
+}
+
+bool shape_from(int rank, const int64_t *extents, struct shape *shape, struct error *error) {
+    if (rank > MAX_RANK)
+        return FAIL(error, ERROR_LIMIT, "a shape of %d axes is past the limit of %d", rank,
+                    MAX_RANK);
+    if (rank < 0 || (rank > 0 && !extents))
+        return FAIL(error, ERROR_INVALID, "a shape needs a rank of 0 or more, and its extents");
+    shape->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        shape->extent[axis] = extents[axis];
+    return shape_check(shape, error);
 }

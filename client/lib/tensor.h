@@ -17,3 +17,5 @@ bool tensors_copy(const DLTensor *const *pairs, size_t count, void *stream, stru
 
 /* The DLPack type of one of cxd's dtypes. */
 bool tensor_type_of(struct text dtype, DLDataType *type, struct error *error);
+
+bool shape_from(int rank, const int64_t *extents, struct shape *shape, struct error *error);

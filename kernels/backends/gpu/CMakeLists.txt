@@ -15,7 +15,7 @@ target_link_libraries(gpu_common PUBLIC proto PkgConfig::XXHASH m)
 
 include(launches.cmake)
 set(compiling_sources chips.c compiler.c probe.c ${launch_sources})
-set(running_sources exportable.c kernel_cache.c memory.c module.c commands.c graphs.c
+set(running_sources exportable.c kernel_cache.c memory.c module.c results.c commands.c graphs.c
                     library_calls.c send.c stream.c)
 foreach(list compiling_sources running_sources)
   list(TRANSFORM ${list} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

@@ -1,5 +1,6 @@
 /* Expands each step once, finds its kernels and plans, and writes down their arguments. */
 #include "kernels/backends/gpu/commands.h"
+#include "kernels/backends/gpu/expansion.h"
 
 #include <stdlib.h>
 

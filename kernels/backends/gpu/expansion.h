@@ -28,3 +28,9 @@ struct launch rows_launch(const struct step *step);
 bool expand_rows(struct expansion *expansion);
 bool expand_fourier(struct expansion *expansion);
 bool expand_product(struct expansion *expansion);
+
+/* Visits the step's launches in order, until one visit fails. Copies and transforms have none. */
+bool launches_visit(const struct device *device, const struct step *step, launch_visitor *visit,
+                    void *context);
+
+size_t launches_workspace_bytes(const struct device *device, const struct step *step);

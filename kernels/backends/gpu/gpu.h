@@ -3,6 +3,7 @@
 
 #include "kernels/backends/gpu/kernel_cache.h"
 #include "kernels/backends/gpu/library_calls.h"
+#include "kernels/backends/gpu/results.h"
 
 struct gpu {
     struct device device;
@@ -19,9 +20,6 @@ struct gpu {
 static inline struct gpu *gpu_of(const struct device *device) {
     return (struct gpu *)device;
 }
-
-/* Turns a driver's result into ERROR_NO_MEMORY or ERROR_DEVICE. `doing` ends "could not …". */
-bool gpu_check(gpu_result result, const char *doing, struct error *error);
 
 /* Each thread needs this before its first call for the device. */
 static inline bool gpu_enter(const struct gpu *gpu, struct error *error) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/backends/gpu/chips.h"
+#include "kernels/backends/gpu/expansion.h"
 #include "kernels/backends/gpu/generate.h"
 #include "kernels/backends/gpu/gpu.h"
 #include "kernels/backends/gpu/probe.h"

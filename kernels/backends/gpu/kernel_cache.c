@@ -8,7 +8,7 @@
 #include <utlist.h>
 
 #include "kernels/backends/gpu/generate.h"
-#include "kernels/backends/gpu/gpu.h"
+#include "kernels/backends/gpu/results.h"
 
 enum { MAX_KERNELS = 1024 };
 

@@ -101,8 +101,3 @@ static inline unsigned launch_threads(const struct launch *launch) {
 }
 
 typedef bool launch_visitor(const struct launch *launch, void *context);
-
-/* Visits the step's launches in order, until one visit fails. Copies and transforms have none. */
-bool launches_visit(const struct device *device, const struct step *step, launch_visitor *visit,
-                    void *context);
-size_t launches_workspace_bytes(const struct device *device, const struct step *step);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "kernels/backends/gpu/chips.h"
+#include "kernels/backends/gpu/expansion.h"
 #include "kernels/backends/gpu/gpu.h"
 #include "kernels/backends/gpu/launches.h"
 #include "kernels/backends/gpu/probe.h"
@@ -11,16 +12,6 @@
 
 /* Left for the driver, which takes memory for kernels and their stacks as they come. */
 enum { HEADROOM_DIVISOR = 32 };
-
-bool gpu_check(gpu_result result, const char *doing, struct error *error) {
-    if (result == GPU_SUCCESS)
-        return true;
-    const char *reason = NULL;
-    gpu_describe_result(result, &reason);
-    return FAIL(error, result == GPU_OUT_OF_MEMORY ? ERROR_NO_MEMORY : ERROR_DEVICE,
-                "the GPU could not %s: %s (error %d)", doing, reason ? reason : "unknown error",
-                (int)result);
-}
 
 static bool count_devices(int *count, struct error *error) {
     if (!gpu_check(gpu_init(0), "start its driver", error) ||

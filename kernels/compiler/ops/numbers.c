@@ -183,14 +183,3 @@ bool numbers_operate(int detail, struct scalar x, struct scalar y, struct scalar
     return operate_on_integers(function, x, y, result, error);
 }
 
-const struct value *number_apply(struct context *context, enum function function, struct scalar x,
-                                 struct scalar y) {
-    struct scalar result;
-    return number_derive(context, numbers_operate, function, x, y, &result)
-               ? value_of_scalar(context, result)
-               : NULL;
-}
-
-bool number_is_negative(struct context *context, struct scalar x) {
-    return number_test(context, numbers_operate, FUNCTION_LESS, x, boolean(false));
-}

@@ -2,6 +2,7 @@
 #include "kernels/compiler/ops/value.h"
 
 #include "kernels/compiler/ops/known.h"
+#include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/passes/concatenate.h"
 
 #include <inttypes.h>
@@ -276,4 +277,16 @@ const struct node *value_to_array(struct context *context, const struct value *v
 const struct value *value_unlisted(struct context *context, const struct value *value) {
     return value->kind == VALUE_TUPLE ? value_of_node(context, value_to_array(context, value))
                                       : value;
+}
+
+const struct value *number_apply(struct context *context, enum function function, struct scalar x,
+                                 struct scalar y) {
+    struct scalar result;
+    return number_derive(context, numbers_operate, function, x, y, &result)
+               ? value_of_scalar(context, result)
+               : NULL;
+}
+
+bool number_is_negative(struct context *context, struct scalar x) {
+    return number_test(context, numbers_operate, FUNCTION_LESS, x, boolean(false));
 }

@@ -75,3 +75,10 @@ bool value_fits(struct context *context, const struct value *value, enum dtype d
 /* Pins, and gives, a test's answer about a number. The test cannot fail. */
 bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
                  struct scalar y);
+
+/* Makes what that gives, for an operator's function, or for `real`, `imag` or `conj`. */
+const struct value *number_apply(struct context *context, enum function function, struct scalar x,
+                                 struct scalar y);
+
+/* Pins the answer alone. */
+bool number_is_negative(struct context *context, struct scalar x);

@@ -1,7 +1,6 @@
 /* Sizes the launches of each step, and lays out its workspace. */
-#include "kernels/backends/gpu/launches.h"
-
 #include "kernels/backends/gpu/expansion.h"
+
 #include "kernels/backends/gpu/generate.h"
 #include "kernels/backends/gpu/gpu.h"
 #include "kernels/compiler/ir/transposition.h"
