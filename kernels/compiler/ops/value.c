@@ -288,5 +288,5 @@ const struct value *number_apply(struct context *context, enum function function
 }
 
 bool number_is_negative(struct context *context, struct scalar x) {
-    return number_test(context, numbers_operate, FUNCTION_LESS, x, boolean(false));
+    return number_test(context, numbers_operate, FUNCTION_LESS, x, (struct scalar){0});
 }
