@@ -176,8 +176,8 @@ def test_errors_help(client, text, kind, words):
 
 
 ODD_ARGUMENTS = """a; a; a.real; a[0]; a[:0]; i; i > 0; i[0]; 0; 1; -1; 2; 40; 2**62; -(2**62); 0.5
-nan; 1j; True; None; ...; (); (0, 1); (1, (2, 3)); []; [[]]; [a, a]; [None]; 'wrap'; int32; complex32
-(1,) * 32; ones((1,) * 32); np.fft"""
+nan; 1j; True; None; ...; (); (0, 1); (1, (2, 3)); []; [[]]; [a, a]; [None]; 'wrap'; int32
+complex32; (1,) * 32; ones((1,) * 32); np.fft"""
 
 
 @pytest.mark.skipif(DEVICE != "cpu", reason="it tests the compiler, and would compile many kernels")

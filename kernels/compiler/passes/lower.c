@@ -84,6 +84,14 @@ static bool lower_in_order(struct context *context, const struct node *target,
     int order[MAX_RANK] = {0};
     if (!target)
         return false;
+    /* Finding an element of a reshape may take divisions, which reshaping the target does not. */
+    if (value->kind == NODE_RESHAPE && !value->stored &&
+        shape_size(value->shape) > MAX_FUSED_ELEMENTS && node_is_plain(target)) {
+        value = value->operand[0];
+        target = node_reshape(context, target, value->shape);
+    }
+    if (!target)
+        return false;
     node_memory_order(target, order);
     return lower_map(context, node_transpose(context, target, order),
                      node_transpose(context, value, order));
