@@ -45,7 +45,7 @@ def test_small_arguments_serve_as_shapes_and_axes(client):
 
 
 def test_long_lists(client):
-    table = small_numbers((20, 70), "float64")
+    table = numbered((20, 70), "float64")
     assert_same_values(client.fetch(str(table.tolist())), table)
     assert refusal(client.fetch, "[[1, 2], [3]]").kind == "invalid"
     assert refusal(client.fetch, "[" * 20 + "1" + ", 2] * 16" * 20).kind in ("limit", "invalid")
@@ -203,3 +203,11 @@ def test_every_function_survives_odd_arguments(client):
 def test_a_short_text_cannot_take_much_memory_to_compile(client):
     text = "a = ones((1,) * 32)" + "; a = moveaxis(a,0,9)" * 3000
     assert "128 MiB" in refusal(client.eval, text).message
+
+
+def test_a_large_repetition(client):
+    a = numbered((700, 1001), "int32")
+    store(client, "a", a)
+    client.eval("b = tile(a, (1, 2)); c = b; c[...] = repeat(c[:, ::2], 2, 1); b = b.T.ravel()")
+    assert_same_values(client.fetch("b"), np.tile(a, (1, 2)).T.ravel())
+    assert_same_values(client.fetch("c"), np.tile(a, (1, 2))[:, ::2].repeat(2, 1))

@@ -101,7 +101,7 @@ static const struct value *member_of_word(struct context *context, const struct 
         const struct value *arguments[] = {children[0], value_of_word(context, syntax->text)};
         return arguments[1] ? evaluate_call(context, "_about", arguments, 2) : NULL;
     }
-    if (!is_module(children[0]))
+    if (!syntax->children || !is_module(children[0]))
         return call_by_name(context, syntax, syntax->text, children);
     struct text name = module_function(context, children[0]->word, syntax->text);
     struct syntax call = {SYNTAX_CALL, .child_count = syntax->child_count - 1,

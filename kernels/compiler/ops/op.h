@@ -20,11 +20,11 @@ struct op {
     const char *name;       /* one that starts with `_` is for definitions alone */
     const char *parameters; /* as in Python; the default `...` tells that an argument is left out */
     unsigned flags;
+    enum function function; /* if it has neither of the next two */
     /* A definition is `name = e; …; e`, with Python's conditionals, and comprehensions that give
      * tuples. */
     const char *definition;
     const struct value *(*apply)(struct context *context, const struct value *const *arguments);
-    enum function function; /* if it has neither */
 
     struct parsed parsed_parameters, parsed_definition; /* when first needed */
 };
