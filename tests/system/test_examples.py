@@ -1,4 +1,4 @@
-"""The demo and the MRI example, run as the README says."""
+"""The demo and the examples, run as the README says."""
 
 import json
 import re
@@ -51,6 +51,24 @@ def test_gridding_a_random_scan_that_wraps(daemon, client, tmp_path):
     np.save(folder / "traj.npy", random.uniform(-120, 120, (3, 50, 2)))
     np.save(folder / "dcf.npy", random.uniform(size=(3, 50)))
     check_gridding(daemon, folder.parent, folder, folder / "out.npy")
+    assert client.call("list") == []
+
+
+def test_vorticity(daemon, client, tmp_path):
+    """NumPy takes the same steps with complex transforms."""
+    n = 80
+    start = 20 * np.random.default_rng(0).normal(size=(n, n))
+    np.save(given := tmp_path / "start.npy", start)
+    out = tmp_path / "end.npy"
+    run_program(ROOT / "client/examples/vorticity.sh", given, 20, out, socket=daemon.socket)
+    kx, ky = np.meshgrid(*[np.fft.fftfreq(n, 1 / n)] * 2)
+    k2, kept = kx**2 + ky**2, np.maximum(abs(kx), abs(ky)) < n / 3
+    w = kept * np.fft.fft2(start)
+    for _ in range(20):
+        psi = w / np.maximum(k2, 1)
+        u, v, wx, wy = np.fft.ifft2(1j * np.array([ky * psi, -kx * psi, kx * w, ky * w])).real
+        w = np.exp(-1e-5 * k2) * kept * (w - 0.001 * np.fft.fft2(u * wx + v * wy))
+    np.testing.assert_allclose(np.load(out), np.fft.ifft2(w).real, rtol=0, atol=1e-11)
     assert client.call("list") == []
 
 

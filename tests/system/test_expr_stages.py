@@ -132,3 +132,15 @@ def test_a_repeated_tuple_cannot_double_the_work_at_each_level(client):
     text = "m[(" * 30 + "i" + ",) * 2]" * 30
     error = refusal(client.fetch, text, m=np.zeros((2, 2), "int64"), i=np.int64([0]))
     assert error.kind == "limit"
+
+
+@pytest.mark.parametrize(
+    "value", ["a / a[0, 0]", "a - a[1] * a[:, :1]", "a + a[a[0].argmax() % 8]"]
+)
+def test_a_write_stores_only_what_it_repeats_of_its_target(client, value):
+    a = np.random.default_rng(0).normal(size=(8, 16))
+    client.put("a", a)
+    written = client.call("explain", method="eval", text=f"a[...] = {value}")["written_bytes"]
+    assert written < 1.5 * a.nbytes
+    client.eval(f"a[...] = {value}; a[0] = 1")
+    assert np.array_equal(client.fetch("a"), np.r_[np.ones((1, 16)), eval(value)[1:]])

@@ -115,19 +115,25 @@ COMPLEX_LOOPS(complex128, float64)
 REMAINDER_LOOP(float32)
 REMAINDER_LOOP(float64)
 
-/* Squares of single precision can neither overflow nor vanish in double. */
-#define ABS_LOOP(dtype, real, is_plain)                                                 \
-    __attribute__((target("avx2,fma"))) static void loop_abs_##dtype(                   \
-        void *restrict result, const void *const *operands, int count) {                \
-        const cx_##dtype *z = operands[0];                                              \
-        double squares[BLOCK];                                                          \
-        for (int i = 0; i < count; i++)                                                 \
-            squares[i] = fma(z[i].re, z[i].re, (double)z[i].im * z[i].im);              \
-        FINISH(real, (cx_##real)sqrt(squares[i]), (squares[i] < INFINITY) & (is_plain), \
-               abs_##dtype(z[i]))                                                       \
+/* Plain unless the square overflows, or is so small as to have lost digits. */
+#define ABS_LOOP(dtype, real, f, least)                                                           \
+    __attribute__((target("avx2,fma"))) static void loop_abs_##dtype(                             \
+        void *restrict result, const void *const *operands, int count) {                          \
+        const cx_##dtype *z = operands[0];                                                        \
+        cx_##real *moduli = result;                                                               \
+        int found_rare = 0;                                                                       \
+        for (int i = 0; i < count; i += CACHE_LINE / sizeof *z)                                   \
+            prefetch_next_block(z + i, sizeof *z);                                                \
+        for (int i = 0; i < count; i++) {                                                         \
+            moduli[i] = sqrt##f(fma##f(z[i].re, z[i].re, z[i].im * z[i].im));                     \
+            found_rare |= !((moduli[i] > (least)) & (moduli[i] < INFINITY));                      \
+        }                                                                                         \
+        for (int i = 0; found_rare && i < count; i++)                                             \
+            if (!(moduli[i] > (least) && moduli[i] < INFINITY) && (z[i].re != 0 || z[i].im != 0)) \
+                moduli[i] = abs_##dtype(z[i]);                                                    \
     }
-ABS_LOOP(complex64, float32, true)
-ABS_LOOP(complex128, float64, (squares[i] > 0x1p-900) | ((z[i].re == 0) & (z[i].im == 0)))
+ABS_LOOP(complex64, float32, f, 0x1p-50F)
+ABS_LOOP(complex128, float64, , 0x1p-480)
 
 #define ENTRIES(ID, name)                                   \
     [FUNCTION_##ID][DTYPE_FLOAT32] = loop_##name##_float32, \

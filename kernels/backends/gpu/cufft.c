@@ -25,17 +25,7 @@ static void embed(const struct transform_layout *layout, const struct transform_
         extents[axis] = strides->axis[axis - 1] / strides->axis[axis];
 }
 
-static bool is_packed(const struct transform_layout *layout,
-                      const struct transform_strides *strides) {
-    int64_t span = 1;
-    for (int axis = layout->rank - 1; axis >= 0; span *= layout->length[axis--]) {
-        if (strides->axis[axis] != span)
-            return false;
-    }
-    return strides->batch == span;
-}
-
-/* Without extents cuFFT takes both sides as packed, for which it has more kernels. */
+/* Without extents, cuFFT takes both sides as packed. */
 static cufftResult make(const struct fft_plan *plan, const struct transform_layout *layout,
                         gpu_stream stream, size_t *work_bytes) {
     long long lengths[MAX_TRANSFORMED_AXES], source[MAX_TRANSFORMED_AXES],
@@ -45,8 +35,7 @@ static cufftResult make(const struct fft_plan *plan, const struct transform_layo
     embed(layout, &layout->source, source);
     embed(layout, &layout->target, target);
     int fastest = layout->rank - 1;
-    bool are_packed = layout->kind != TRANSFORM_COMPLEX ||
-                      (is_packed(layout, &layout->source) && is_packed(layout, &layout->target));
+    bool are_packed = layout->kind != TRANSFORM_COMPLEX;
     cufftResult result = cufftSetAutoAllocation(plan->handle, 0);
     if (result == CUFFT_SUCCESS)
         result =

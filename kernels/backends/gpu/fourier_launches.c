@@ -13,8 +13,9 @@ enum {
     LARGE_RADIX = 16,
     BLOCK_ELEMENTS = 4096,
     MAX_THREADS = 384,
-    MIN_THREADS = 64,
+    MIN_THREADS = 128,
     ENOUGH_BLOCKS = 256,
+    FEW_ELEMENTS = 1 << 18, /* too few to fill a device */
     SECTOR_BYTES = 32,
 };
 
@@ -60,7 +61,7 @@ static int choose_block_rows(const struct step *step, const struct fourier_varia
     int64_t threads = fourier->row_threads, size = (int64_t)dtype_size(step->target->access.dtype);
     int64_t rows = power_of_two_at_most(
         greater(1, lesser(BLOCK_ELEMENTS / fourier->length,
-                          (step->row_is_fastest ? BLOCK_THREADS : MAX_THREADS) / threads)));
+                          (step->row_is_fastest ? MIN_THREADS : MAX_THREADS) / threads)));
     int64_t least = step->row_is_fastest ? 1 : SECTOR_BYTES / size;
     while (rows > least && rows / 2 * threads >= MIN_THREADS && step->count / rows < ENOUGH_BLOCKS)
         rows /= 2;
@@ -86,11 +87,9 @@ bool expand_fourier(struct expansion *expansion) {
     struct fourier_variant *fourier = &launch.variant.fourier;
     struct window given = step->fourier.given, kept = step->fourier.kept;
     fourier->length = (int)step->row_length;
-    bool is_small = step->count * step->row_length <= ENOUGH_BLOCKS * BLOCK_THREADS * 4;
-    choose_radices(fourier, is_small ? SMALL_RADIX
-                            : step->row_is_fastest && fourier->length <= BLOCK_ELEMENTS / 2
-                                ? SMALL_RADIX
-                                : LARGE_RADIX);
+    bool takes_small = step->count * step->row_length <= FEW_ELEMENTS ||
+                       (step->row_is_fastest && fourier->length <= BLOCK_ELEMENTS / 2);
+    choose_radices(fourier, takes_small ? SMALL_RADIX : LARGE_RADIX);
     fourier->row_threads = choose_row_threads(fourier);
     fourier->block_rows = choose_block_rows(step, fourier);
     fourier->is_windowed = given.start || kept.start || given.count < step->row_length ||

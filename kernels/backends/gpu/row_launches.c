@@ -10,6 +10,8 @@ enum {
     /* Threads whose loads are neighbours. Along a row, each doubling costs a shuffle. */
     COALESCED_ALONG = 8,
     COALESCED_ACROSS = 32,
+    /* With fewer, a launch is as long as one thread's loads in a row, and so shares are cut. */
+    ENOUGH_BLOCKS = 512,
 };
 
 /* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
@@ -32,8 +34,12 @@ static bool expand_level(struct expansion *expansion, struct launch launch, enum
     arguments->width = (int)threads_to_a_row(&launch, share);
     arguments->shift = bit_length(arguments->width - 1);
     arguments->chunk = (int64_t)arguments->width * THREAD_SHARE;
+    int64_t strips = divide_up(arguments->count, BLOCK_THREADS / arguments->width);
     int64_t chunks = divide_up(arguments->row_length, arguments->chunk);
-    int64_t blocks = chunks * divide_up(arguments->count, BLOCK_THREADS / arguments->width);
+    while (chunks > 1 && chunks * strips < ENOUGH_BLOCKS && share == THREAD_SHARE &&
+           arguments->chunk > (int64_t)arguments->width * THREAD_ITEMS)
+        chunks = divide_up(arguments->row_length, arguments->chunk /= 2);
+    int64_t blocks = chunks * strips;
     if (chunks == 1)
         return emit(expansion, launch, kernel, blocks);
 

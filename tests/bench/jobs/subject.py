@@ -88,5 +88,6 @@ class Subject:
             got = self._client.fetch("a.reshape(-1)[::k]", a=array, k=spacing)
             wanted = whole.reshape(-1)[::spacing]
             error = abs(got - wanted).max() / abs(wanted).max()
-            if got.dtype != wanted.dtype or not error < 300 * np.finfo(got.dtype).eps:
+            most = 0 if got.dtype.kind == "i" else 300 * np.finfo(got.dtype).eps
+            if got.dtype != wanted.dtype or not error <= most:
                 raise ValueError(f"{name}, of {got.dtype}, is wrong by {error:.1e}")

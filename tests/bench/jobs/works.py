@@ -93,6 +93,41 @@ def clean(n: int) -> Job:
     return Job("clean", make, step, text, {"n": n}, steps=50, least_ratio=1)
 
 
+def operation(name: str, text: str, function: Callable[..., Any], **makers: Any) -> Job:
+    """`b = text`, where each of `makers` gives an operand."""
+
+    def make() -> Arrays:
+        operands = {key: maker() for key, maker in makers.items()}
+        return {"b": np.asarray(function(np, *operands.values()))} | operands
+
+    def step(xp: Any, b: Any, *operands: Any) -> tuple[Any, ...]:
+        return (function(xp, *operands),)
+
+    return Job(f"op-{name}", make, step, f"b = {text}", least_ratio=0.9, is_whole=False)
+
+
+def operations(shrink: int) -> list[Job]:
+    n, side = 2**24 // shrink**2, 256 // shrink
+    line = functools.partial(uniform, (n,), "complex128")
+    real = functools.partial(uniform, (n,), "float64")
+    coils = functools.partial(uniform, (20, side, side), "complex64")
+    order = functools.partial(np.random.default_rng(0).permutation, n)
+    s = (2 * side, 2 * side)
+
+    def centred(xp: Any, a: Any) -> Any:
+        return xp.fft.fftshift(xp.fft.fft2(xp.fft.ifftshift(a, (1, 2))), (1, 2))
+
+    return [
+        operation("fft", "fft(a)", lambda xp, a: xp.fft.fft(a), a=line),
+        operation("rfft", "rfft(a)", lambda xp, a: xp.fft.rfft(a), a=real),
+        operation("centred", "fftshift(fft2(ifftshift(a, (1, 2))), (1, 2))", centred, a=coils),
+        operation("padded", f"fft2(a, {s})", lambda xp, a: xp.fft.fft2(a, s), a=coils),
+        operation("argmax", "argmax(abs(a))", lambda xp, a: xp.argmax(xp.abs(a)), a=coils),
+        operation("gather", "a[i]", lambda xp, a, i: a[i], a=line, i=order),
+        operation("cumsum", "cumsum(a)", lambda xp, a: xp.cumsum(a, 0), a=line),
+    ]
+
+
 def short_steps() -> list[Job]:
     """On 1000 × 256, where sending a request costs as much as running it."""
 
@@ -188,6 +223,7 @@ def all_jobs(shrink: int = 1) -> list[Job]:
         *(sense(n // shrink, f"sense-{n}") for n in (192, 256)),
         *(split_step((n // shrink,) * rank, f"split-{n}") for n, rank in cubes),
         clean(1024 // shrink),
+        *operations(shrink),
         *short_steps(),
         *gates(26 - 3 * int(math.log2(shrink))),
         correlator(64 // shrink, 512 // shrink, 1024 // shrink),
