@@ -60,8 +60,8 @@ struct op join_ops[] = {
     {"_resized", "a, k, length", .definition = "a.shape[:k] + (length,) + a.shape[k + 1:]"},
     /* Axis k grows n times, by a new one at `place`. */
     {"_spread", "a, k, place, n", .definition =
-     "b = expand_dims(a, place);"
-     "broadcast_to(b, _resized(b, place, n)).reshape(_resized(a, k, a.shape[k] * n))"},
+     "b = expand_dims(a, place); a if _integer(n) == 1 else"
+     " broadcast_to(b, _resized(b, place, n)).reshape(_resized(a, k, a.shape[k] * n))"},
     {"_tile", "a, reps, k", .definition =
      "a if _len(reps) == 0 else _tile(_spread(a, k, k, reps[-1]), reps[:-1], k - 1)"},
     {"_repeat", "a, k, repeats", .definition =

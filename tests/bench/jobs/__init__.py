@@ -62,7 +62,7 @@ def measure(
     with row.attempt("setting up"):
         subject = Subject(client, job, arrays, reference.one_step(job, list(arrays.values())))
         reference.release()
-    for form in forms if subject else ():
+    for form in (["text"] if job.is_random else forms) if subject else ():
         with row.attempt(form):
             row.cxd[form] = FORMS[form](subject)
     for rival in rivals:

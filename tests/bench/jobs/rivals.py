@@ -89,6 +89,8 @@ class PyTorch(Rival):
     def loops(self, job: Job, arrays: Sequence[Array]) -> Iterator[tuple[str, Call]]:
         step, resident = functools.partial(job.step, self.xp), list(map(self.upload, arrays))
         yield self.name, lambda: (loop(step, resident, job.steps), self.synchronise())
+        if job.waits:
+            return
         graph = self.xp.cuda.CUDAGraph()
         with self.xp.cuda.graph(graph):
             loop(step, resident, job.steps)

@@ -87,6 +87,8 @@ class Subject:
             spacing = 101 if whole.size > 1 << 21 else 1
             got = self._client.fetch("a.reshape(-1)[::k]", a=array, k=spacing)
             wanted = whole.reshape(-1)[::spacing]
+            if self._job.is_random and abs(got.std() / wanted.std() - 1) < 5 / got.size**0.5:
+                continue
             error = abs(got - wanted).max() / abs(wanted).max()
             most = 0 if got.dtype.kind == "i" else 300 * np.finfo(got.dtype).eps
             if got.dtype != wanted.dtype or not error <= most:

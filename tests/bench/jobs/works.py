@@ -2,8 +2,9 @@
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Job:
     least_ratio: float | None = None  # on a GPU; without one, it is held against a copy
     from_c: tuple[str, ...] = ()  # the words for bench_repeat
     jittable: bool = True
+    waits: bool = False  # for the device within a step, so that no graph can hold it
+    is_random: bool = False  # so that only its spread is checked
     is_whole: bool = True  # or else one operation, which the mean leaves out
 
 
@@ -128,6 +131,66 @@ def operations(shrink: int) -> list[Job]:
     ]
 
 
+def _sorted(xp: Any, a: Any) -> Any:
+    """Each peer's default, which need not be stable."""
+    result = xp.sort(a)
+    return getattr(result, "values", result)
+
+
+def _padded(xp: Any, a: Any) -> Any:
+    return xp.nn.functional.pad(a, (16,) * 4) if hasattr(xp, "nn") else xp.pad(a, 16)
+
+
+def _draw(xp: Any, like: Any, seed: Any, function: str) -> Any:
+    """`seed` is data, or JAX would draw once for the whole loop."""
+    if xp.__name__ == "torch":
+        return (xp.randn_like if function == "normal" else xp.rand_like)(like)
+    if xp.__name__ == "jax.numpy":
+        random = sys.modules["jax"].random
+        return getattr(random, function)(random.key(seed), like.shape, like.dtype)
+    draw = getattr(_generator(xp.random), "standard_normal" if function == "normal" else "random")
+    return draw(like.shape, like.dtype)
+
+
+@functools.cache
+def _generator(random: Any) -> Any:
+    return random.default_rng(0)
+
+
+def rearrangements(shrink: int) -> list[Job]:
+    """Sorts, masks and joins; and with them random numbers and `%`."""
+    n, side = 2**24 // shrink**2, 2**12 // shrink
+
+    def line(dtype: str, length: int = n) -> Callable[[], Array]:
+        return functools.partial(uniform, (length,), dtype)
+
+    def drawn(function: str, dtype: str) -> Job:
+        text = f"random.{function}({n}, seed=s, dtype={dtype})"
+        job = operation(function, text, lambda xp, s: line(dtype)(), s=lambda: np.array(7))
+        return replace(job, step=lambda xp, b, s: (_draw(xp, b, s, function),), is_random=True)
+
+    square = functools.partial(uniform, (side, side), "complex128")
+    half = line("complex128", n // 2)
+    mask = operation("mask", "a[a.real > 0]", lambda xp, a: a[a.real > 0], a=line("complex128"))
+    return [
+        operation("sort32", "sort(a)", _sorted, a=line("float32")),
+        operation("sort64", "sort(a)", _sorted, a=line("float64")),
+        operation("argsort", "argsort(a)", lambda xp, a: xp.argsort(a), a=line("float64")),
+        replace(mask, jittable=False, waits=True),
+        operation(
+            "concatenate",
+            "concatenate((a, c))",
+            lambda xp, *both: xp.concatenate(both),
+            a=half,
+            c=half,
+        ),
+        operation("pad", "pad(a, 16)", _padded, a=square),
+        drawn("normal", "float64"),
+        drawn("uniform", "float32"),
+        operation("remainder", "a % 0.3", lambda xp, a: a % 0.3, a=line("float64")),
+    ]
+
+
 def short_steps() -> list[Job]:
     """On 1000 × 256, where sending a request costs as much as running it."""
 
@@ -224,6 +287,7 @@ def all_jobs(shrink: int = 1) -> list[Job]:
         *(split_step((n // shrink,) * rank, f"split-{n}") for n, rank in cubes),
         clean(1024 // shrink),
         *operations(shrink),
+        *rearrangements(shrink),
         *short_steps(),
         *gates(26 - 3 * int(math.log2(shrink))),
         correlator(64 // shrink, 512 // shrink, 1024 // shrink),
