@@ -96,8 +96,8 @@ struct description description_like(const struct description *model, enum dtype 
     if (!model)
         return (struct description){.dtype = dtype, .shape = *shape};
     return (struct description){dtype, *shape, model->order, model->pad,
-                                dtype_kind(dtype) == KIND_COMPLEX ? model->layout
-                                                                  : (struct layout){0}};
+                                .layout = dtype_kind(dtype) == KIND_COMPLEX ? model->layout
+                                                                            : (struct layout){0}};
 }
 
 bool description_equal(const struct description *a, const struct description *b) {

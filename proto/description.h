@@ -20,6 +20,7 @@ struct description {
     enum order order;
     int64_t pad;
     struct layout layout;
+    float eps; /* that a grid was spread with, or 0; no part of what is compared or sent */
 };
 
 extern const char *const order_names[ORDER_COUNT];

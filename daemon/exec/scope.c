@@ -249,7 +249,9 @@ static bool rebind(struct request *request, struct error *error) {
          (rebinding = scope->rebinding) && rebinding->statement < refused;
          scope->rebinding = rebinding->next) {
         struct entry *entry = scope->names[rebinding->name].entry;
-        if (!entry || rebinding->is_number) {
+        if (rebinding->sets_eps) {
+            entry_set_eps(entry, rebinding->array.description.eps);
+        } else if (!entry || rebinding->is_number) {
             carry(scope, rebinding);
         } else if (rebinding->array.buffer) {
             if (!entry_reserve(entry, 0, error))

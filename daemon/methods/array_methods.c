@@ -56,6 +56,8 @@ static bool commit_making(struct request *request, struct error *error) {
     }
     if (making->made.buffer)
         request_commit(request, entry, &making->made);
+    else
+        entry_set_eps(entry, making->storage.description.eps);
     return true;
 }
 
@@ -269,6 +271,7 @@ static bool run_convert(struct request *request, struct error *error) {
     if (!check_durability(request, error) ||
         !choose_storage(request, source, old->dtype, &old->shape, &making->storage, error))
         return false;
+    making->storage.description.eps = old->eps;
     request_new_task(request, source->device);
     const struct buffer *present = making->entry->array.buffer;
     making->reclaims = present && present->exposed && !leases_review(making->entry);

@@ -49,7 +49,8 @@ static bool run_scatter(struct request *request, struct error *error) {
     if (!scope_compile(request, error) || !scope_bind(request, NULL, error))
         return false;
     request->answer = answer_scatter;
-    if (!small_scatter_of(&request->job.task) || request->trial)
+    if (!small_scatter_of(&request->job.task) || request->trial ||
+        request->scope->bindings.executable->rebindings)
         return request_await_drained(request, submit_scatter, error);
     return batching_open(request->session->shared, request->device, error) &&
            durability_await_marks(request, STALE_ELEMENTS, add_to_batch, error);

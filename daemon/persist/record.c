@@ -5,8 +5,10 @@
 
 struct record record_of(const char *name, uid_t owner, const struct description *description,
                         const char *device) {
-    struct record record = {
-        .rank = (uint8_t)description->shape.rank, .owner = owner, .pad = description->pad};
+    struct record record = {.rank = (uint8_t)description->shape.rank,
+                            .owner = owner,
+                            .pad = description->pad,
+                            .eps = description->eps};
     snprintf(record.name, sizeof record.name, "%s", name);
     snprintf(record.dtype, sizeof record.dtype, "%s", dtype_names[description->dtype]);
     snprintf(record.layout, sizeof record.layout, "%.15s",
@@ -29,9 +31,11 @@ bool record_read(const struct record *record, struct description *description,
                  struct error *error) {
     if (!IS_WORD(record->name) || !IS_WORD(record->dtype) || !IS_WORD(record->layout) ||
         !IS_WORD(record->device) || !IS_WORD(record->order) || record->rank > MAX_RANK ||
-        record->grant_count > MAX_GRANTS || record->name[0] == '_')
+        record->grant_count > MAX_GRANTS || record->name[0] == '_' ||
+        !(record->eps >= 0 && record->eps <= 1))
         return FAIL(error, ERROR_INVALID, "the array's description makes no sense");
-    *description = (struct description){.shape.rank = record->rank, .pad = record->pad};
+    *description =
+        (struct description){.shape.rank = record->rank, .pad = record->pad, .eps = record->eps};
     memcpy(description->shape.extent, record->extent, record->rank * sizeof *record->extent);
     return name_check(text_of(record->name), error) &&
            dtype_parse(text_of(record->dtype), &description->dtype, error) &&

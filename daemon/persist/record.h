@@ -8,7 +8,9 @@
 /* Words end with a NUL, and mean what they mean on the wire. */
 struct record {
     char name[72];
-    char dtype[16], layout[16], device[16];
+    char dtype[12];
+    float eps; /* where 0.1 has zeros */
+    char layout[16], device[16];
     char order[2];
     uint8_t rank, is_durable;
     uint32_t owner;

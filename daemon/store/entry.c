@@ -124,6 +124,13 @@ void entry_publish(struct entry *entry) {
     entry_set_saved(entry, entry->saved_as);
 }
 
+void entry_set_eps(struct entry *entry, float eps) {
+    if (entry->array.description.eps == eps)
+        return;
+    entry->array.description.eps = eps;
+    entry_publish(entry);
+}
+
 bool entry_grant(struct entry *entry, const struct principal *to, enum access_level access,
                  struct error *error) {
     if (!grants_set(&entry->grants, to, access, error))

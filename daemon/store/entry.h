@@ -26,6 +26,9 @@ void entry_settle(struct entry *entry);
 void entry_set(struct entry *entry, const struct array *array, int device);
 /* Takes the buffer that a cell describes, in an entry that has nothing. With none, it waits. */
 void entry_recover(struct entry *entry, const struct array *array, int device, size_t cell);
+/* After the write that spread into its array, or with 0 replaced all of it. */
+void entry_set_eps(struct entry *entry, float eps);
+
 /* Frees the array, and its grants. */
 void entry_clear(struct entry *entry);
 void entry_drop_if_unused(struct entry *entry);

@@ -65,7 +65,7 @@ struct source *cache_source(struct cache *cache, const void *owner, struct sourc
     return source;
 }
 
-enum { OPTION_WORDS = 4 + sizeof(struct device_traits) / sizeof(int64_t), DESCRIPTION_WORDS = 2 };
+enum { OPTION_WORDS = 5 + sizeof(struct device_traits) / sizeof(int64_t), DESCRIPTION_WORDS = 3 };
 
 /* All that compiling depends on, but for the text and the numbers' values. Returns its end. */
 static int64_t *write_key(int64_t *key, int name_count, const struct operand *operands,
@@ -74,6 +74,7 @@ static int64_t *write_key(int64_t *key, int name_count, const struct operand *op
     *key++ = options->bounds << 2 | options->reproducible << 1 | options->is_frugal;
     *key++ = options->first_statement;
     *key++ = options->visited;
+    *key++ = (int64_t)options->memory_bytes;
     *key++ = options->count_count;
     for (int i = 0; i < options->count_count; i++)
         *key++ = options->counts[i];
@@ -87,6 +88,7 @@ static int64_t *write_key(int64_t *key, int name_count, const struct operand *op
         *key++ = (int64_t)description->layout.tile << 32 | description->layout.kind << 24 |
                  description->order << 16 | description->dtype << 8 | description->shape.rank;
         *key++ = description->pad;
+        memcpy(key++, &(double){description->eps}, sizeof *key);
         for (int axis = 0; axis < description->shape.rank; axis++)
             *key++ = description->shape.extent[axis];
     }

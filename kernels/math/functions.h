@@ -8,6 +8,7 @@
 #define DOMAIN_BOOL(X, ...) X(bool, BOOL, __VA_ARGS__)
 #define DOMAIN_INTEGER(X, ...) X(int32, INT32, __VA_ARGS__) X(int64, INT64, __VA_ARGS__)
 #define DOMAIN_INT64(X, ...) X(int64, INT64, __VA_ARGS__)
+#define DOMAIN_FLOAT64(X, ...) X(float64, FLOAT64, __VA_ARGS__)
 #define DOMAIN_REAL(X, ...) X(float32, FLOAT32, __VA_ARGS__) X(float64, FLOAT64, __VA_ARGS__)
 #define DOMAIN_COMPLEX(X, ...) \
     X(complex64, COMPLEX64, __VA_ARGS__) X(complex128, COMPLEX128, __VA_ARGS__)
@@ -27,6 +28,7 @@
     X(ROUND_TO_ODD, round_to_odd, 1, DOMAIN_DOUBLE, RESULT_SAME, BOOL_USUAL)           \
     X(AS_COMPLEX32, as_complex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL)   \
     X(AS_BCOMPLEX32, as_bcomplex32, 1, DOMAIN_SINGLE_COMPLEX, RESULT_SAME, BOOL_USUAL) \
+    X(FIRST_CELL, first_cell, 2, DOMAIN_FLOAT64, RESULT_SAME, BOOL_USUAL)              \
     X(COUNT_ONES, count_ones, 1, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
     X(SORT_KEY, sort_key, 1, DOMAIN_NOT_COMPLEX, RESULT_INT64, BOOL_USUAL)             \
     X(JOIN_PARTS, join_parts, 2, DOMAIN_COMPLEX, RESULT_SAME, BOOL_USUAL)              \

@@ -9,6 +9,7 @@
 #include "kernels/math/bits.h"
 #include "kernels/math/booleans.h"
 #include "kernels/math/casts.h"
+#include "kernels/math/gridding.h"
 #include "kernels/math/halves.h"
 #include "kernels/math/reciprocals.h"
 

@@ -19,6 +19,8 @@ bool task_compile(struct task *task, struct source *source, const struct operand
                   struct compile_options options, struct bindings *bindings, struct error *error) {
     struct held_executable *held = ARENA_NEW(task->arena, struct held_executable, error);
     options.traits = &task->engine->device->traits;
+    size_t cap = task->engine->memory.cap, quota = task->account->byte_limit;
+    options.memory_bytes = quota && quota < cap ? quota : cap;
     if (!held)
         return false;
     bindings->executable = held->executable = cache_executable(
@@ -170,7 +172,7 @@ static bool bind_step(struct binder *binder, const struct step *compiled, void *
     if (step.kind == STEP_FETCH)
         return add_fetch(task, step, executable->sites, destination, binder->error);
     step_visit_buffers(&step, note_write, &step.writes_in_place);
-    if ((step.kind == STEP_SCATTER || step.kind == STEP_CHECK) &&
+    if ((step.kind == STEP_SCATTER || step.kind == STEP_CHECK || step.kind == STEP_BIN) &&
         !planner_open(task, &step, !reads_written_slot(executable, compiled->keys), binder->error))
         return false;
     return (step.kind == STEP_CHECK && planner_has_plan(step.planner)) ||

@@ -15,7 +15,9 @@ bool task_plan(struct task *task, struct error *error) {
     task->last_step = &task->steps;
     task->unplanned_buffers = task->buffers;
     for (struct step *step = task->first; step && !task->later; step = step->next_bound) {
-        if (step->kind != STEP_SCATTER)
+        if (step_is_gridding(step))
+            planners_lend_order(task, &step->gridding);
+        if (step->kind != STEP_SCATTER && step->kind != STEP_BIN)
             task_schedule(task, step);
         else if (!planner_schedule(task, step, error))
             return false;

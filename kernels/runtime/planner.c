@@ -42,6 +42,7 @@ bool planner_open(struct task *task, struct step *step, bool keys_last, struct e
     planner->bound = *step;
     scatter->keys = *step->keys;
     scatter->update_count = step->count;
+    scatter->key_count = step->updates.key_count;
     if (step->kind == STEP_SCATTER) {
         *scatter = (struct scatter){step->updates.op,
                                     *step->keys,
@@ -216,11 +217,33 @@ static bool add_strategy(struct task *task, struct planner *planner, struct erro
                        error);
 }
 
+static bool add_order(struct task *task, struct planner *planner, struct error *error) {
+    struct sorting *sorting = &planner->products.whole;
+    struct step sort = step_of(planner, STEP_SORT);
+    if (sorting->keys)
+        return true;
+    sorting->keys = sort.sorted_keys =
+        task_scratch(task, (size_t)sort.count * sizeof(uint32_t), error);
+    sorting->updates = sort.sorted_updates =
+        task_scratch(task, (size_t)sort.count * sizeof(uint32_t), error);
+    return sorting->keys && sorting->updates && schedule(task, planner, sort, error);
+}
+
+void planners_lend_order(const struct task *task, struct gridding *gridding) {
+    const struct planner *planner = task->planners;
+    while (planner->bound.updates.order != gridding->order)
+        planner = planner->next;
+    gridding->sorted_keys = planner->products.whole.keys;
+    gridding->sorted_points = planner->products.whole.updates;
+}
+
 /* A sample that comes too late to end the phase still serves the next request, through the plan. */
 bool planner_schedule(struct task *task, struct step *step, struct error *error) {
     struct planner *planner = step->planner;
     struct step sample = step_of(planner, STEP_SAMPLE);
     planner->products = planner->facts.findings;
+    if (step->kind == STEP_BIN)
+        return add_order(task, planner, error);
     planner->sample = NULL;
     if (!task->takes_sample && strategy_wants_sample(&planner->facts) &&
         (!task->writes_in_place || planner->may_keep)) {

@@ -123,6 +123,16 @@ static struct syntax *parse_scatter(struct parser *parser, struct location locat
     return mark_target(parser, statement->children) ? statement : NULL;
 }
 
+/* Python's call as a statement, of the one function that writes an argument. */
+static struct syntax *parse_spread(struct parser *parser, struct location location) {
+    struct syntax *statement = start(parser, SYNTAX_PROCEDURE);
+    if (!parse_items(parser, statement, parse_argument, ")"))
+        return NULL;
+    statement->location = location;
+    statement->text = text_of("nufft_spread");
+    return !statement->children || mark_target(parser, statement->children) ? statement : NULL;
+}
+
 static struct syntax *parse_statement(struct parser *parser) {
     struct location location = parser->token.location;
     struct syntax *statement;
@@ -132,6 +142,8 @@ static struct syntax *parse_statement(struct parser *parser) {
         statement = parse_delete(parser);
     else if (accept_scatter(parser, &op))
         statement = parse_scatter(parser, location, op);
+    else if (ACCEPT(parser, "nufft_spread", "("))
+        statement = parse_spread(parser, location);
     else
         statement = parse_assignment(parser);
     if (statement && parser->token.kind != TOKEN_END && !at_separator(parser))

@@ -22,6 +22,7 @@ enum syntax_kind {
     SYNTAX_METHOD,     /* the object, then the arguments */
     SYNTAX_ASSIGNMENT, /* the target and the value */
     SYNTAX_SCATTER,    /* the target, which is a subscript, and the values */
+    SYNTAX_PROCEDURE,  /* the arguments, of which it writes the first */
     SYNTAX_DELETE,     /* the names */
     /* In definitions alone. */
     SYNTAX_CONDITIONAL,   /* `x if condition else y`: those three */

@@ -232,3 +232,18 @@ def test_cxctl_lists_and_cancels_jobs(cxctl, client, busy):
 )
 def test_cxctl_refuses_an_argument_that_the_text_does_not_use(cxctl, words):
     assert "does not use the argument 'bounds'" in cxctl.fails(2, *words, "n=0", "bounds=drop")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nufft_spread(g, k, x, 1e-14)",
+        "y[:] = sum(nufft2(k, g[:16], 1e-14), axis=0).real",
+    ],
+)
+def test_a_long_nufft_is_cancelled_with_no_harm_done(client, busy, text):
+    client.eval("k = x[:, None] * arange(1, 4); g = zeros((512, 8, 8, 8), complex) + 1")
+    busy.sock.sendall(request(1, "eval", text=text))
+    assert client.call("cancel", id=await_progress(client)["id"]) == {"ended": True}
+    assert kinds([busy.receive()]) == ["aborted"]
+    assert client.fetch("sum(abs(y)) + sum(abs(g - 1))") == 0

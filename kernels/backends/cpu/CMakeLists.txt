@@ -16,7 +16,7 @@ set_source_files_properties(blis.c TARGET_DIRECTORY kernels
 if(NOT CXD_SANITIZE)
   set_source_files_properties(cells.c evaluate.c locate.c loops.c product.c runs.c sort.c
                               streaming.c streaming_map.c transform.c vector_math.c batch/batch.c
-                              batch/small_scatter.c
+                              batch/small_scatter.c gridding.c subgrid.c
                               TARGET_DIRECTORY kernels
                               PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()

@@ -47,6 +47,8 @@ static int team_size(pthreadpool_t pool, const struct step *step) {
 size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
     if (step->kind == STEP_ACCUMULATE && step->route == ROUTE_TABLE)
         return table_workspace(step, team_size(pool, step));
+    if (step_is_gridding(step))
+        return gridding_workspace(step, team_size(pool, step));
     if (step->kind == STEP_SORT)
         return sort_workspace(step, team_size(pool, step));
     if (step->kind == STEP_REDUCE)
@@ -134,6 +136,8 @@ static const struct {
     [STEP_FOLD] = {"fold", run_fold},
     [STEP_REDUCE] = {"reduce", run_reduce},
     [STEP_SCAN] = {"scan", run_scan},
+    [STEP_SPREAD] = {"spread", run_spread},
+    [STEP_INTERPOLATE] = {"interpolate", run_interpolate},
     [STEP_SEARCH] = {"search", run_search},
     [STEP_PRODUCT] = {"matmul", run_product},
     [STEP_FOURIER] = {"fft", run_transform},

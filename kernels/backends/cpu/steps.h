@@ -46,3 +46,7 @@ void run_sort(const struct team *team);
 
 size_t fold_workspace(const struct step *step);
 void run_fold(const struct team *team);
+
+size_t gridding_workspace(const struct step *step, int team_size);
+void run_spread(const struct team *team);
+void run_interpolate(const struct team *team);

@@ -36,6 +36,11 @@ typedef void share_function(struct worker *worker, int64_t share, const void *co
 void team_run(const struct team *team, int64_t count, share_function *function,
               const void *context);
 
+/* False once a long run must end. */
+static inline bool team_goes_on(const struct team *team) {
+    return !team->workers->pacer.run || pacer_pause(&team->workers->pacer);
+}
+
 struct range {
     int64_t first, end;
 };

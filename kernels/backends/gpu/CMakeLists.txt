@@ -10,7 +10,8 @@ add_custom_command(
           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
   DEPENDS embed.cmake ${embedded_paths}
   VERBATIM)
-add_library(gpu_common STATIC EXCLUDE_FROM_ALL disk_cache.c embedded.c ../../math/functions.c)
+add_library(gpu_common STATIC EXCLUDE_FROM_ALL disk_cache.c embedded.c ../../math/functions.c
+            ../../compiler/ir/gridding.c)
 target_link_libraries(gpu_common PUBLIC proto PkgConfig::XXHASH m)
 
 include(launches.cmake)

@@ -311,6 +311,10 @@ static bool expand(struct expansion *expansion) {
         return expand_product(expansion);
     case STEP_SEARCH:
         return expand_search(expansion);
+    case STEP_SPREAD:
+        return expand_spread(expansion);
+    case STEP_INTERPOLATE:
+        return expand_interpolation(expansion);
     case STEP_BATCH:
         return expand_batch(expansion);
     case STEP_CHECK:

@@ -34,3 +34,5 @@ bool launches_visit(const struct device *device, const struct step *step, launch
                     void *context);
 
 size_t launches_workspace_bytes(const struct device *device, const struct step *step);
+bool expand_spread(struct expansion *expansion);
+bool expand_interpolation(struct expansion *expansion);

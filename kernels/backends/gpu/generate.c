@@ -244,7 +244,9 @@ static void write_program(const struct writer *writer) {
 static enum dtype value_dtype(const struct launch *launch) {
     if (launch->values)
         return program_dtype(launch->values);
-    return launch->target ? access_dtype(&launch->target->access) : DTYPE_INT32;
+    if (launch->target)
+        return access_dtype(&launch->target->access);
+    return launch->variant.grid.rank ? DTYPE_COMPLEX64 : DTYPE_INT32;
 }
 
 static enum join_kind joining_of(enum scatter_op op) {
@@ -337,6 +339,8 @@ char *launch_source(const struct launch *launch, int lanes) {
                 launch->variant.locates, dtype_names[value_dtype(launch)]);
     if (launch->variant.kernel == KERNEL_PRODUCT)
         write_tiles(out, &launch->variant.tiles);
+    if (launch->variant.grid.rank)
+        write_grid_settings(out, &launch->variant.grid);
     enum scatter_op op = launch->variant.op;
     bool has_join =
         launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN;

@@ -15,6 +15,11 @@
     X(FOURIER, fourier, fourier, BLOCK_THREADS)                      \
     X(SEARCH, search, search, BLOCK_THREADS)                         \
     X(PRODUCT, product, product, BLOCK_THREADS)                      \
+    X(FIND_BINS, find_bins, tiles, BLOCK_THREADS)                    \
+    X(CUT_TILES, cut_tiles, tiles, BLOCK_THREADS)                    \
+    X(SPREAD, spread, spread, SPREAD_THREADS)                        \
+    X(JOIN_PARTS, join_parts, tiles, BLOCK_THREADS)                  \
+    X(INTERPOLATE, interpolate, interpolate, BLOCK_THREADS)          \
     X(APPLY_BATCH, apply_batch, batch, BLOCK_THREADS)                \
     X(CLEAR, clear, elementwise, BLOCK_THREADS)                      \
     X(CHECK, check, elementwise, BLOCK_THREADS)                      \
@@ -69,6 +74,11 @@ struct fourier_variant {
     unsigned char radices[8];
 };
 
+/* Of spreading and interpolation. A warp spreads `depth` cells along axis 0 of `group` grids. */
+struct grid_variant {
+    int rank, width, bin_bits[MAX_GRID_AXES], depth, group;
+};
+
 /* What is compiled into a kernel besides its programs. No padding, so that it can be hashed. */
 struct variant {
     enum kernel_id kernel;
@@ -76,6 +86,7 @@ struct variant {
     enum function join; /* of a reduction or a scan, whose op is SCATTER_SET */
     enum row_order rows;
     int claiming, locates, in_sections, wide_indices, wide_keys;
+    struct grid_variant grid;
     struct vector_map vector_map;
     struct tiles tiles;
     struct fourier_variant fourier;

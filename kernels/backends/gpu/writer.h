@@ -33,3 +33,4 @@ void write_tiles(FILE *out, const struct tiles *tiles);
 
 /* What kernels/backends/gpu/device/fourier.cuh needs. */
 void write_fourier(FILE *out, const struct launch *launch);
+void write_grid_settings(FILE *out, const struct grid_variant *grid);

@@ -10,6 +10,7 @@ enum { MAX_COUNTS = 32, MAX_FUSED_WRITES = 8 };
 struct compile_options {
     const struct device_traits *traits;
     enum bounds bounds;
+    size_t memory_bytes; /* that the user could have of the device */
     bool reproducible;
     bool is_frugal; /* it takes no temporary that it can do without */
     /* Where the text goes on, what it has visited, and the counts that this statement has had. */
@@ -36,7 +37,7 @@ struct context {
     struct step **last_step;
     struct interned **buckets;
     size_t bucket_count;
-    int buffer_count, temporary_count, site_count;
+    int buffer_count, temporary_count, site_count, order_count;
 
     struct scope *scope;
     const struct operands *operands;

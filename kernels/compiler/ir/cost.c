@@ -50,6 +50,9 @@ static double work_beyond_programs(const struct step *step, double elements) {
         return elements * bit_length(step->count) / 2;
     case STEP_SORT:
         return elements * scatter_key_bits(step->scatter) / 2;
+    case STEP_SPREAD:
+    case STEP_INTERPOLATE:
+        return gridding_work(&step->gridding) * (double)step->row_length;
     case STEP_ACCUMULATE:
         return step->route == ROUTE_TABLE ? (double)step->scatter->key_count / 2 : 0;
     case STEP_CLAIM:

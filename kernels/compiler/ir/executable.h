@@ -13,6 +13,7 @@ struct rebinding {
     int name, statement;
     struct array array;
     bool is_number; /* for the rest of the text alone, as is all that a local name gets */
+    bool sets_eps;  /* of the array that it has, to that in `array`, and nothing else */
     struct scalar number;
     struct rebinding *prev, *next;
 };

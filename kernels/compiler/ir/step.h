@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "kernels/compiler/ir/gridding.h"
 #include "kernels/compiler/ir/product.h"
 #include "kernels/compiler/ir/program.h"
 #include "kernels/compiler/ir/transform.h"
@@ -125,10 +126,19 @@ enum step_kind {
     STEP_SORT,
     /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
     STEP_FOLD,
+    /* Both take `count` points, in the order of a STEP_BIN, at the float64 keys(point, axis). The
+       first puts values(point, r) on the grids target(cell, r), in an order that depends on points
+       and shapes alone. The second gives target(point, r) from values(cell, r). Both indices count
+       through the frames. */
+    STEP_SPREAD,
+    STEP_INTERPOLATE,
+
     /* The rest are an executable's, and become others before they run. */
     /* A STEP_SORT of `keys`, whose sorted updates are the target and whose sorted keys are
        operands[0]. */
     STEP_ORDER,
+    /* Sorts `count` points by their `keys`, as `updates` describes them, unless a plan has. */
+    STEP_BIN,
     /* A scatter of `count` updates, as `updates` describes it. */
     STEP_SCATTER,
     /* Sends the host `count` elements: those of operands[0], or else `values`, through the target.
@@ -170,7 +180,9 @@ struct step {
             enum scatter_op op;
             int64_t key_count;
             bool may_drop, may_refuse, reproducible;
+            int order; /* its number */
         } updates;
+        struct gridding gridding;
         struct {
             const struct scatter *scatter;
             const struct scatter_facts *facts; /* that chose its strategy */
@@ -199,6 +211,10 @@ static inline const struct program *step_program(const struct step *step, enum r
 
 static inline bool step_is_library_call(const struct step *step) {
     return step->kind == STEP_TRANSFORM || (step->kind == STEP_PRODUCT && step->operands[0]);
+}
+
+static inline bool step_is_gridding(const struct step *step) {
+    return step->kind == STEP_SPREAD || step->kind == STEP_INTERPOLATE;
 }
 
 static inline bool step_is_transfer(const struct step *step) {

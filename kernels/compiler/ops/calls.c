@@ -143,6 +143,8 @@ struct call *call_match(struct context *context, const struct syntax *syntax, st
     call->op = op_find(name, is_member, context->definition_depth > 0);
     if (!call->op)
         return unknown(context, name, is_member);
+    if (call->op->flags & OP_STATEMENT && syntax->kind != SYNTAX_PROCEDURE)
+        return REFUSE(context, "%s has no value: it is a statement of its own", call->op->name);
     if (is_member &&
         !(call->op->flags & (syntax->kind == SYNTAX_METHOD ? OP_METHOD : OP_ATTRIBUTE)))
         return REFUSE(context, "expected %s after .%s",

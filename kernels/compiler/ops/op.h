@@ -14,6 +14,7 @@ enum op_flag {
     OP_MEMBER_ONLY = 2, /* it is no function */
     OP_ATTRIBUTE = 4,   /* `a.name` means `name(a)` */
     OP_ELEMENTWISE = 8, /* its operands broadcast, and each element depends on theirs alone */
+    OP_STATEMENT = 16,  /* it writes its first argument, and has no value */
 };
 
 struct op {
@@ -33,4 +34,5 @@ struct op {
 extern struct op dtype_ops[], index_ops[], join_ops[], random_ops[], sort_ops[], statistic_ops[];
 extern struct op basic_ops[], elementwise_ops[], generator_ops[], reduction_ops[], search_ops[],
     shape_ops[], transform_ops[];
+extern struct op nufft_ops[];
 extern struct op product_ops[];

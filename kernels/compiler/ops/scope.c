@@ -194,6 +194,48 @@ static bool rebind(struct context *context, struct rebinding rebinding) {
     return true;
 }
 
+bool scope_match_eps(struct context *context, const struct node *node, float *eps) {
+    for (int name = 0; name < context->scope->source->name_count; name++) {
+        const struct array *array = &context->scope->bindings[name].array;
+        if (array->description.eps == 0 || !node_reads(node, array->buffer))
+            continue;
+        if (*eps != 0 && *eps != array->description.eps)
+            return FAIL(context->error, ERROR_INVALID, "the grid %s was spread with eps=%g, not %g",
+                        quote(context->scope->source->names[name].text).string,
+                        array->description.eps, *eps);
+        *eps = array->description.eps;
+    }
+    return true;
+}
+
+bool scope_set_eps(struct context *context, const struct node *target, float eps) {
+    struct scope *scope = context->scope;
+    for (int name = 0; name < scope->source->name_count; name++) {
+        struct array *array = &scope->bindings[name].array;
+        if (array->buffer != node_buffer(target) || array->description.eps == eps ||
+            context->operands->of[name].same_as != name)
+            continue;
+        array->description.eps = eps;
+        return scope->source->names[name].is_local ||
+               rebind(context,
+                      (struct rebinding){name, .sets_eps = true, .array.description.eps = eps});
+    }
+    return true;
+}
+
+bool scope_note_assignment(struct context *context, const struct node *target,
+                           const struct node *value) {
+    for (int name = 0; name < context->scope->source->name_count; name++) {
+        const struct array *array = &context->scope->bindings[name].array;
+        if (array->description.eps != 0 && array->buffer == node_buffer(target) &&
+            target->dtype == dtype_computed(array->description.dtype) &&
+            shape_size(target->shape) == shape_size(&array->description.shape) &&
+            !node_reads(value, array->buffer))
+            return scope_set_eps(context, target, 0);
+    }
+    return true;
+}
+
 bool scope_assign(struct context *context, const struct syntax *name, const struct value *value) {
     const struct name_use *use = &context->scope->source->names[name->mention->number];
     struct binding *binding = binding_of(context, name);
@@ -218,7 +260,9 @@ bool scope_assign(struct context *context, const struct syntax *name, const stru
             !rebind(context, (struct rebinding){name->mention->number, .array = *array}))
             return false;
     }
-    if (!protect_deferred(context, array->buffer) || !fill(context, binding, node))
+    const struct node *whole = node_array(context, array, ANY_INTEGER);
+    if (!whole || !scope_note_assignment(context, whole, node) ||
+        !protect_deferred(context, array->buffer) || !fill(context, binding, node))
         return false;
     binding->value = value->kind == VALUE_SCALAR && !use->needs_array ? value : NULL;
     return true;

@@ -114,6 +114,8 @@ static bool scatter(struct context *context, enum scatter_op op, const struct se
         .row_is_fastest = fastest >= moved || (fastest >= 0 && fastest < place),
     };
     return nodes.values && scope_expect_write(context, nodes.target) &&
+           (op != SCATTER_SET || selection->keys ||
+            scope_note_assignment(context, nodes.target, nodes.values)) &&
            lower_scatter(context, nodes);
 }
 
@@ -127,7 +129,8 @@ static bool assign(struct context *context, const struct selection *selection,
     const struct node *node =
         node_broadcast(context, cast_to_replace(context, value, target), target->shape);
     node = mask ? node_select(context, mask, node, target) : node;
-    return node && scope_expect_write(context, target) && lower_assign(context, target, node);
+    return node && scope_expect_write(context, target) &&
+           scope_note_assignment(context, target, node) && lower_assign(context, target, node);
 }
 
 /* The new value of the target of `+=` or its kin. */
@@ -238,6 +241,8 @@ static bool compile_scatter(struct context *context, const struct syntax *statem
 }
 
 bool statement_compile(struct context *context, const struct syntax *statement) {
+    if (statement->kind == SYNTAX_PROCEDURE)
+        return evaluate(context, statement) != NULL;
     if (statement->kind != SYNTAX_DELETE)
         return (statement->kind == SYNTAX_SCATTER ? compile_scatter
                                                   : compile_assignment)(context, statement);

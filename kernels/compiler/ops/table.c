@@ -15,6 +15,7 @@ const struct family families[] = {
     {"transforms", transform_ops},
     {"products", product_ops},
     {"dtypes", dtype_ops},
+    {"nufft", nufft_ops},
     {"basics", basic_ops},
     {0},
 };

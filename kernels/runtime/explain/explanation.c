@@ -10,13 +10,28 @@
 enum { MAX_ASSEMBLY_BYTES = 16 << 20 };
 
 static const char *const step_names[] = {
-    [STEP_ZERO] = "zero",     [STEP_UPLOAD] = "upload",       [STEP_DOWNLOAD] = "download",
-    [STEP_SIGNAL] = "signal", [STEP_PEER_COPY] = "peer_copy", [STEP_BATCH] = "batch",
-    [STEP_MAP] = "map",       [STEP_REDUCE] = "reduce",       [STEP_SCAN] = "scan",
-    [STEP_SEARCH] = "search", [STEP_FOURIER] = "fft",         [STEP_TRANSFORM] = "fft",
-    [STEP_CHECK] = "check",   [STEP_SAMPLE] = "sample",       [STEP_ACCUMULATE] = "accumulate",
-    [STEP_CLAIM] = "claim",   [STEP_PULL] = "pull",           [STEP_SORT] = "sort",
-    [STEP_FOLD] = "fold",     [STEP_PRODUCT] = "matmul",
+    [STEP_ZERO] = "zero",
+    [STEP_UPLOAD] = "upload",
+    [STEP_DOWNLOAD] = "download",
+    [STEP_SIGNAL] = "signal",
+    [STEP_PEER_COPY] = "peer_copy",
+    [STEP_BATCH] = "batch",
+    [STEP_MAP] = "map",
+    [STEP_REDUCE] = "reduce",
+    [STEP_SCAN] = "scan",
+    [STEP_SEARCH] = "search",
+    [STEP_FOURIER] = "fft",
+    [STEP_TRANSFORM] = "fft",
+    [STEP_CHECK] = "check",
+    [STEP_SAMPLE] = "sample",
+    [STEP_ACCUMULATE] = "accumulate",
+    [STEP_CLAIM] = "claim",
+    [STEP_PULL] = "pull",
+    [STEP_SORT] = "sort",
+    [STEP_FOLD] = "fold",
+    [STEP_PRODUCT] = "matmul",
+    [STEP_SPREAD] = "spread",
+    [STEP_INTERPOLATE] = "interpolate",
 };
 
 static const char *keep_text(struct arena *arena, const char *text, struct error *error) {

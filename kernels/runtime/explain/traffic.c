@@ -130,6 +130,18 @@ static void add_scatter(struct traffic *traffic, const struct step *step) {
     }
 }
 
+/* Each cell counts once, however many windows cover it. */
+static void add_gridding(struct traffic *traffic, const struct step *step) {
+    const struct gridding *gridding = &step->gridding;
+    int64_t cells = gridding->frames * gridding_cells(gridding) * step->row_length;
+    bool spreads = step->kind == STEP_SPREAD;
+    traffic->elements = step->count * step->row_length;
+    traffic->read_bytes = step->count * (int64_t)sizeof(uint32_t);
+    evaluate(traffic, step->keys, step->count * gridding->rank, true);
+    evaluate(traffic, step->values, spreads ? traffic->elements : cells, false);
+    store(traffic, step->target, spreads ? cells : traffic->elements, NO_FAST_AXIS);
+}
+
 struct traffic traffic_of(const struct step *step) {
     struct traffic traffic = {.elements = step->count};
     switch (step->kind) {
@@ -143,9 +155,14 @@ struct traffic traffic_of(const struct step *step) {
         return (struct traffic){.written_bytes = (int64_t)step->peer.source->bytes};
     case STEP_SIGNAL:
     case STEP_BATCH:
-    case STEP_ORDER:
+    case STEP_BIN:
     case STEP_SCATTER:
+    case STEP_ORDER:
     case STEP_FETCH:
+        break;
+    case STEP_SPREAD:
+    case STEP_INTERPOLATE:
+        add_gridding(&traffic, step);
         break;
     case STEP_MAP:
     case STEP_REDUCE:

@@ -19,6 +19,7 @@ enum {
     RADIX = 1 << RADIX_BITS,
     SORT_BYTES_OF_KEYS = 64, /* likewise */
     ONE_SECTION_BITS = 31,
+    SPREAD_THREADS = 64, /* few, as its warps work alone and end at different times */
 };
 
 enum row_order { ROWS_NONE, ROWS_FASTEST, ROWS_SLOWEST };
@@ -65,6 +66,7 @@ struct fixed_arguments {
     int section_bits; /* 2^section_bits updates are sorted together */
 
     struct line_arguments line;
+    int extent[3]; /* of a grid */
     void *keys, *items;
     void *keys_out, *items_out;
     void *counts, *subtotals;
