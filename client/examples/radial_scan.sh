@@ -1,5 +1,5 @@
 #!/bin/sh
-# Simulates a radial MRI scan of a phantom, grids it and draws it, all inside the daemon.
+# Simulates a radial MRI scan of a phantom, reconstructs it and draws it, all inside the daemon.
 #
 #   cxd -- radial_scan.sh > scan.png
 set -eu
@@ -28,17 +28,9 @@ eval '_k = arange(-256, 256); _samples = 4 * fft(_shadow, norm="forward")[:, _k]
 # That is the scan. Each sample now stands for its share of a ring, and a taper damps the ringing.
 eval '_samples *= maximum(abs(_k), 1 / 6) * pi / _angle.size / 4**2 * cos(pi * _k / 512)'
 
-# A Kaiser-Bessel window spreads it over 4 x 4 cells. The axes are (spoke, sample, cell).
-eval '_u = (_k * cos(_angle))[..., None]; _x = floor(_u).astype(int64) + arange(-1, 3)'
-eval '_v = (-_k * sin(_angle))[..., None]; _y = floor(_v).astype(int64) + arange(-1, 3)'
-eval '_wx = i0(9 * sqrt(1 - (_u - _x)**2 / 4)); _wy = i0(9 * sqrt(1 - (_v - _y)**2 / 4))'
-eval '_spread = _samples[..., None, None] * _wy[..., None] * _wx[..., None, :]'
-alloc _grid 512,512
-scatter add '_grid[_y[..., None], _x[..., None, :]]' _spread --bounds wrap
-
-# The image is the middle of the grid's transform, divided by the window's.
-eval '_p = arange(-128, 128); _z = sqrt(9**2 - (4 * pi * _p / 512)**2); _fade = 4 * sinh(_z) / _z'
-eval '_image = ifft2(_grid, norm="forward")[_p[:, None], _p].real / (_fade[:, None] * _fade)'
+# The image is the sum of the samples' waves. A spoke runs from -pi to pi radians a pixel.
+eval '_points = pi / 256 * _k[:, None] * stack((-sin(_angle), cos(_angle)), axis=-1)'
+eval '_image = nufft1(_points.reshape(-1, 2), _samples.reshape(-1), (256, 256)).real'
 
 # The skull's density is 1, and all else lies below 0.5.
 fetch 'clip(_image, 0, 0.5)' - --format png

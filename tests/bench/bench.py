@@ -14,6 +14,7 @@ from pathlib import Path
 
 import arrays
 import jobs
+import nufft
 import pages
 import picker
 import report
@@ -45,7 +46,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     parser = argparse.ArgumentParser(
         prog="./run bench", description=__doc__, epilog="A LIST is names split by commas."
     )
-    groups = [*GROUPS, "picker", *arrays.GROUPS, "jobs", *service.GROUPS]
+    groups = [*GROUPS, "picker", *arrays.GROUPS, "jobs", "nufft", *service.GROUPS]
     for flag, choices, default in (
         ("groups", groups, ",".join(DEFAULT_GROUPS)),
         ("jobs", [*jobs.FAMILIES, *jobs.NAMES], "all"),
@@ -113,7 +114,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
     ]
     options.service_groups = [name for name in service.GROUPS if name in options.groups]
     options.array_groups = [name for name in arrays.GROUPS if name in options.groups]
-    others = {"picker", "jobs"} & set(options.groups)
+    others = {"picker", "jobs", "nufft"} & set(options.groups)
     if not (cases or others or options.array_groups or options.service_groups):
         parser.error("no row matches these groups, patterns, dtypes and ops")
     return options, cases
@@ -220,6 +221,8 @@ def run(options: argparse.Namespace, cases: Sequence[Case]) -> bool:
         right &= jobs.run(
             options.jobs, options.forms, options.device, options.peers, options.shrink, record.save
         )
+    if "nufft" in options.groups:
+        right &= nufft.run(options.device, options.peers != [], options.shrink, record.save)
     if "picker" in options.groups:
         picker.run(options.device, options.power, record.save)
     if options.service_groups:

@@ -20,6 +20,7 @@ def markdown(facts: Facts) -> str:
     parts = [f"cxd on {facts['device']}: {facts['model']}{beside}."]
     parts += _scatter_tables(_scatter_rows(facts))
     parts += _array_tables(facts)
+    parts += _nufft_tables(facts)
     if service := facts.get("service"):
         cells = (
             (group, name, figure_text(figure["value"]), figure["unit"], figure["note"])
@@ -27,7 +28,7 @@ def markdown(facts: Facts) -> str:
             for name, figure in figures.items()
         )
         parts += ["### The service", _table(("group", "work", "figure", "unit", "note"), cells)]
-    keys = [f"{part}_targets" for part in ("scatter", "picker", "array", "service")]
+    keys = [f"{part}_targets" for part in ("scatter", "picker", "array", "nufft", "service")]
     keys.append("service_failures")
     if lines := [" ".join(line.split()) for key in keys for line in facts.get(key, [])]:
         parts += ["### Against the targets", "\n".join(f"- {_escaped(line)}" for line in lines)]
@@ -83,6 +84,19 @@ def _scatter_tables(rows: Sequence[Row]) -> Iterator[str]:
     for group in dict.fromkeys(row.case.group for row in rows):
         yield f"### Scatter: {group}"
         yield _table(headings + peers, (cells(row) for row in rows if row.case.group == group))
+
+
+def _nufft_tables(facts: Facts) -> Iterator[str]:
+    def cells(row: Facts) -> list[str]:
+        texts = [row["name"], str(row["kind"])]
+        for result in (row["cxd"], min(row["peers"], key=lambda p: p["repeated_ms"], default=None)):
+            form = "{name}: {new_ms:.3f}, {repeated_ms:.3f} ({error:.1e})"
+            texts.append(form.format(**result) if result else "")
+        return texts
+
+    if rows := facts.get("nufft"):
+        yield "### Non-uniform FFTs: ms with new points, with repeated (error)"
+        yield _table(("problem", "type", "cxd", "fastest peer"), map(cells, rows))
 
 
 def _array_tables(facts: Facts) -> Iterator[str]:

@@ -43,6 +43,14 @@ def test_every_job_is_right_in_every_form(tmp_path):
     assert [list(row["cxd"]) for row in rows] == [["text", "fused", "plain"]] * 5
 
 
+def test_every_nufft_row_is_within_its_tolerance(tmp_path):
+    saved = tmp_path / "run.json"
+    words = ["--device", "cpu", "--groups", "nufft", "--shrink", 16, "--no-peers", "--json", saved]
+    bench(*words, CXD_TEST_DATA="")
+    rows = json.loads(saved.read_text())["nufft"]
+    assert [0 < row["cxd"]["error"] < row["eps"] for row in rows] == [True] * 8
+
+
 def test_a_row_with_the_wrong_checksums_fails_alone(tmp_path):
     facts = {"nx": 64, "ny": 64, "nz": 64, "checksums": [[554.6, 484.5]] * 6}
     (tmp_path / "npb").mkdir()

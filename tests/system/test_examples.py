@@ -2,12 +2,14 @@
 
 import json
 import re
+import sys
 
+import finufft
 import numpy as np
 import pytest
 
 from harness import BIN_DIR, ROOT
-from programs import run_program
+from programs import PYTHON_VARIABLES, run_program
 
 SIDE = 384
 
@@ -69,6 +71,50 @@ def test_vorticity(daemon, client, tmp_path):
         u, v, wx, wy = np.fft.ifft2(1j * np.array([ky * psi, -kx * psi, kx * w, ky * w])).real
         w = np.exp(-1e-5 * k2) * kept * (w - 0.001 * np.fft.fft2(u * wx + v * wy))
     np.testing.assert_allclose(np.load(out), np.fft.ifft2(w).real, rtol=0, atol=1e-11)
+    assert client.call("list") == []
+
+
+def run_python(daemon, example, *words):
+    command = [sys.executable, ROOT / "client/examples" / example, *words]
+    return run_program(*command, socket=daemon.socket, variables=PYTHON_VARIABLES).stdout.decode()
+
+
+def cg_sense_with_finufft(folder):
+    data, cycles, w = (np.load(folder / f"{n}.npy") for n in ("kspace", "traj", "dcf"))
+    data, w = data.reshape(len(data), -1).astype(complex), w.ravel()
+    k = cycles.reshape(-1, 2).T.copy() * (2 * np.pi / 192)
+
+    def adjoint(values):
+        return finufft.nufft2d1(*k, w * values, (192, 192), nthreads=1)
+
+    blurred = adjoint(np.exp(-20 * (k * k).sum(0)) * data)
+    maps = blurred / np.linalg.norm(blurred, axis=0)
+    p = r = (maps.conj() * adjoint(data)).sum(0)
+    x, norm = 0, np.vdot(r, r).real
+    for _ in range(10):
+        q = (maps.conj() * adjoint(finufft.nufft2d2(*k, maps * p, nthreads=1))).sum(0)
+        step = norm / np.vdot(p, q).real
+        x, r = x + step * p, r - step * q
+        norm, before = np.vdot(r, r).real, norm
+        p = r + norm / before * p
+    return x
+
+
+def test_cg_sense_on_the_measured_scan(daemon, data_dir, tmp_path):
+    run_python(daemon, "cg_sense.py", data_dir / "mri", tmp_path / "image.npy")
+    image, expected = np.load(tmp_path / "image.npy"), cg_sense_with_finufft(data_dir / "mri")
+    error = np.linalg.norm(image - expected) / np.linalg.norm(expected)
+    print(f"{error:.1e} from NumPy and finufft")
+    assert image.dtype == np.complex64
+    assert error < 1e-4
+
+
+def test_four_processes_feed_one_grid(daemon, client):
+    assert run_python(daemon, "live_image.py").splitlines()[-3:] == [
+        "a source at (-30, 12): 1.0",
+        "a source at (5, 40): 0.6",
+        "a source at (22, -17): 0.3",
+    ]
     assert client.call("list") == []
 
 

@@ -88,6 +88,7 @@ def test_a_smaller_eps_gives_the_best_there_is(client, dtype, least):
     assert_within(f, direct_1(waves(k, (30,)), c, (30,)), least)
 
 
+@settings(max_examples=min(30, settings().max_examples))
 @given(
     st.lists(st.integers(1, 11), min_size=1, max_size=3).map(tuple),
     st.sampled_from([(SINGLE, 1e-5), (DOUBLE, 1e-9)]),

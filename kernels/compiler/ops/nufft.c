@@ -226,7 +226,7 @@ OP_FUNCTION(spread) {
 
 /* (a, axis, length): cut, or filled up with zeros. The axes before it are gathered too, so that the
  * result counts as being in C order. */
-OP_FUNCTION(resized) {
+OP_FUNCTION(cut_or_padded) {
     const struct node *node = arguments[0]->node;
     int last = node->shape->rank + (int)arguments[1]->scalar.integer;
     struct shape shape = *node->shape;
@@ -245,7 +245,8 @@ OP_FUNCTION(resized) {
                                      &line, &maps[axis]),
                            .extent = node->shape->extent[axis], .bounds = BOUNDS_DROP};
     }
-    struct selection selection = {node, node_keys(context, indices, last + 1), .key_rank = last + 1};
+    struct selection selection = {node, node_keys(context, indices, last + 1),
+                                  .key_rank = last + 1};
     return selection.keys ? value_of_node(context, selection_gather(context, &selection)) : NULL;
 }
 
@@ -258,13 +259,15 @@ struct op nufft_ops[] = {
     {"nufft_finish", "grid, n_modes, eps=None, isign=1, modeord=0", .apply = finish},
     {"_to_modes", OF_AXIS,
      .definition =
-         "a = _resized(roll(_unscaled_fft(a, axis, is_positive), modes // 2, axis), axis, modes);"
+         "a = _cut_or_padded(roll(_unscaled_fft(a, axis, is_positive), modes // 2, axis), axis, "
+         "modes);"
          "a = _deconvolved(a, axis, cells, width, beta); ifftshift(a, axis) if in_fft_order else "
          "a"},
     {"_to_cells", OF_AXIS,
      .definition =
          "a = _deconvolved(fftshift(a, axis) if in_fft_order else a, axis, cells, width, beta);"
-         "_unscaled_fft(roll(_resized(a, axis, cells), -(modes // 2), axis), axis, is_positive)"},
+         "_unscaled_fft(roll(_cut_or_padded(a, axis, cells), -(modes // 2), axis), axis, "
+         "is_positive)"},
     {"_unscaled_fft", "a, axis, is_positive",
      .definition = "ifft(a, None, axis, 'forward') if is_positive else fft(a, None, axis)"},
     /* The window's Fourier transform is width * sinh(r) / r / exp(beta). */
@@ -274,6 +277,6 @@ struct op nufft_ops[] = {
          "r = sqrt(beta * beta - k * k); factor = exp(k * k / (beta + r)) * r * (2 / width) / (1 - "
          "exp(-2 * r));"
          "a * factor.astype(a.dtype).reshape((n,) + (1,) * (-1 - axis))"},
-    {"_resized", "a, axis, length", .apply = resized},
+    {"_cut_or_padded", "a, axis, length", .apply = cut_or_padded},
     {0},
 };
