@@ -82,13 +82,31 @@ DEVICE void add_point(value_t (&sums)[RUN][GROUP], const staged_point &staged, i
     }
 }
 
-/* Takes a candidate for each lane, and returns how many reached the tile. */
+DEVICE packed<value_t, GROUP> values_of(const arguments &a, unsigned point, unsigned group) {
+    packed<value_t, GROUP> values;
+    fault ignored;
+    FOR_ITEMS(i, GROUP) {
+        values.of[i] = value_of(
+            a, point, at_most((index_t)group * GROUP + i, (index_t)a.row_length - 1), ignored);
+    }
+    return values;
+}
+
+/* A lane's, or else the run's last. */
+DEVICE unsigned candidate(const arguments &a, unsigned first, unsigned end) {
+    return ((const unsigned *)a.items)[at_most(first + this_lane(), end - 1)];
+}
+
+/* Takes a candidate for each lane, and returns how many reached the tile. A few values are loaded
+ * before it is known whether they are needed, which spares a wait. */
 DEVICE int add_candidates(const arguments &a, tile_sums &sums, const candidates &next,
-                          unsigned group) {
+                          unsigned point, unsigned group) {
     __shared__ padded_point staging[SPREAD_THREADS];
     padded_point *points = staging + threadIdx.x / LANES * LANES;
     bool reaches = next.first + this_lane() < next.end;
-    unsigned point = ((const unsigned *)a.items)[at_most(next.first + this_lane(), next.end - 1)];
+    packed<value_t, GROUP> values;
+    if constexpr (GROUP <= 2)
+        values = values_of(a, point, group);
     windows own = windows_of(a, point);
     FOR_ITEMS(axis, AXES) {
         own.first[axis] -= next.origin[axis];
@@ -97,12 +115,8 @@ DEVICE int add_candidates(const arguments &a, tile_sums &sums, const candidates 
     lane_mask reaching = ballot(reaches);
     if (reaches) {
         staged_point &staged = points[count_lanes(reaching & lanes_through(this_lane())) - 1].point;
-        packed<value_t, GROUP> values;
-        fault ignored;
-        FOR_ITEMS(i, GROUP) {
-            values.of[i] = value_of(
-                a, point, at_most((index_t)group * GROUP + i, (index_t)a.row_length - 1), ignored);
-        }
+        if constexpr (GROUP > 2)
+            values = values_of(a, point, group);
         staged.weights = {};
         FOR_ITEMS(axis, AXES) {
             stage_weights(staged, axis, own.first[axis], own.offset[axis]);
@@ -175,13 +189,16 @@ DEVICE void spread(const arguments &a) {
     tile own = tile_numbered(a, number);
     walk bins(own);
     candidates next = {};
+    unsigned point = 0;
     bins.is_done = parts.parts == 0;
     do {
         tile_sums sums = {};
         for (int summed = 0; summed < MAX_SUMMED && (next.first < next.end || !bins.is_done);) {
             if (next.first < next.end) {
-                summed += add_candidates(a, sums, next, group);
+                unsigned later = candidate(a, next.first + LANES, next.end);
+                summed += add_candidates(a, sums, next, point, group);
                 next.first += LANES;
+                point = later;
                 continue;
             }
             next = bins.next(a, own);
@@ -192,6 +209,8 @@ DEVICE void spread(const arguments &a) {
                 next.first += at_most((cx_int64)share * part, (cx_int64)(next.end - next.first));
                 next.end = at_most(next.end, next.first + share);
             }
+            if (next.first < next.end)
+                point = candidate(a, next.first, next.end);
         }
         store_sums(a, sums, own, group, part ? slot_cells(a, task, group) : nullptr, adds);
         adds = true;
