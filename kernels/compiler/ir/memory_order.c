@@ -44,6 +44,12 @@ static int64_t pitch(const struct node *node, int axis) {
             node = largest_operand(node);
             axis += node->shape->rank;
             break;
+        case NODE_GATHER:
+            if (node->operand[1]->index_count > 1 ||
+                node->operand[1]->indices[0]->node->kind != NODE_RANGE)
+                return steps * shape_span(node->shape, axis + 1, node->shape->rank);
+            node = node->operand[0]; /* it is padded, or sliced */
+            break;
         default:
             return steps * shape_span(node->shape, axis + 1, node->shape->rank);
         }

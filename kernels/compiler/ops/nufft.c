@@ -1,11 +1,10 @@
 /* Non-uniform FFTs: spreading or interpolation, and the ordinary transform of a grid of twice the
  * modes. That goes an axis at a time, so that no line of mere padding is transformed. */
 #include "kernels/compiler/ops/evaluate.h"
+#include "kernels/compiler/ops/fourier.h"
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/points.h"
 #include "kernels/compiler/ops/scope.h"
-#include "kernels/compiler/ops/subscript.h"
-#include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/gridding.h"
 
 enum { MIN_GRID_EXTENT = 16 };
@@ -67,16 +66,16 @@ static struct shape grid_for(struct shape modes) {
     return modes;
 }
 
-static const struct node *along_axis(struct context *context, const char *op,
-                                     const struct nufft *nufft, const struct node *node, int axis) {
+/* Divides the modes along one of their axes by the window's transform. */
+static const struct node *deconvolved(struct context *context, const char *op,
+                                      const struct nufft *nufft, const struct node *node,
+                                      int axis) {
     const struct value *arguments[] = {
         value_of_node(context, node),
         value_of_integer(context, axis - nufft->modes.rank),
-        value_of_integer(context, nufft->modes.extent[axis]),
         value_of_integer(context, nufft->cells.extent[axis]),
         value_of_integer(context, nufft->width),
         value_of_scalar(context, (struct scalar){KIND_REAL, .real = window_beta(nufft->width)}),
-        value_of_bool(context, nufft->is_positive),
         value_of_bool(context, nufft->in_fft_order)};
     int count = sizeof arguments / sizeof(struct value *);
     for (int i = 0; i < count; i++) {
@@ -86,12 +85,34 @@ static const struct node *along_axis(struct context *context, const char *op,
     return value_to_array(context, evaluate_call(context, op, arguments, count));
 }
 
+/* Along one axis, from cells to modes or back. The lowest mode lies below 0, and so wraps. */
+static const struct node *transformed(struct context *context, const struct nufft *nufft,
+                                      const struct node *node, int axis, bool gives_modes) {
+    if (!node)
+        return NULL;
+    int64_t cells = nufft->cells.extent[axis], modes = nufft->modes.extent[axis],
+            lowest = (cells - modes / 2) % cells;
+    struct fourier_stage fourier;
+    struct shape shape = *node->shape;
+    axis += shape.rank - nufft->modes.rank;
+    memset(&fourier, 0, sizeof fourier);
+    fourier.stage =
+        (struct stage){.operands = {node}, .axes = axis_bit(axis), .option = nufft->is_positive};
+    fourier.scaling = SCALING_NONE;
+    fourier.lines[axis].length = cells;
+    *(gives_modes ? &fourier.lines[axis].kept_start : &fourier.lines[axis].given_start) = lowest;
+    shape.extent[axis] = gives_modes ? greater(modes, 2) : cells;
+    node = node_fourier(context, fourier, node->dtype, &shape);
+    return gives_modes ? node_cropped(context, node, axis, 0, modes) : node;
+}
+
 static const struct node *grid_to_modes(struct context *context, const struct batches *batches,
                                         const struct node *points, const struct node *node) {
     (void)points;
     const struct nufft *nufft = (const struct nufft *)batches;
     for (int axis = nufft->modes.rank - 1; axis >= 0; axis--)
-        node = along_axis(context, "_to_modes", nufft, node, axis);
+        node = deconvolved(context, "_deconvolved_result", nufft,
+                           transformed(context, nufft, node, axis, true), axis);
     return node;
 }
 
@@ -107,7 +128,9 @@ static const struct node *modes_to_points(struct context *context, const struct 
                                           const struct node *points, const struct node *node) {
     const struct nufft *nufft = (const struct nufft *)batches;
     for (int axis = 0; axis < nufft->modes.rank; axis++)
-        node = along_axis(context, "_to_cells", nufft, node, axis);
+        node = transformed(context, nufft,
+                           deconvolved(context, "_deconvolved_operand", nufft, node, axis), axis,
+                           false);
     return node_interpolated(context, points, node, nufft->width);
 }
 
@@ -224,52 +247,19 @@ OP_FUNCTION(spread) {
     return added && lower_spread_onto(context, added, grids.data) ? arguments[0] : NULL;
 }
 
-/* (a, axis, length): cut, or filled up with zeros. The axes before it are gathered too, so that the
- * result counts as being in C order. */
-OP_FUNCTION(cut_or_padded) {
-    const struct node *node = arguments[0]->node;
-    int last = node->shape->rank + (int)arguments[1]->scalar.integer;
-    struct shape shape = *node->shape;
-    struct axis_map maps[MAX_RANK];
-    struct index indices[MAX_RANK];
-    shape.extent[last] = arguments[2]->scalar.integer;
-    for (int axis = 0; axis < shape.rank; axis++)
-        maps[axis] = (struct axis_map){axis, .step = 1};
-    if (shape.extent[last] <= node->shape->extent[last])
-        return value_of_node(context, node_view(context, node, &shape, maps));
-    for (int axis = 0; axis <= last; axis++) {
-        struct shape line = shape_reduced(&shape, ~axis_bit(axis), true);
-        line.rank = last + 1;
-        indices[axis] =
-            (struct index){node_view(context, node_range(context, shape.extent[axis], maps[0]),
-                                     &line, &maps[axis]),
-                           .extent = node->shape->extent[axis], .bounds = BOUNDS_DROP};
-    }
-    struct selection selection = {node, node_keys(context, indices, last + 1),
-                                  .key_rank = last + 1};
-    return selection.keys ? value_of_node(context, selection_gather(context, &selection)) : NULL;
-}
-
-#define OF_AXIS "a, axis, modes, cells, width, beta, is_positive, in_fft_order"
+#define OF_AXIS "a, axis, cells, width, beta, in_fft_order"
 
 struct op nufft_ops[] = {
     {"nufft1", "points, c, n_modes, eps=1e-6, isign=1, modeord=0", .apply = type_1},
     {"nufft2", "points, f, eps=1e-6, isign=-1, modeord=0", .apply = type_2},
     {"nufft_spread", "grid, /, points, c, eps=1e-6", OP_STATEMENT, .apply = spread},
     {"nufft_finish", "grid, n_modes, eps=None, isign=1, modeord=0", .apply = finish},
-    {"_to_modes", OF_AXIS,
+    {"_deconvolved_result", OF_AXIS,
+     .definition = "a = _deconvolved(a, axis, cells, width, beta); ifftshift(a, axis) if "
+                   "in_fft_order else a"},
+    {"_deconvolved_operand", OF_AXIS,
      .definition =
-         "a = _cut_or_padded(roll(_unscaled_fft(a, axis, is_positive), modes // 2, axis), axis, "
-         "modes);"
-         "a = _deconvolved(a, axis, cells, width, beta); ifftshift(a, axis) if in_fft_order else "
-         "a"},
-    {"_to_cells", OF_AXIS,
-     .definition =
-         "a = _deconvolved(fftshift(a, axis) if in_fft_order else a, axis, cells, width, beta);"
-         "_unscaled_fft(roll(_cut_or_padded(a, axis, cells), -(modes // 2), axis), axis, "
-         "is_positive)"},
-    {"_unscaled_fft", "a, axis, is_positive",
-     .definition = "ifft(a, None, axis, 'forward') if is_positive else fft(a, None, axis)"},
+         "_deconvolved(fftshift(a, axis) if in_fft_order else a, axis, cells, width, beta)"},
     /* The window's Fourier transform is width * sinh(r) / r / exp(beta). */
     {"_deconvolved", "a, axis, cells, width, beta",
      .definition =
@@ -277,6 +267,5 @@ struct op nufft_ops[] = {
          "r = sqrt(beta * beta - k * k); factor = exp(k * k / (beta + r)) * r * (2 / width) / (1 - "
          "exp(-2 * r));"
          "a * factor.astype(a.dtype).reshape((n,) + (1,) * (-1 - axis))"},
-    {"_cut_or_padded", "a, axis, length", .apply = cut_or_padded},
     {0},
 };
