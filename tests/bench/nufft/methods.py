@@ -1,5 +1,6 @@
 """cxd's and the peers' ways to run a problem, with new points and with the same ones again."""
 
+import contextlib
 import importlib
 import os
 from collections.abc import Callable, Iterator
@@ -74,11 +75,15 @@ def cufinufft(problem: Problem, kind: int) -> Iterator[Result]:
 
 
 def finufft(problem: Problem, kind: int) -> Iterator[Result]:
-    case = problem.case
-    plan = importlib.import_module("finufft").Plan(
-        kind, case.shape, case.batch, case.eps, dtype=case.dtype, nthreads=cores()
-    )
-    yield _planned("finufft", plan, np, lambda: None, problem, kind)
+    """At the tightest tolerance that it accepts, which in single precision grows with the modes."""
+    module, case = importlib.import_module("finufft"), problem.case
+    for eps in case.eps * 2.0 ** np.arange(10):
+        with contextlib.suppress(RuntimeError):
+            plan = module.Plan(
+                kind, case.shape, case.batch, eps, dtype=case.dtype, nthreads=cores()
+            )
+            yield _planned("finufft", plan, np, lambda: None, problem, kind)
+            return
 
 
 def ducc0(problem: Problem, kind: int) -> Iterator[Result]:
