@@ -4,7 +4,6 @@ import json
 import re
 import sys
 
-import finufft
 import numpy as np
 import pytest
 
@@ -80,6 +79,7 @@ def run_python(daemon, example, *words):
 
 
 def cg_sense_with_finufft(folder):
+    finufft = pytest.importorskip("finufft")
     data, cycles, w = (np.load(folder / f"{n}.npy") for n in ("kspace", "traj", "dcf"))
     data, w = data.reshape(len(data), -1).astype(complex), w.ravel()
     k = cycles.reshape(-1, 2).T.copy() * (2 * np.pi / 192)

@@ -2,7 +2,6 @@
 
 import threading
 
-import finufft
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -171,6 +170,7 @@ def test_the_types_are_adjoint(client, modes):
 @pytest.mark.parametrize("modes", [(1000,), (70, 45), (20, 17, 36)], ids=str)
 @pytest.mark.parametrize("options", [{}, {"isign": -1, "modeord": 1}, {"isign": 1, "eps": 1e-10}])
 def test_finufft_agrees(client, modes, options):
+    finufft = pytest.importorskip("finufft")
     k, c, f = scattered(2000, len(modes)), noise((2, 2000)), noise((2, *modes))
     columns, error = k.T.copy(), 5 * options.get("eps", 1e-6)
     keywords = ", ".join(f"{key}={value}" for key, value in options.items())
