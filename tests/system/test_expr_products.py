@@ -198,3 +198,17 @@ def test_strided_matrices_are_not_copied(client):
     store(client, "a", small_numbers((100, 100)), Storage())
     for text in ("a @ a", "a.conj().T @ a", "a[1:, 2:] @ a[:, :98].T.conj()", "(a @ a).T"):
         assert steps(client, f"c = {text}") == ["matmul"], text
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_stacks_of_small_matrices(client, dtype):
+    a, b = small_numbers((3, 13, 7), dtype), small_numbers((3, 13, 7), dtype, 1)
+    for text in ("a @ b.mT.conj()", "a.conj().mT @ b"):
+        check(client, text, a=a, b=b)
+
+
+@pytest.mark.parametrize("operands", ["f, conj(f)", "conj(f), f"])
+def test_one_copy_serves_both_sides_of_a_correlation(client, operands):
+    text = f"einsum('atf,btf->fab', {operands})"
+    check(client, text, f=small_numbers((33, 35, 6)))
+    assert steps(client, f"c = {text}") in (["map", "matmul"], ["matmul"])

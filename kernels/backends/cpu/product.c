@@ -78,61 +78,67 @@ static char *element(const struct place *place, const struct matrices *layout, i
                access_bytes(&place->access);
 }
 
-/* BLIS takes microseconds to start, which is many times what a small matrix needs. A row's sums, of
- * `lanes` parts, stay in registers: those by the real parts of the left row, and those by the
- * imaginary. */
-#define SMALL_LOOP(part, lanes)                                                                \
-    VECTORISED static void multiply_##lanes##_##part(const struct product *product, int parts, \
-                                                     const void *left, const void *right,      \
-                                                     void *target) {                           \
-        cx_##part rows[SMALL_SIDE][lanes];                                                     \
-        cx_##part left_sign = product->left.is_conjugate ? -1 : 1,                             \
-                  right_sign = product->right.is_conjugate ? -1 : 1;                           \
-        for (int k = 0; k < product->depth; k++) {                                             \
-            const cx_##part *y = (const cx_##part *)right + k * product->right.inner * parts;  \
-            memset(rows[k], 0, sizeof *rows);                                                  \
-            for (int j = 0; j < product->columns * parts;                                      \
-                 j += parts, y += product->right.outer * parts) {                              \
-                rows[k][j + parts - 1] = y[parts - 1] * right_sign;                            \
-                rows[k][j] = *y;                                                               \
-            }                                                                                  \
-        }                                                                                      \
-        for (int i = 0; i < product->rows; i++) {                                              \
-            cx_##part by_re[lanes] = {0}, by_im[lanes] = {0};                                  \
-            const cx_##part *x = (const cx_##part *)left + i * product->left.outer * parts;    \
-            for (int k = 0; k < product->depth; k++, x += product->left.inner * parts) {       \
-                for (int j = 0; j < (lanes); j++) {                                            \
-                    by_re[j] += *x * rows[k][j];                                               \
-                    by_im[j] += x[parts - 1] * left_sign * rows[k][j];                         \
-                }                                                                              \
-            }                                                                                  \
-            for (int j = 0; parts == 2 && j < (lanes); j += 2) {                               \
-                by_re[j] -= by_im[j + 1];                                                      \
-                by_re[j + 1] += by_im[j];                                                      \
-            }                                                                                  \
-            memcpy((cx_##part *)target + i * product->target.inner * parts, by_re,             \
-                   (size_t)(product->columns * parts) * sizeof *by_re);                        \
-        }                                                                                      \
+/* BLIS takes microseconds to start, which is many times what a small matrix needs. Here a row's
+ * sums stay in two registers, a strip of columns at a time: those by the real parts of the left
+ * row, and those by the imaginary. */
+#define SMALL_LOOP(dtype, part, parts)                                                       \
+    VECTORISED static void multiply_small_##dtype(const struct product *p, const void *left, \
+                                                  const void *right, void *target) {         \
+        typedef cx_##part strip_t __attribute__((vector_size(32)));                          \
+        enum { WIDTH = sizeof(strip_t) / sizeof(cx_##dtype) };                               \
+        strip_t strips[SMALL_SIDE], signs = {0};                                             \
+        cx_##part left_sign = p->left.is_conjugate ? -1 : 1;                                 \
+        for (int j = 0; j < WIDTH * (parts); j++)                                            \
+            signs[j] = j % (parts) && p->right.is_conjugate ? -1 : 1;                        \
+        for (int first = 0; first < p->columns; first += WIDTH) {                            \
+            int width = (int)lesser(WIDTH, p->columns - first);                              \
+            const cx_##dtype *y = (const cx_##dtype *)right + first * p->right.outer;        \
+            for (int k = 0; k < p->depth; k++, y += p->right.inner) {                        \
+                for (int j = 0; j < WIDTH; j++)                                              \
+                    memcpy((cx_##dtype *)&strips[k] + j,                                     \
+                           y + lesser(j, width - 1) * p->right.outer, sizeof *y);            \
+            }                                                                                \
+            for (int i = 0; i < p->rows; i++) {                                              \
+                strip_t by_re = {0}, by_im = {0}, turned;                                    \
+                const cx_##part *x = (const cx_##part *)left + i * p->left.outer * (parts);  \
+                for (int k = 0; k < p->depth; k++, x += p->left.inner * (parts)) {           \
+                    by_re += x[0] * strips[k];                                               \
+                    by_im += x[(parts)-1] * strips[k];                                       \
+                }                                                                            \
+                by_re *= signs;                                                              \
+                by_im *= signs * left_sign;                                                  \
+                for (int j = 0; j < WIDTH * (parts); j++)                                    \
+                    turned[j] = j % 2 ? by_im[j - 1] : -by_im[j + 1];                        \
+                by_re = (parts) == 2 ? by_re + turned : by_re;                               \
+                cx_##dtype *z = (cx_##dtype *)target + i * p->target.inner + first;          \
+                if (width == WIDTH)                                                          \
+                    memcpy(z, &by_re, sizeof by_re);                                         \
+                else                                                                         \
+                    memcpy(z, &(strip_t[]){by_re}, (size_t)width * sizeof *z);               \
+            }                                                                                \
+        }                                                                                    \
     }
 
-SMALL_LOOP(float32, 16)
-SMALL_LOOP(float32, 32)
-SMALL_LOOP(float64, 16)
-SMALL_LOOP(float64, 32)
+SMALL_LOOP(float32, float32, 1)
+SMALL_LOOP(float64, float64, 1)
+SMALL_LOOP(complex64, float32, 2)
+SMALL_LOOP(complex128, float64, 2)
 
 static bool is_small(const struct product *product) {
     return greater(product->rows, greater(product->columns, product->depth)) <= SMALL_SIDE;
 }
 
 static void multiply_small(struct worker *worker, struct tile tile) {
+    static void (*const loops[DTYPE_COUNT])(const struct product *, const void *, const void *,
+                                            void *) = {[DTYPE_FLOAT32] = multiply_small_float32,
+                                                       [DTYPE_FLOAT64] = multiply_small_float64,
+                                                       [DTYPE_COMPLEX64] = multiply_small_complex64,
+                                                       [DTYPE_COMPLEX128] =
+                                                           multiply_small_complex128};
     const struct step *step = worker->step;
     const struct product *product = &step->product;
-    enum dtype dtype = program_dtype(step->values);
-    int parts = dtype_kind(dtype) == KIND_COMPLEX ? 2 : 1;
-    bool is_narrow = product->columns * parts <= SMALL_SIDE;
-    (dtype_part(dtype) == DTYPE_FLOAT32 ? (is_narrow ? multiply_16_float32 : multiply_32_float32)
-                                        : (is_narrow ? multiply_16_float64 : multiply_32_float64))(
-        product, parts, element(step->operands[0], &product->left, tile.matrix, 0, 0),
+    loops[program_dtype(step->values)](
+        product, element(step->operands[0], &product->left, tile.matrix, 0, 0),
         element(step->operands[1], &product->right, tile.matrix, 0, 0),
         element(step->target, &product->target, tile.matrix, 0, 0));
     count_work(worker, tile, product->depth);

@@ -1,6 +1,6 @@
 /* Turns programs into device functions. A program's words are laid out as its extents, its own
  * words, and an address and a gap for each access; the target's address and gap come next. A
- * vector map ends with a reciprocal for each extent. */
+ * vector map or a product ends with a reciprocal for each extent. */
 #define XXH_STATIC_LINKING_ONLY
 #include "kernels/backends/gpu/generate.h"
 
@@ -36,12 +36,22 @@ bool launch_can_announce(const struct launch *launch) {
            kernel != KERNEL_DEPOSIT_GROUPS;
 }
 
-int launch_word_count(const struct launch *launch) {
+static bool has_reciprocals(const struct launch *launch) {
+    return is_vector_map(launch) || launch->variant.kernel == KERNEL_PRODUCT;
+}
+
+static int words_before_reciprocals(const struct launch *launch) {
     int count = ACCESS_WORDS;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         count += program_word_count(program_for(launch, role));
-    return is_vector_map(launch) ? count + launch->values->rank + launch->target->position.rank
-                                 : count;
+    return count;
+}
+
+int launch_word_count(const struct launch *launch) {
+    int count = words_before_reciprocals(launch);
+    for (enum role role = 0; role < ROLE_COUNT && has_reciprocals(launch); role++)
+        count += program_for(launch, role) ? program_for(launch, role)->rank : 0;
+    return count;
 }
 
 /* A called program takes the arguments by address, which copies them to each thread's stack, so
@@ -70,7 +80,7 @@ int64_t reciprocal_of(int64_t divisor) {
 }
 
 static union word *write_reciprocals(const struct program *program, union word *words) {
-    for (int axis = 0; axis < program->rank; axis++)
+    for (int axis = 0; program && axis < program->rank; axis++)
         (words++)->integer = reciprocal_of(program->extent[axis]);
     return words;
 }
@@ -89,8 +99,8 @@ void launch_write_words(const struct launch *launch, union word *words) {
     }
     if (launch->target)
         words = write_access(&launch->target->access, words);
-    if (launch->target && launch->values && is_vector_map(launch))
-        write_reciprocals(&launch->target->position, write_reciprocals(launch->values, words));
+    for (enum role role = 0; role < ROLE_COUNT && has_reciprocals(launch); role++)
+        words = write_reciprocals(program_for(launch, role), words);
 }
 
 enum spacing spacing_of(const struct access *access) {
@@ -146,7 +156,10 @@ static void write_coordinates(const struct writer *writer, const char *flat, int
     if (first == end)
         return;
     fprintf(writer->out, "    index_t c%d = %s;\n", first, flat);
-    for (int axis = end - 1; axis > first; axis--)
+    for (int axis = end - 1; writer->reciprocals && axis > first; axis--)
+        fprintf(writer->out, "    index_t c%d = divide_down(c%d, a.words[%d], a.words[%d]);\n",
+                axis, first, writer->base + axis, writer->reciprocals + axis);
+    for (int axis = end - 1; !writer->reciprocals && axis > first; axis--)
         fprintf(writer->out,
                 "    index_t n%d = (index_t)a.words[%d].integer, c%d = c%d %% n%d;\n"
                 "    c%d /= n%d;\n",
@@ -312,7 +325,7 @@ char *launch_source(const struct launch *launch, int lanes) {
     fprintf(out, "#define key_result_t cx_%s\n",
             dtype_names[launch->keys ? program_dtype(launch->keys) : DTYPE_INT64]);
     write_settings(out, launch, lanes);
-    int base = 0;
+    int base = 0, reciprocals = has_reciprocals(launch) ? words_before_reciprocals(launch) : 0;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct program *program = program_for(launch, role);
         fprintf(out,
@@ -320,9 +333,10 @@ char *launch_source(const struct launch *launch, int lanes) {
                 heads[role]);
         bool is_used = program && !is_vector_map(launch);
         if (is_used)
-            write_program(&(struct writer){out, launch, program, base});
+            write_program(&(struct writer){out, launch, program, base, reciprocals});
         fputs(is_used ? "}\n" : "    return {};\n}\n", out);
         base += program_word_count(program);
+        reciprocals += reciprocals && program ? program->rank : 0;
     }
     fprintf(
         out,

@@ -8,7 +8,6 @@ enum {
     ROUND_BYTES = 18 << 10, /* twice this, and gaps, fit in shared memory */
     MAX_DEPTH = 16,
     MAX_THREADS_DOWN = 16,
-    MIN_GATE_COLUMNS = 256,
     /* With fewer results, smaller tiles keep more of the device busy. */
     RESULTS_FOR_LARGE_TILES = 1 << 21,
     RESULTS_FOR_MEDIUM_TILES = 1 << 18,

@@ -5,7 +5,6 @@
 
 struct vector_map_writer {
     struct writer writer;
-    int reciprocals; /* the first of their words */
     struct vector_map vector_map;
 };
 
@@ -13,7 +12,7 @@ static void write_coordinates(const struct vector_map_writer *self) {
     const struct writer *writer = &self->writer;
     for (int axis = writer->program->rank - 1; axis > 0; axis--)
         fprintf(writer->out, "    index_t c%d = divide_down(c0, a.words[%d], a.words[%d]);\n", axis,
-                writer->base + axis, self->reciprocals + axis);
+                writer->base + axis, writer->reciprocals + axis);
 }
 
 /* A position fits index_t, so its terms may wrap there. */
@@ -90,9 +89,9 @@ void write_vector_map(FILE *out, const struct launch *launch) {
     int base = program_word_count(values);
     int reciprocals = base + program_word_count(positions) + ACCESS_WORDS;
     struct vector_map vector_map = launch->variant.vector_map;
-    struct vector_map_writer reading = {{out, launch, values, 0}, reciprocals, vector_map};
-    struct vector_map_writer placing = {
-        {out, launch, positions, base}, reciprocals + values->rank, vector_map};
+    struct vector_map_writer reading = {{out, launch, values, 0, reciprocals}, vector_map};
+    struct vector_map_writer placing = {{out, launch, positions, base, reciprocals + values->rank},
+                                        vector_map};
 
     fprintf(out,
             "constexpr int BUNDLE = %d, ITEMS = %d, TILE_COLUMNS = %d;\n"

@@ -17,6 +17,7 @@ struct writer {
     const struct launch *launch;
     const struct program *program;
     int base;
+    int reciprocals; /* where those of its extents start, or 0 */
 };
 
 void write_stored_type(const struct writer *writer, const struct access *access);

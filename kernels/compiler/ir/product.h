@@ -10,6 +10,9 @@
  * writes any of that column of the target. So the two may be the same elements. */
 enum { MAX_IN_PLACE_ROWS = 16 };
 
+/* With so few rows and this many columns, a product is like a quantum gate: it waits for memory. */
+enum { MIN_GATE_COLUMNS = 256 };
+
 /* How one operand, or the target, lies in memory. No padding, so that it can be hashed. */
 struct matrices {
     int run; /* so many outer indices are closer than the next inner one; at most MAX_RUN */

@@ -46,6 +46,17 @@ template <class T> DEVICE T at_most(T value, T most) {
     return value < most ? value : most;
 }
 
+/* Leaves the quotient in `flat`, and returns the remainder. */
+DEVICE index_t divide_down(index_t &flat, word extent, word reciprocal) {
+    index_t dividend = flat;
+    if constexpr (sizeof(index_t) == 4)
+        flat = (unsigned long long)dividend * (unsigned)reciprocal.integer >>
+               (int)(reciprocal.integer >> 32);
+    else
+        flat /= (index_t)extent.integer;
+    return dividend - flat * (index_t)extent.integer;
+}
+
 template <class Stored, class T> DEVICE T store_and_give(Stored to, cx_int64 position, T value) {
     to.store(position, value);
     return value;

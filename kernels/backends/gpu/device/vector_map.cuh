@@ -5,17 +5,6 @@
  * position in the target */
 #pragma once
 
-/* Leaves the quotient in `flat`, and returns the remainder. */
-DEVICE index_t divide_down(index_t &flat, word extent, word reciprocal) {
-    index_t dividend = flat;
-    if constexpr (sizeof(index_t) == 4)
-        flat = (unsigned long long)dividend * (unsigned)reciprocal.integer >>
-               (int)(reciprocal.integer >> 32);
-    else
-        flat /= (index_t)extent.integer;
-    return dividend - flat * (index_t)extent.integer;
-}
-
 struct item {
     index_t flat; /* from the launch's first */
     bool is_stored;
