@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expr_model import (
+    NAMESPACE,
     assert_near,
     check_fetch,
     check_near,
@@ -159,6 +160,28 @@ def test_padding_shifts_and_crops_move_no_more_than_they_must(client):
     assert passes_of(client, "b = ifft(a, 128)[:, 32:96]") == [("fft", size, size)]
     twice = passes_of(client, "b = fft(a)[:, 1:] - fft(a)[:, :-1]")
     assert [kind for kind, *_ in twice] == ["fft", "map"]
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("r[...] = abs(fftshift(fft2(a))) ** 2", 2),
+        ("b[...] = b + fft(a, 128)[:, 30:94] * r[0]", 1),
+        ("r[...] = where(r > 0, irfft(a, 64), r) / sum(r)", 2),
+        ("b[...] = fft(b) * b[::-1]", 2),
+        ("f = fft(a); r[...] = abs(f); b[...] = f * 2; del f", 2),
+    ],
+)
+def test_a_gpu_computes_what_follows_as_it_stores(client, text, steps):
+    arrays = {"a": small_numbers((70, 64)), "b": small_numbers((70, 64), seed=1)}
+    arrays["r"] = small_numbers((70, 64), "float64", seed=2)
+    for name, array in arrays.items():
+        client.put(name, array)
+    assert DEVICE == "cpu" or len(passes_of(client, text)) == steps
+    client.eval(text)
+    exec(text, NAMESPACE | arrays)
+    for name, array in arrays.items():
+        assert_near(client.fetch(name), array)
 
 
 @pytest.mark.parametrize("length", [22, 63, 64])

@@ -58,7 +58,7 @@ static int choose_row_threads(const struct fourier_variant *fourier) {
 }
 
 static int choose_block_rows(const struct step *step, const struct fourier_variant *fourier) {
-    int64_t threads = fourier->row_threads, size = (int64_t)dtype_size(step->target->access.dtype);
+    int64_t threads = fourier->row_threads, size = (int64_t)dtype_size(step->fourier.dtype);
     int64_t rows = power_of_two_at_most(
         greater(1, lesser(BLOCK_ELEMENTS / fourier->length,
                           (step->row_is_fastest ? MIN_THREADS : MAX_THREADS) / threads)));
@@ -73,7 +73,7 @@ static unsigned given_points(const struct step *step, int radix) {
     struct window given = step->fourier.given;
     int64_t length = step->row_length, apart = length / radix;
     unsigned points = 0;
-    bool is_hermitian = dtype_kind(access_dtype(&step->target->access)) != KIND_COMPLEX;
+    bool is_hermitian = dtype_kind(step->fourier.dtype) != KIND_COMPLEX;
     for (int k = 0; k < radix; k++) {
         int64_t ahead = (k * apart - given.start + length) % length;
         points |= (unsigned)(is_hermitian || ahead < given.count || length - ahead < apart) << k;
@@ -86,7 +86,9 @@ bool expand_fourier(struct expansion *expansion) {
     struct launch launch = rows_launch(step);
     struct fourier_variant *fourier = &launch.variant.fourier;
     struct window given = step->fourier.given, kept = step->fourier.kept;
+    launch.keys = step->keys;
     fourier->length = (int)step->row_length;
+    fourier->dtype = step->fourier.dtype;
     bool takes_small = step->count * step->row_length <= FEW_ELEMENTS ||
                        (step->row_is_fastest && fourier->length <= BLOCK_ELEMENTS / 2);
     choose_radices(fourier, takes_small ? SMALL_RADIX : LARGE_RADIX);
@@ -127,9 +129,11 @@ void write_fourier(FILE *out, const struct launch *launch) {
     fprintf(out,
             "constexpr int LENGTH = %d, ROUNDS = %d, ROW_THREADS = %d, BLOCK_ROWS = %d;\n"
             "constexpr unsigned long long RADICES = %#llx, GIVEN_POINTS = %#x;\n"
-            "constexpr double ROOT_OF_LENGTH = %a;\nconstexpr bool is_windowed = %d;\n",
+            "constexpr double ROOT_OF_LENGTH = %a;\nconstexpr bool is_windowed = %d, has_epilogue "
+            "= %d;\n",
             fourier->length, fourier->rounds, fourier->row_threads, fourier->block_rows, radices,
-            fourier->given_points, sqrt(fourier->length), fourier->is_windowed);
+            fourier->given_points, sqrt(fourier->length), fourier->is_windowed,
+            launch->keys != NULL);
     write_roots(out, fourier, "cosine", cosl);
     write_roots(out, fourier, "sine", sinl);
 }

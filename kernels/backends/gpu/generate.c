@@ -236,6 +236,9 @@ void write_instruction(const struct writer *writer, const struct instruction *in
             fprintf(out, ", r%d", operand[i]);
         fputc(')', out);
         break;
+    case OP_INPUT:
+        fputs("input", out);
+        break;
     case OP_SELECT:
         fprintf(out, "r%d ? r%d : r%d", operand[0], operand[1], operand[2]);
         break;
@@ -291,7 +294,8 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
             variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE));
     bool converts = variant->locates || variant->kernel == KERNEL_FOURIER;
-    fprintf(out, "typedef cx_%s result_t;\n",
+    fprintf(out, "typedef cx_%s input_t;\ntypedef cx_%s result_t;\n",
+            dtype_names[variant->fourier.dtype],
             dtype_names[converts && launch->target ? access_dtype(&launch->target->access)
                                                    : value_dtype(launch)]);
     if (launch_has_indirect_words(launch))
@@ -329,8 +333,8 @@ char *launch_source(const struct launch *launch, int lanes) {
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct program *program = program_for(launch, role);
         fprintf(out,
-                "PROGRAM %s(const arguments &a, index_t outer, index_t inner, fault &noted) {\n",
-                heads[role]);
+                "PROGRAM %s(const arguments &a, index_t outer, index_t inner, fault &noted%s) {\n",
+                heads[role], role == ROLE_KEYS ? ", input_t input" : "");
         bool is_used = program && !is_vector_map(launch);
         if (is_used)
             write_program(&(struct writer){out, launch, program, base, reciprocals});

@@ -70,6 +70,7 @@ struct tiles {
 /* A block has `row_threads` for each of `block_rows`. */
 struct fourier_variant {
     int length, rounds, row_threads, block_rows, is_windowed;
+    enum dtype dtype; /* of its results, before any epilogue */
     unsigned given_points;
     unsigned char radices[8];
 };

@@ -81,7 +81,8 @@ double step_work(const struct step *step) {
     double elements =
         step->kind == STEP_SEARCH ? rows : rows * (double)greater(1, step->row_length);
     /* Starting an instruction is like a few dozen more elements. */
-    return program_cost(step->keys) * (rows + 32) + program_cost(step->values) * (elements + 32) +
+    return program_cost(step->keys) * ((step->kind == STEP_FOURIER ? elements : rows) + 32) +
+           program_cost(step->values) * (elements + 32) +
            program_cost(step_program(step, ROLE_POSITIONS)) *
                (step->kind == STEP_REDUCE ? rows : elements) +
            work_beyond_programs(step, elements);

@@ -116,6 +116,10 @@ struct draft *draft_bound(struct builder *builder, const struct index *index, in
                                          .word_count = 2});
 }
 
+struct draft *draft_input(struct builder *builder, enum dtype dtype) {
+    return share(builder, (struct draft){OP_INPUT, .dtype = dtype});
+}
+
 struct draft *draft_copy(struct builder *builder, struct draft *x) {
     return append(builder, &(struct draft){OP_CAST, x->dtype, .operand = {x}});
 }

@@ -54,6 +54,8 @@ struct draft *draft_load(struct builder *builder, const struct access *access,
                          struct draft *position);
 struct draft *draft_bound(struct builder *builder, const struct index *index, int site,
                           struct draft *value, struct draft *key);
+struct draft *draft_input(struct builder *builder, enum dtype dtype);
+
 /* One that comes after all others. */
 struct draft *draft_copy(struct builder *builder, struct draft *x);
 struct draft *draft_cast(struct builder *builder, enum dtype dtype, struct draft *x);

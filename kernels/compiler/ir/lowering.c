@@ -177,6 +177,8 @@ static struct draft *lower(struct builder *builder, const struct node *node, coo
             return lower_array(builder, node, at);
         case NODE_CONSTANT:
             return draft_constant(builder, node->dtype, node->constant);
+        case NODE_INPUT:
+            return draft_input(builder, node->dtype);
         case NODE_RANGE:
             return form_emit(builder, form_map(builder, node->maps[0], coordinate(node, at, 0)));
         case NODE_STAGE: /* has been stored */

@@ -48,7 +48,8 @@ const struct node *node_new(struct context *context, struct node node) {
     }
     struct node *kept = context_intern(context, &node, offsetof(struct node, weight), sizeof node);
     for (int i = 0; kept && !kept->is_counted && i < 3 && operand_of(kept, i); i++)
-        ((struct node *)operand_of(kept, i))->readers++;
+        ((struct node *)operand_of(kept, i))->readers +=
+            i != 1 || operand_of(kept, 1) != operand_of(kept, 0);
     if (kept)
         kept->is_counted = true;
     return kept;

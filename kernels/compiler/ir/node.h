@@ -7,6 +7,7 @@ enum node_kind {
     NODE_ARRAY,
     NODE_CONSTANT,
     NODE_RANGE, /* int64, of one axis: maps[0] of its coordinate */
+    NODE_INPUT, /* stands for a stage's result, in what is computed from it as it is stored */
     NODE_STAGE,
     /* Elementwise: their operands broadcast. */
     NODE_CAST,
@@ -79,9 +80,10 @@ struct stage {
     int64_t option;
     double work;              /* beyond reading its first operand, if that is much */
     struct interval interval; /* or 0 to 0 if none is known */
-    /* May be NULL. Gives a stage that computes just a view or a roll of the node, or else NULL. */
+    /* May be NULL. Gives a stage that computes `reader`, or else NULL. That is a view or a roll of
+     * the node; or, once the operands' stages are computed, elementwise work on it. */
     const struct node *(*absorb)(struct context *context, const struct node *node,
-                                 const struct node *view);
+                                 const struct node *reader);
 };
 
 /* A walk must take an operand that a node has twice in a row once, as in a square, and stop at

@@ -60,6 +60,8 @@ enum opcode {
     OP_FUNCTION,
     /* The bool operand[0] chooses operand[1] or else operand[2]. */
     OP_SELECT,
+    /* The element that a STEP_FOURIER is about to store. */
+    OP_INPUT,
     /* Gives operand[1], and stores it in accesses[detail] at the affine position operand[0]. Only
      * in a map, which so writes several arrays. */
     OP_STORE,

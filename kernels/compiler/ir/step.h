@@ -97,7 +97,8 @@ enum step_kind {
     STEP_SCAN,
     /* Transforms `count` lines of `row_length` points. values(i, 0…) fills the `given` window of a
      * line of zeros, and may read what target(i, 0…), its `kept` window, replaces. Where one of the
-     * two is real, the other is the first half of a Hermitian line. */
+     * two is real, the other is the first half of a Hermitian line. On a GPU, `keys` may turn each
+     * result, of `fourier.dtype`, into what is stored. */
     STEP_FOURIER,
     /* The int64 target(i) is the place of values(i) among the `row_length` rising elements of
      * operands[0]. */
@@ -175,6 +176,7 @@ struct step {
         struct {
             struct window given, kept;
             enum scaling scaling;
+            enum dtype dtype;
         } fourier;
         struct {
             enum scatter_op op;

@@ -150,10 +150,24 @@ static bool rolls_line(const struct context *context, const struct fourier_stage
     return known.low == known.high;
 }
 
+/* On the CPU the last pass takes too few elements at a time to be worth interpreting. */
+static const struct node *absorb_epilogue(struct context *context, const struct node *node,
+                                          const struct node *epilogue) {
+    struct fourier_stage fourier = *(const struct fourier_stage *)node->stage;
+    if (!context->options.traits->has_fft_library || !suits_fourier_passes(context, node))
+        return NULL;
+    fourier.stage.operands[1] = epilogue;
+    return node_stage(context, &fourier.stage, sizeof fourier, epilogue->dtype, node->shape);
+}
+
 static const struct node *absorb(struct context *context, const struct node *node,
                                  const struct node *view) {
     struct fourier_stage fourier = *(const struct fourier_stage *)node->stage;
     int64_t starts[MAX_RANK] = {0}, front;
+    if (view->kind != NODE_VIEW && view->kind != NODE_ROLL)
+        return absorb_epilogue(context, node, view);
+    if (node->dtype != node->stage->operands[0]->dtype)
+        return NULL;
     if (rolls_line(context, &fourier, view, &front))
         starts[view->rolled_axis] = front;
     else if (view->kind != NODE_VIEW || view->shape->rank != node->shape->rank)
@@ -189,6 +203,7 @@ const struct node *node_fourier(struct context *context, struct fourier_stage fo
     }
     fourier.stage.operands[0] = node_cast(context, uncast, operand->dtype);
     fourier.stage.lower = lower;
-    fourier.stage.absorb = is_complex ? absorb : NULL;
+    fourier.stage.absorb = absorb;
+    fourier.dtype = dtype;
     return node_stage(context, &fourier.stage, sizeof fourier, dtype, shape);
 }

@@ -179,6 +179,8 @@ static bool assign_local(struct context *context, const struct syntax *name,
         node->weight > MAX_DEFERRED_WEIGHT || node->depth > MAX_DEFERRED_DEPTH ||
         node_stored_dtype(node) != node->dtype || scope->deferred_count == MAX_DEFERRED)
         return store_local(context, binding, node);
+    ((struct node *)node)->readers +=
+        name->mention->reads > 1; /* some of which are yet to be made */
     scope->deferred[scope->deferred_count++] = binding;
     binding->value = value_of_node(context, node);
     return binding->value != NULL;

@@ -30,7 +30,7 @@ bool suits_fourier_passes(struct context *context, const struct node *node) {
     int fastest = fastest_axis(operand);
     int64_t elements = 1;
     int64_t longest_slow_row =
-        LONGEST_ROW * (2 * (int64_t)dtype_part_size(node->dtype)) / SECTOR_BYTES;
+        LONGEST_ROW * (2 * (int64_t)dtype_part_size(operand->dtype)) / SECTOR_BYTES;
     for (int axis = 0; axis < node->shape->rank; axis++) {
         int64_t length = fourier->lines[axis].length;
         if (length &&
@@ -43,7 +43,8 @@ bool suits_fourier_passes(struct context *context, const struct node *node) {
 }
 
 static bool add_pass(struct context *context, const struct fourier_stage *fourier, int axis,
-                     const struct node *value, const struct node *target) {
+                     const struct node *value, const struct node *epilogue,
+                     const struct node *target) {
     int order[MAX_RANK];
     int outer_rank = order_with_axes_last(target, axis_bit(axis), order);
     struct step step = {STEP_FOURIER, .row_length = fourier->lines[axis].length,
@@ -51,7 +52,13 @@ static bool add_pass(struct context *context, const struct fourier_stage *fourie
                         .inverse = fourier->stage.option,
                         .fourier = {{fourier->lines[axis].given_start, value->shape->extent[axis]},
                                     {fourier->lines[axis].kept_start, target->shape->extent[axis]},
-                                    (enum scaling)fourier->scaling}};
+                                    (enum scaling)fourier->scaling,
+                                    (enum dtype)fourier->dtype}};
+    if (epilogue) {
+        step.keys = program_build(context, node_transpose(context, epilogue, order), outer_rank);
+        if (!step.keys)
+            return false;
+    }
     return lower_rows_step(context, step, value, target, order, outer_rank);
 }
 
@@ -64,24 +71,31 @@ static bool can_write(const struct node *target, const struct node *value) {
 
 const struct node *lower_fourier_passes(struct context *context, const struct node *node,
                                         const struct node *target) {
+    const struct fourier_stage *fourier = (const struct fourier_stage *)node->stage;
     const struct node *operand = node->stage->operands[0], *value = operand;
+    axis_set left = node->stage->axes;
     int in_memory[MAX_RANK];
     node_memory_order(operand, in_memory);
     if (target && (node_is_half(target) || fastest_axis(target) != fastest_axis(operand)))
         target = NULL;
     for (int i = node->shape->rank - 1; i >= 0; i--) {
         int axis = in_memory[i];
-        if (!(node->stage->axes & axis_bit(axis)))
+        if (!(left & axis_bit(axis)))
             continue;
+        left &= ~axis_bit(axis);
         struct shape shape = *value->shape;
         shape.extent[axis] = node->shape->extent[axis];
+        const struct node *epilogue = left ? NULL : node->stage->operands[1];
+        bool fits = target && epilogue == node->stage->operands[1] &&
+                    shape_equal(&shape, target->shape) && can_write(target, value) &&
+                    (!epilogue || can_write(target, epilogue));
         const struct node *room =
-            target && shape_equal(&shape, target->shape) && can_write(target, value) ? target
-            : value != operand && shape_equal(&shape, value->shape)
+            fits ? target
+            : !epilogue && value != operand && shape_equal(&shape, value->shape)
                 ? value
-                : node_temporary(context, node->dtype, &shape, in_memory);
-        if (!room ||
-            !add_pass(context, (const struct fourier_stage *)node->stage, axis, value, room))
+                : node_temporary(context, left ? (enum dtype)fourier->dtype : node->dtype, &shape,
+                                 in_memory);
+        if (!room || !add_pass(context, fourier, axis, value, epilogue, room))
             return NULL;
         value = room;
     }

@@ -279,6 +279,46 @@ expose_stage(struct context *context, const struct node **target, const struct n
     }
 }
 
+/* An operand of elementwise work that a stage which can absorb it computes, for it alone. */
+static const struct node *find_producer(struct context *context, const struct node *node) {
+    bool is_elementwise =
+        node->kind == NODE_CAST || node->kind == NODE_FUNCTION || node->kind == NODE_SELECT;
+    for (int i = 0; is_elementwise && !node->stored && node->weight <= MAX_FUSED_WEIGHT && i < 3 &&
+                    node->operand[i];
+         i++) {
+        const struct node *operand = node->operand[i];
+        if (!operand->has_stages || operand->readers != 1 || operand->shape != node->shape ||
+            (i == 1 && operand == node->operand[0]))
+            continue;
+        const struct node *stage = as_stage(context, operand),
+                          *found = stage ? (stage->stage->absorb ? operand : NULL)
+                                         : find_producer(context, operand);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+/* Has a stage compute the value as it stores. Gives the result, or the value if none can. */
+static const struct node *lower_as_epilogue(struct context *context, const struct node *value,
+                                            const struct node *target) {
+    struct node *producer = (struct node *)find_producer(context, value);
+    const struct node *stage = producer ? as_stage(context, producer) : NULL;
+    if (!stage || lower_wants_scratch(context, target, own_work(stage)))
+        return value;
+    if (!lower_stages(context, stage->stage->operands[0],
+                      shape_size(stage->stage->operands[0]->shape)))
+        return NULL;
+    const struct node *whole = stage->stage->absorb(context, stage, value);
+    if (!whole)
+        return value;
+    producer->stored = node_new(
+        context, (struct node){NODE_INPUT, .dtype = producer->dtype, .shape = producer->shape});
+    const struct node *result = producer->stored ? lower_stage(context, whole, target) : NULL;
+    producer->stored = NULL;
+    return result;
+}
+
 bool lower_assign(struct context *context, const struct node *target, const struct node *value) {
     int64_t count = target && value ? shape_size(target->shape) : 0;
     if (!target || !value || !context_visit(context, count, 1))
@@ -292,6 +332,8 @@ bool lower_assign(struct context *context, const struct node *target, const stru
     /* What went straight to a target is not remembered, since that may be written again. */
     if (value->kind == NODE_STAGE && !value->stored && !via_scratch)
         value = lower_stage(context, value, target);
+    else if (!via_scratch && (stage = lower_as_epilogue(context, value, target)) != value)
+        value = stage;
     else if (!lower_stages_for(context, value, target))
         return false;
     else if (via_scratch && !value->stored)

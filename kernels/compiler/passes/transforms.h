@@ -4,10 +4,11 @@
 #include "kernels/compiler/passes/lower.h"
 
 /* On each of the stage's axes, the operand and the result are windows of a line. If one of them is
- * real there is one such axis, and the other has the first half of a Hermitian line. */
+ * real there is one such axis, and the other has the first half of a Hermitian line. A second
+ * operand is an epilogue: what is stored in place of the result, which is its NODE_INPUT. */
 struct fourier_stage {
     struct stage stage;
-    int64_t scaling;
+    int64_t scaling, dtype; /* of the result */
     struct {
         int64_t length, given_start, kept_start;
     } lines[MAX_RANK];

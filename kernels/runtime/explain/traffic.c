@@ -91,6 +91,8 @@ static void add_map(struct traffic *traffic, const struct step *step) {
     bool along = has_rows && step->row_is_fastest;
     traffic->elements = step->count * (has_rows ? step->row_length : 1);
     bool has_windows = step->kind == STEP_FOURIER;
+    if (has_windows && step->keys)
+        evaluate(traffic, step->keys, step->count * step->fourier.kept.count, along);
     evaluate_in_tiles(traffic, step->values,
                       has_windows ? step->count * step->fourier.given.count : traffic->elements,
                       along, tiled_axis(step));

@@ -12,7 +12,7 @@ struct alignas(2 * sizeof(real_t)) point {
     real_t re, im;
 };
 
-constexpr bool is_hermitian = parts_of<result_t>::count == 1;
+constexpr bool is_hermitian = parts_of<input_t>::count == 1;
 
 DEVICE point turn(point z, point by) {
     if constexpr (sizeof(real_t) == sizeof(float))
@@ -191,7 +191,8 @@ template <class T> DEVICE point load_point(const arguments &a, index_t row, unsi
     return !is_windowed || i < (unsigned)a.line.given ? z : point{0, 0};
 }
 
-template <class T> DEVICE void store_point(const arguments &a, index_t row, unsigned i, point z) {
+template <class T, class Result>
+DEVICE Result finish_point(const arguments &a, index_t row, unsigned i, point z) {
     real_t scale = a.line.scaling == 0   ? 1
                    : a.line.scaling == 1 ? (real_t)(1 / ROOT_OF_LENGTH)
                                          : (real_t)(1.0 / LENGTH);
@@ -200,10 +201,30 @@ template <class T> DEVICE void store_point(const arguments &a, index_t row, unsi
         result = z.re * scale;
     else
         result = {z.re * scale, z.im * (a.shift ? -scale : scale)};
-    i = is_windowed ? in_window(i, a.line.kept_start) : i;
     fault ignored;
-    if (!is_windowed || i < (unsigned)a.line.kept)
-        target_of(a).store(position_of(a, row, i, ignored), result);
+    if constexpr (has_epilogue)
+        return key_of(a, row, is_windowed ? at_most<unsigned>(i, a.line.kept - 1) : i, ignored,
+                      result);
+    else
+        return result;
+}
+
+/* An epilogue's loads all come before the stores, and so are in flight together. */
+template <int radix>
+DEVICE void store_butterfly(const arguments &a, index_t row, unsigned n,
+                            const point (&values)[radix]) {
+    unsigned places[radix];
+    result_t results[radix];
+    fault ignored;
+    FOR_ITEMS(k, radix) {
+        places[k] = n + k * (LENGTH / radix);
+        places[k] = is_windowed ? in_window(places[k], a.line.kept_start) : places[k];
+        results[k] = finish_point<input_t, result_t>(a, row, places[k], values[k]);
+    }
+    FOR_ITEMS(k, radix) {
+        if (!is_windowed || places[k] < (unsigned)a.line.kept)
+            target_of(a).store(position_of(a, row, places[k], ignored), results[k]);
+    }
 }
 
 template <int round, int done>
@@ -221,12 +242,8 @@ DEVICE void transform_from(const arguments &a, index_t row, hand<round> &held, s
         transform_from<round + 1, done * own::radix>(a, row, next, s, shared);
     } else {
         FOR_ITEMS(b, own::butterflies) {
-            if (row >= (index_t)a.count || !own::has(s, b))
-                continue;
-            FOR_ITEMS(k, own::radix) {
-                store_point<result_t>(a, row, s.place + b * ROW_THREADS + k * own::apart,
-                                      held.values[b][k]);
-            }
+            if (row < (index_t)a.count && own::has(s, b))
+                store_butterfly(a, row, s.place + b * ROW_THREADS, held.values[b]);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* What generated programs and all kernels build on. The generated source defines, before this:
  *   LANES, index_t (counts elements), sort_key_t, rows, joining, claiming, in_sections, streaming,
  *   PROGRAM (how programs are inlined) and WORDS (the member that holds their words),
- *   key_result_t, value_t, result_t (what the target takes) and target_spacing,
+ *   key_result_t, input_t, value_t, result_t (what the target takes) and target_spacing,
  * and after it the functions that are declared here.
  *
  * A thread evaluates all its items before it stores any, and past the end repeats one rather than
@@ -28,7 +28,8 @@ struct fault {
 
 typedef stored<result_t, target_spacing> target_t;
 
-PROGRAM key_result_t key_of(const arguments &a, index_t outer, index_t inner, fault &noted);
+PROGRAM key_result_t key_of(const arguments &a, index_t outer, index_t inner, fault &noted,
+                            input_t input = {});
 PROGRAM value_t value_of(const arguments &a, index_t outer, index_t inner, fault &noted);
 PROGRAM cx_int64 position_of(const arguments &a, index_t outer, index_t inner, fault &noted);
 DEVICE target_t target_of(const arguments &a);
