@@ -40,7 +40,7 @@ static void choose_radices(struct fourier_variant *fourier, int largest) {
 
 /* The number of one round's butterflies that leaves the fewest threads idle in the others. */
 static int choose_row_threads(const struct fourier_variant *fourier) {
-    int64_t best = 0, least = INT64_MAX;
+    int64_t best = 1, least = INT64_MAX;
     for (int chosen = 0; chosen < fourier->rounds; chosen++) {
         int64_t threads = fourier->length / fourier->radices[chosen], work = 0;
         threads = divide_up(threads, divide_up(threads, MAX_THREADS));
