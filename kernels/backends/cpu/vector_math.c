@@ -115,6 +115,8 @@ COMPLEX_LOOPS(complex128, float64)
 REMAINDER_LOOP(float32)
 REMAINDER_LOOP(float64)
 
+enum { ABS_STRIP = 64 }; /* between requests for the next block */
+
 /* Plain unless the square overflows, or is so small as to have lost digits. */
 #define ABS_LOOP(dtype, real, f, least)                                                           \
     __attribute__((target("avx2,fma"))) static void loop_abs_##dtype(                             \
@@ -122,11 +124,14 @@ REMAINDER_LOOP(float64)
         const cx_##dtype *z = operands[0];                                                        \
         cx_##real *moduli = result;                                                               \
         int found_rare = 0;                                                                       \
-        for (int i = 0; i < count; i += CACHE_LINE / sizeof *z)                                   \
-            prefetch_next_block(z + i, sizeof *z);                                                \
-        for (int i = 0; i < count; i++) {                                                         \
-            moduli[i] = sqrt##f(fma##f(z[i].re, z[i].re, z[i].im * z[i].im));                     \
-            found_rare |= !((moduli[i] > (least)) & (moduli[i] < INFINITY));                      \
+        for (int first = 0; first < count; first += ABS_STRIP) {                                  \
+            int end = count - first < ABS_STRIP ? count : first + ABS_STRIP;                      \
+            for (int i = first; i < end; i += CACHE_LINE / sizeof *z)                             \
+                prefetch_next_block(z + i, sizeof *z);                                            \
+            for (int i = first; i < end; i++) {                                                   \
+                moduli[i] = sqrt##f(fma##f(z[i].re, z[i].re, z[i].im * z[i].im));                 \
+                found_rare |= !((moduli[i] > (least)) & (moduli[i] < INFINITY));                  \
+            }                                                                                     \
         }                                                                                         \
         for (int i = 0; found_rare && i < count; i++)                                             \
             if (!(moduli[i] > (least) && moduli[i] < INFINITY) && (z[i].re != 0 || z[i].im != 0)) \
