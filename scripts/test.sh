@@ -81,7 +81,7 @@ test_emulated_cuda() {
 test_emulated_hip() {
     [[ -e $build/tests/emulated/hip.so ]] || return 0
     emulated_tests emulated hip:0 \
-        'test_scatter_values.py test_scatter_reproducible.py test_expr_reductions.py test_expr_transforms.py test_devices.py' \
+        'test_scatter_values.py test_scatter_reproducible.py test_expr_reductions.py test_expr_transforms.py test_expr_products.py test_devices.py' \
         --deselect=tests/system/test_expr_transforms.py::test_{each_set_of_axes,longer_axes,arguments,shifts} "$@"
     [[ -d $build/tests/hip_nvidia ]] || return 0
     cmake --build "$build" --target hip_nvidia emulated_hip_nvidia >&2

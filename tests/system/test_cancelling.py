@@ -247,3 +247,11 @@ def test_a_long_nufft_is_cancelled_with_no_harm_done(client, busy, text):
     assert client.call("cancel", id=await_progress(client)["id"]) == {"ended": True}
     assert kinds([busy.receive()]) == ["aborted"]
     assert client.fetch("sum(abs(y)) + sum(abs(g - 1))") == 0
+
+
+def test_a_long_product_is_cancelled_with_no_harm_done(client, busy):
+    client.eval("a = 2 * eye(2048, dtype=complex64)")
+    busy.sock.sendall(request(1, "eval", text="a = a" + " @ a" * 1000))
+    assert client.call("cancel", id=await_progress(client)["id"]) == {"ended": True}
+    assert kinds([busy.receive()]) == ["aborted"]
+    assert client.fetch("sum(a)") == 4096

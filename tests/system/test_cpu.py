@@ -1,6 +1,7 @@
 """The CPU back end divides work among any number of threads without changing the answer."""
 
 import contextlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +95,17 @@ def test_a_long_expression_keeps_many_values_alive(client):
     text = f"{joined(terms, '+')} - {joined(terms[::-1], '^')}"
     a = np.arange(3000)
     assert_array_equal(client.fetch(text, a=a), eval(text, {"a": a}))
+
+
+def test_threads_change_no_bit_of_a_product_and_blis_waits_for_the_first():
+    a = np.random.default_rng(0).normal(size=(300, 4200)).view(complex)
+    texts = ["a[:, :900] @ a[:, 900:1800].conj().T", "a[:20] @ a[20:60].T", "a[:3, :300] @ a"]
+    results = []
+    for threads in THREADS:
+        with Daemon("--set", f"cpu_threads={threads}") as daemon, daemon.connect() as client:
+            maps = Path(f"/proc/{daemon.process.pid}/maps")
+            client.put("a", a)
+            assert "libblis" not in maps.read_text()
+            results.append([client.fetch(text).tobytes() for text in texts])
+            assert "libblis" in maps.read_text()
+    assert results[0] == results[1] == results[2]

@@ -42,8 +42,9 @@ static struct tiles choose_tiles(const struct product *product, int64_t results,
             : 1;
     int64_t down = lesser(power_of_two_at_least(product->rows) / tiles.thread_rows,
                           MAX_THREADS_DOWN / (matrices > 1 ? 2 : 1));
-    int64_t across = lesser(power_of_two_at_least(product->columns) / tiles.thread_columns,
-                            BLOCK_THREADS / matrices / down);
+    int64_t across =
+        lesser(divide_up(power_of_two_at_least(product->columns), tiles.thread_columns),
+               BLOCK_THREADS / matrices / down);
     tiles.matrices = (int)(BLOCK_THREADS / down / across);
     tiles.rows = (int)down * tiles.thread_rows;
     tiles.columns = (int)across * tiles.thread_columns;

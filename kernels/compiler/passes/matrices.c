@@ -43,7 +43,7 @@ const struct node *node_part(struct context *context, const struct node *node, i
 }
 
 struct matrices matrices_describe(const struct node *node, int outer, int inner) {
-    struct matrices matrices = {.run = 1, .batch_is_fastest = fastest_axis(node) < outer};
+    struct matrices matrices = {.run = 1, .batch_is_fastest = (bool)(fastest_axis(node) < outer)};
     int order[MAX_RANK];
     node_memory_order(node, order);
     for (int i = node->shape->rank - 1; i >= 0 && order[i] < inner; i--) {
