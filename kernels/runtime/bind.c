@@ -147,12 +147,14 @@ static bool reads_written_slot(const struct executable *executable, const struct
 }
 
 static bool add_sort(struct binder *binder, struct step step) {
-    struct scatter scatter = {
-        .keys = *step.keys, .update_count = step.count, .row_length = 1, .key_bits = step.key_bits};
+    struct scatter scatter = {.keys = step.keys ? *step.keys : (struct program){0},
+                              .update_count = step.count,
+                              .row_length = 1,
+                              .key_bits = step.key_bits};
     step.kind = STEP_SORT;
     step.scatter = duplicate(binder, &scatter, sizeof scatter);
-    step.sorted_keys = step.operands[0]->access.buffer;
-    step.sorted_updates = step.target->access.buffer;
+    step.sorted_keys = (step.keys ? step.operands[0] : step.target)->access.buffer;
+    step.sorted_updates = step.keys ? step.target->access.buffer : NULL;
     return step.scatter && task_add(binder->task, step, binder->error);
 }
 

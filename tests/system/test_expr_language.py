@@ -97,6 +97,10 @@ def test_sorts_of_any_bits_are_stable(client, dtype):
         a[1, :72] = special if a.dtype.kind == "c" else np.real(special)
     store(client, "a", a)
     assert_same_bits(client.fetch("sort(a, None)"), np.sort(a, None, stable=True))
+    client.eval("b = a; b[1] = sort(b[1]); b[2, ::-1] = sort(b[2])")
+    assert_same_bits(client.fetch("b[1]"), np.sort(a[1], stable=True))
+    assert_same_bits(client.fetch("b[2, ::-1]"), np.sort(a[2], stable=True))
+    assert_same_bits(client.fetch("b[0]"), a[0])
     assert_same_values(client.fetch("argsort(a)"), np.argsort(a, stable=True))
     backwards = 2 - np.argsort(a[::-1], 0, stable=True)[::-1]
     assert_same_values(client.fetch("argsort(a, 0, descending=True)"), backwards)

@@ -4,6 +4,7 @@
 
 #include "kernels/backends/cpu/sorted.h"
 #include "kernels/backends/cpu/steps.h"
+#include "kernels/math/bits.h"
 #include "proto/integers.h"
 
 /* With more, the places that a pass writes to no longer fit the first-level cache. */
@@ -21,7 +22,8 @@ struct pass {
 
 size_t sort_workspace(const struct step *step, int team_size) {
     return (size_t)team_size * sizeof(digit_counts) +
-           (size_t)step->count * (scatter_key_size(step->scatter) + sizeof(uint32_t));
+           (size_t)step->count *
+               (scatter_key_size(step->scatter) + (step->sorted_updates ? sizeof(uint32_t) : 0));
 }
 
 static void key_share(struct worker *worker, int64_t share, const void *context) {
@@ -66,6 +68,35 @@ static void move_share(struct worker *worker, int64_t share, const void *context
     }
 }
 
+/* The same two shares for values, which stand in the place of keys and have no updates. */
+#define VALUE_SHARES(dtype, DTYPE, unused)                                                    \
+    static void count_##dtype(struct worker *worker, int64_t share, const void *context) {    \
+        const struct pass pass = *(const struct pass *)context;                               \
+        uint32_t *counts = memset(pass.counts[share], 0, sizeof(digit_counts));               \
+        struct range range = range_part(worker->step->count, pass.parts, share);              \
+        for (int64_t i = range.first; i < range.end; i++)                                     \
+            counts[sort_key_##dtype(((cx_##dtype *)pass.from.keys)[i]) >> pass.shift &        \
+                   pass.mask]++;                                                              \
+    }                                                                                         \
+    static void move_##dtype(struct worker *worker, int64_t share, const void *context) {     \
+        const struct pass pass = *(const struct pass *)context;                               \
+        uint32_t *places = pass.counts[share];                                                \
+        struct range range = range_part(worker->step->count, pass.parts, share);              \
+        for (int64_t i = range.first; i < range.end; i++) {                                   \
+            cx_##dtype value = ((cx_##dtype *)pass.from.keys)[i];                             \
+            ((cx_##dtype *)                                                                   \
+                 pass.to.keys)[places[sort_key_##dtype(value) >> pass.shift & pass.mask]++] = \
+                value;                                                                        \
+        }                                                                                     \
+    }
+#define ENTRY(dtype, DTYPE, unused) [DTYPE_##DTYPE] = {count_##dtype, move_##dtype},
+
+DOMAIN_REAL_NUMBER(VALUE_SHARES, _)
+
+static const struct shares {
+    share_function *count, *move;
+} of_pairs = {count_share, move_share}, of_values[DTYPE_COUNT] = {DOMAIN_REAL_NUMBER(ENTRY, _)};
+
 void run_sort(const struct team *team) {
     const struct step *step = team->step;
     const struct scatter *scatter = step->scatter;
@@ -75,7 +106,10 @@ void run_sort(const struct team *team) {
 
     digit_counts *counts = (digit_counts *)step->workspace->address;
     char *keys = (char *)(counts + team->size);
-    struct pairs output = sorted_pairs(step);
+    struct pairs output = step->sorted_updates
+                              ? sorted_pairs(step)
+                              : (struct pairs){.keys = place_address(step->target)};
+    struct shares shares = step->sorted_updates ? of_pairs : of_values[step->target->access.dtype];
     struct pairs spare = {
         keys, (uint32_t *)(keys + (size_t)step->count * scatter_key_size(scatter)), output.wide};
     struct pass pass = {
@@ -86,11 +120,12 @@ void run_sort(const struct team *team) {
         .counts = counts,
     };
 
-    team_run(team, pass.parts, key_share, &pass);
+    if (step->sorted_updates)
+        team_run(team, pass.parts, key_share, &pass); /* values take an even number of passes */
     for (; pass.shift < key_bits; pass.shift += digit_bits) {
-        team_run(team, pass.parts, count_share, &pass);
+        team_run(team, pass.parts, shares.count, &pass);
         counts_to_places(&pass);
-        team_run(team, pass.parts, move_share, &pass);
+        team_run(team, pass.parts, shares.move, &pass);
         struct pairs filled = pass.to;
         pass.to = pass.from;
         pass.from = filled;

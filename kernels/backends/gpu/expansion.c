@@ -209,20 +209,25 @@ static bool expand_sort(struct expansion *expansion) {
     size_t key_size = scatter_key_size(scatter);
     int bits = scatter_key_bits(scatter);
     int passes = (int)greater(1, divide_up(bits, RADIX_BITS));
-    int64_t tiles =
-        divide_up(step->count, (int64_t)(SORT_BYTES_OF_KEYS / key_size * BLOCK_THREADS));
+    int64_t tiles = divide_up(step->count, SORT_TILE);
+    bool of_values = !step->sorted_updates;
     /* The passes alternate between two sides, and the last one ends on side 0. */
-    void *keys[] = {step->sorted_keys->address, carve(expansion, step->count, key_size)};
-    void *updates[] = {step->sorted_updates->address,
-                       carve(expansion, passes > 1 ? step->count : 0, sizeof(uint32_t))};
+    void *keys[] = {of_values && expansion->visit ? place_address(step->target)
+                                                  : step->sorted_keys->address,
+                    carve(expansion, step->count, key_size)};
+    void *updates[] = {
+        of_values ? NULL : step->sorted_updates->address,
+        carve(expansion, passes > 1 && !of_values ? step->count : 0, sizeof(uint32_t))};
 
     struct launch launch = slice_launch(step, false);
     struct fixed_arguments *arguments = &launch.arguments;
     launch.keys = &scatter->keys;
     launch.may_refuse = true;
     arguments->keys_out = keys[passes % 2];
-    if (!emit_tiles(expansion, launch, KERNEL_LIST_KEYS, KEY_ITEMS))
+    if (!of_values && !emit_tiles(expansion, launch, KERNEL_LIST_KEYS, KEY_ITEMS))
         return false;
+    launch.variant.sorts_values = of_values;
+    launch.target = of_values ? step->target : NULL;
 
     int64_t sections = section_count(&launch);
     launch.keys = NULL;

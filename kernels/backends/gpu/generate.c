@@ -286,13 +286,14 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             "constexpr row_order rows = (row_order)%d;\n"
             "constexpr join_kind joining = (join_kind)%d;\n"
             "constexpr bool claiming = %d, in_sections = %d, streaming = %d;\n"
-            "constexpr bool stores_several = %d;\n",
+            "constexpr bool stores_several = %d, sorts_values = %d;\n",
             lanes, variant->wide_indices ? "long long" : "int",
             variant->wide_keys ? "long long" : "int", dtype_names[value_dtype(launch)],
             launch->target ? spacing_of(&launch->target->access) : SPACING_DENSE,
             launch->target ? precision_of(launch, &launch->target->access) : PRECISION_FULL,
             variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
-            variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE));
+            variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE),
+            variant->sorts_values);
     bool converts = variant->locates || variant->kernel == KERNEL_FOURIER;
     fprintf(out, "typedef cx_%s input_t;\ntypedef cx_%s result_t;\n",
             dtype_names[variant->fourier.dtype],

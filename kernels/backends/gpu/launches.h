@@ -86,7 +86,7 @@ struct variant {
     enum scatter_op op;
     enum function join; /* of a reduction or a scan, whose op is SCATTER_SET */
     enum row_order rows;
-    int claiming, locates, in_sections, wide_indices, wide_keys;
+    int claiming, locates, in_sections, wide_indices, wide_keys, sorts_values;
     struct grid_variant grid;
     struct vector_map vector_map;
     struct tiles tiles;

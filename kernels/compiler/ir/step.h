@@ -123,7 +123,9 @@ enum step_kind {
     /* target(key, r) = values(winners[key] - 1, r), for each key that has a winner. */
     STEP_PULL,
     /* Sorts the `count` updates from `first` by key, stably, into `sorted_keys` and the uint32_t
-     * `sorted_updates`, which count from `first`. A key of -1 is stored as key_count. */
+     * `sorted_updates`, which count from `first`. A key of -1 is stored as key_count. With no
+     * `sorted_updates`, sorts the plain target in place instead: it holds real numbers, of
+     * `key_bits`. */
     STEP_SORT,
     /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
     STEP_FOLD,
@@ -136,7 +138,7 @@ enum step_kind {
 
     /* The rest are an executable's, and become others before they run. */
     /* A STEP_SORT of `keys`, whose sorted updates are the target and whose sorted keys are
-       operands[0]. */
+       operands[0]; or with no keys, of the target. */
     STEP_ORDER,
     /* Sorts `count` points by their `keys`, as `updates` describes them, unless a plan has. */
     STEP_BIN,

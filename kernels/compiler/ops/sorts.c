@@ -1,5 +1,7 @@
 /* Sorts, and what is defined from them. The radix sort of scatters does the work, on keys whose
  * bits rise as the elements do. */
+#include <limits.h>
+
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/lower.h"
 
@@ -18,14 +20,42 @@ static const struct node *lower_order(struct context *context, const struct node
                                                                                      : NULL;
 }
 
+static const struct node *lower_values(struct context *context, const struct node *node,
+                                       const struct node *target) {
+    if (!target || !node_is_plain(target))
+        target = node_temporary(context, node->dtype, node->shape, NULL);
+    struct step step = {STEP_ORDER, .count = shape_size(node->shape),
+                        .target = place_build(context, target, 1),
+                        .key_bits = (int)node->stage->option};
+    return step.target && lower_write(context, target, node->stage->operands[0]) &&
+                   lower_step(context, step)
+               ? target
+               : NULL;
+}
+
+static bool check_count(struct context *context, int64_t count) {
+    return count <= INT32_MAX ||
+           FAIL(context->error, ERROR_LIMIT, "this sort is past the limit of 2^31 - 1 elements");
+}
+
+/* Of a vector of integers or real numbers, which needs no places. */
+OP_FUNCTION(sorted_values) {
+    const struct node *values = arguments[0]->node;
+    int64_t count = shape_size(values->shape), bits = CHAR_BIT * (int64_t)dtype_size(values->dtype);
+    if (!check_count(context, count))
+        return NULL;
+    struct stage stage = {lower_values, {values}, .option = bits, .work = (double)(count * bits)};
+    return count < 2 ? arguments[0]
+                     : value_of_node(context, node_stage(context, &stage, sizeof stage,
+                                                         values->dtype, values->shape));
+}
+
 /* (keys, bits): the int32 places that sort a vector of unsigned keys, stably. */
 OP_FUNCTION(order_of_keys) {
     const struct node *keys = arguments[0]->node;
     int64_t count = shape_size(keys->shape), bits = arguments[1]->scalar.integer;
-    if (count > INT32_MAX) {
-        error_set(context->error, ERROR_LIMIT, "this sort is past the limit of 2^31 - 1 elements");
+    if (!check_count(context, count))
         return NULL;
-    }
     struct stage stage = {lower_order,
                           {keys},
                           .option = bits,
@@ -45,7 +75,9 @@ OP_FUNCTION(bits_of) {
 // clang-format off
 struct op sort_ops[] = {
     {"sort", SORTED, 0, .definition =
-     "rows = _rows(a, axis); _unrows(rows.reshape(-1)[_order(rows, descending)], rows, axis)"},
+     "a = asarray(a); rows = _rows(a, axis);"
+     "_sorted_values(ravel(a)) if (rows.ndim == 1) & (_kind(a) % 3 > 0) & (descending == False)"
+     " else _unrows(rows.reshape(-1)[_order(rows, descending)], rows, axis)"},
     {"argsort", SORTED, OP_METHOD, .definition =
      "rows = _rows(atleast_1d(a), axis); n = rows.shape[-1]; order = int64(_order(rows, descending));"
      "_unrows(order if rows.size == n else order % n, rows, axis)"},
@@ -90,6 +122,7 @@ struct op sort_ops[] = {
      "(s[starts], int64(order[starts]), _permuted(cumsum(is_first) - 1, order).reshape(a.shape),"
      " diff(starts, append=s.size))"},
     {"_order_of_keys", "keys, bits", .apply = order_of_keys},
+    {"_sorted_values", "a", .apply = sorted_values},
     {"_bits", "n", .apply = bits_of},
     {0},
 };

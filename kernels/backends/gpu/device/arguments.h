@@ -17,7 +17,8 @@ enum {
 
     RADIX_BITS = 8,
     RADIX = 1 << RADIX_BITS,
-    SORT_BYTES_OF_KEYS = 64, /* likewise */
+    SORT_ITEMS = 16, /* likewise */
+    SORT_TILE = BLOCK_THREADS * SORT_ITEMS,
     ONE_SECTION_BITS = 31,
     SPREAD_THREADS = 64, /* few, as its warps work alone and end at different times */
 };

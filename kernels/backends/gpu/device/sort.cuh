@@ -4,10 +4,22 @@
 #pragma once
 
 static_assert(RADIX == BLOCK_THREADS, "a thread for each digit");
-constexpr int SORT_ITEMS = SORT_BYTES_OF_KEYS / sizeof(sort_key_t);
-constexpr int SORT_TILE = BLOCK_THREADS * SORT_ITEMS;
+#define OVERLOAD_SORT_KEY(dtype)                  \
+    DEVICE sort_key_t sort_key_of(cx_##dtype x) { \
+        return (sort_key_t)sort_key_##dtype(x);   \
+    }
+OVERLOAD_SORT_KEY(int32)
+OVERLOAD_SORT_KEY(int64)
+OVERLOAD_SORT_KEY(float32)
+OVERLOAD_SORT_KEY(float64)
 
+/* With `sorts_values`, the keys are the bits of values, and have no updates. */
 DEVICE unsigned digit_of(const arguments &a, sort_key_t key) {
+    if constexpr (sorts_values) {
+        value_t value;
+        memcpy(&value, &key, sizeof value);
+        key = sort_key_of(value);
+    }
     return (unsigned)(key >> a.shift) & ((1U << a.width) - 1);
 }
 
@@ -104,15 +116,19 @@ DEVICE unsigned digit_destination(const arguments &a, unsigned start_in_tile) {
 DEVICE void move_by_digit(const arguments &a) {
     constexpr int warps = BLOCK_THREADS / LANES;
     __shared__ sort_key_t staged_keys[SORT_TILE];
-    __shared__ unsigned staged_updates[SORT_TILE], starts[warps][RADIX], destinations[RADIX];
-    unsigned warp = threadIdx.x / LANES, count = (unsigned)a.count, begin = block_index(a) * SORT_TILE;
+    /* Beside wide keys there is no room for updates, which then take their place afterwards. */
+    constexpr bool together = !sorts_values && sizeof(sort_key_t) == sizeof(unsigned);
+    __shared__ unsigned staged_updates[together ? SORT_TILE : 1], starts[warps][RADIX],
+        destinations[RADIX];
+    unsigned warp = threadIdx.x / LANES, count = (unsigned)a.count,
+             begin = block_index(a) * SORT_TILE;
     unsigned first = begin + warp * LANES * SORT_ITEMS + this_lane();
 
-    /* Past the end come keys of all ones, which stay last. */
+    /* Past the end come the greatest keys, which stay last. */
     sort_key_t keys[SORT_ITEMS];
     FOR_ITEMS(k, SORT_ITEMS) {
         unsigned i = first + k * LANES;
-        keys[k] = i < count ? ((const sort_key_t *)a.keys)[i] : ~(sort_key_t)0;
+        keys[k] = i < count ? ((const sort_key_t *)a.keys)[i] : ~(sort_key_t)0 >> sorts_values;
     }
     FOR_ITEMS(w, warps) {
         starts[w][threadIdx.x] = 0;
@@ -144,18 +160,34 @@ DEVICE void move_by_digit(const arguments &a) {
     unsigned updates[SORT_ITEMS];
     FOR_ITEMS(k, SORT_ITEMS) {
         unsigned i = first + k * LANES;
-        updates[k] = a.items && i < count ? ((const unsigned *)a.items)[i] : i;
+        updates[k] = !sorts_values && a.items && i < count ? ((const unsigned *)a.items)[i] : i;
     }
-    FOR_ITEMS(k, SORT_ITEMS) {
+    FOR_ITEMS(k, together ? SORT_ITEMS : 0) {
         staged_updates[slots[k]] = updates[k];
+    }
+    __syncthreads();
+
+    unsigned places[SORT_ITEMS];
+    FOR_ITEMS(k, SORT_ITEMS) {
+        unsigned slot = k * BLOCK_THREADS + threadIdx.x;
+        places[k] = destinations[digit_of(a, staged_keys[slot])] + slot;
+        if (begin + slot < count) {
+            ((sort_key_t *)a.keys_out)[places[k]] = staged_keys[slot];
+            if constexpr (together)
+                ((unsigned *)a.items_out)[places[k]] = staged_updates[slot];
+        }
+    }
+    if constexpr (together || sorts_values)
+        return;
+
+    __syncthreads();
+    FOR_ITEMS(k, SORT_ITEMS) {
+        staged_keys[slots[k]] = updates[k];
     }
     __syncthreads();
     FOR_ITEMS(k, SORT_ITEMS) {
         unsigned slot = k * BLOCK_THREADS + threadIdx.x;
-        if (begin + slot < count) {
-            unsigned destination = destinations[digit_of(a, staged_keys[slot])] + slot;
-            ((sort_key_t *)a.keys_out)[destination] = staged_keys[slot];
-            ((unsigned *)a.items_out)[destination] = staged_updates[slot];
-        }
+        if (begin + slot < count)
+            ((unsigned *)a.items_out)[places[k]] = (unsigned)staged_keys[slot];
     }
 }
