@@ -85,6 +85,7 @@ static struct executable *compile_with(const struct source *source, const struct
     if (!executable)
         return NULL;
     executable->arena = arena;
+    error->kind = ERROR_NONE;
     struct context context = {*options,
                               guess,
                               error,

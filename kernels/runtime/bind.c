@@ -153,6 +153,7 @@ static bool add_sort(struct binder *binder, struct step step) {
                               .key_bits = step.key_bits};
     step.kind = STEP_SORT;
     step.scatter = duplicate(binder, &scatter, sizeof scatter);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the compiler has set them
     step.sorted_keys = (step.keys ? step.operands[0] : step.target)->access.buffer;
     step.sorted_updates = step.keys ? step.target->access.buffer : NULL;
     return step.scatter && task_add(binder->task, step, binder->error);

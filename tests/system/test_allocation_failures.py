@@ -68,6 +68,9 @@ TOURS = {
         call("fetch", expr="searchsorted(i[:5:2], clip(fftfreq(3), 0, 1)) * vdot(a, a)"),
     ],
     "nonzero": [call("eval", text="j, k = nonzero(a); b = a[j, k]")],
+    "library": [
+        call("eval", text="b = np.pad(sort(a[a != 0]), [1, n])", args={"n": data(np.array(2))}),
+    ],
     "refusals": [call("eval", text="b = a; a[i + 2] = 0"), call("fetch", expr="a +"), small([9])],
     "batch": [small([1, 1]), small([2, 1]), small([0], "a[::2][k]"), call("fetch", expr="a")],
     "share": [

@@ -342,3 +342,11 @@ def test_a_lost_daemon_and_reconnecting(tmp_path):
         with pytest.raises(cxclient.UnconfirmedError):
             cx.reconnect()
         assert cx.list() == []
+
+
+def test_a_bad_subscript_or_a_number_for_text_gets_the_error_that_fits(cx):
+    cx.put("a", np.zeros(3))
+    with pytest.raises(IndexError, match="too many indices"):
+        cx.fetch("a[0, 0]")
+    with pytest.raises(TypeError, match="`values` is text"):
+        cx.scatter("add", "a[0]", 1)

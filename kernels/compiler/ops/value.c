@@ -61,6 +61,8 @@ bool value_expected(struct context *context, const struct value *value, const ch
                                                [VALUE_SLICE] = "a slice",
                                                [VALUE_NONE] = "None",
                                                [VALUE_ELLIPSIS] = "'...'"};
+    if (context->error->kind == ERROR_NO_MEMORY) /* or `value_known` would have given another */
+        return false;
     if (value->kind == VALUE_WORD)
         return FAIL(context->error, ERROR_INVALID, "expected %s, found the word %s", what,
                     quote(value->word).string);
