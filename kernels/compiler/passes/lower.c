@@ -119,13 +119,12 @@ bool lower_write(struct context *context, const struct node *target, const struc
 static const struct node *lower_stage(struct context *context, const struct node *node,
                                       const struct node *target) {
     const struct node *const *operands = node->stage->operands;
+    int64_t size = shape_size(operands[0]->shape);
     for (int i = 0; i < 3 && operands[i]; i++) {
         if (!lower_stages(context, operands[i], shape_size(operands[i]->shape)))
             return NULL;
     }
-    return context_visit(context, shape_size(operands[0]->shape), 1)
-               ? node->stage->lower(context, node, target)
-               : NULL;
+    return context_visit(context, size, 1) ? node->stage->lower(context, node, target) : NULL;
 }
 
 /* The stage that computes the node, which may be views of one that nothing else reads; or NULL. */
