@@ -141,7 +141,8 @@ void request_run(struct request *request, continuation *next) {
         request_end(request, &error);
     else if (!request->next)
         request_end(request, NULL);
-    else if (request->is_queued && request->may_stream && request->job.slot)
+    else if (request->is_queued && request->may_stream && request->job.slot &&
+             !request->job.task.adds_to_plans)
         stream(request);
 }
 

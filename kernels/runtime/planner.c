@@ -65,6 +65,7 @@ bool planner_open(struct task *task, struct step *step, bool keys_last, struct e
     planner->version = keys_version(step->keys);
     planner->plan =
         planner->may_keep ? plans_find(&task->engine->plans, task->account, scatter) : NULL;
+    task->adds_to_plans |= planner->may_keep && !planner->plan;
     if (planner->plan) {
         planner->plan->users++;
         task->engine->plans.hits += task->trial == TRIAL_NONE;
@@ -136,7 +137,7 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
         if (!step.winners || !schedule(task, planner, step, error))
             return false;
         planner->products.winners = step.winners;
-        step.winners->is_for_plan = planner->may_keep;
+        task->adds_to_plans |= step.winners->is_for_plan = planner->may_keep;
     }
     step.kind = STEP_PULL;
     return schedule(task, planner, step, error);
@@ -158,7 +159,8 @@ static bool add_sort_and_fold(struct task *task, struct planner *planner, int64_
     step.sorted_updates = task_scratch(task, (size_t)slice * sizeof(uint32_t), error);
     if (!step.sorted_keys || !step.sorted_updates)
         return false;
-    step.sorted_keys->is_for_plan = step.sorted_updates->is_for_plan = planner->may_keep;
+    task->adds_to_plans |= step.sorted_keys->is_for_plan = step.sorted_updates->is_for_plan =
+        planner->may_keep;
     if (slice == updates)
         *sorting = (struct sorting){step.sorted_keys, step.sorted_updates};
     else if (!add_check(task, planner, error))
@@ -252,6 +254,7 @@ bool planner_schedule(struct task *task, struct step *step, struct error *error)
         if (!sample.sample || !schedule(task, planner, sample, error))
             return false;
         task->takes_sample = task->engine->device->backend != NULL; /* else it is only explained */
+        task->adds_to_plans |= planner->may_keep;
         task->later = task->writes_in_place || !task->takes_sample ? NULL : step;
     }
     return task->later || add_strategy(task, planner, error);

@@ -10,6 +10,7 @@ enum {
     OWN_SLAB_BYTES = 32 << 20, /* a buffer of this size has a slab to itself */
     MIN_SLAB_BYTES = 2 << 20,
     MAX_SHARED_SLAB_BYTES = 256 << 20,
+    SLABS_IN_THE_CAP = 16,
     GAPS_TRIED_IN_A_BIN = 8,
     MAX_SPARE_SLABS = 32,
     MIN_PROCESS_CAP = 32 << 20, /* under a lower cap, a few whole slabs would not fit */
@@ -33,8 +34,12 @@ struct extent {
     struct extent *prev_gap, *next_gap; /* in a bin, if free and in a shared slab */
 };
 
+/* Under a low cap it comes sooner, or small arrays would later pin a slab that was made for a large
+ * one. */
 static bool wants_own_slab(const struct buffer *buffer) {
-    return buffer->bytes >= OWN_SLAB_BYTES || buffer->stands_apart ||
+    int64_t least =
+        greater(MIN_SLAB_BYTES, (int64_t)(buffer->pool->memory->cap / SLABS_IN_THE_CAP));
+    return (int64_t)buffer->bytes >= lesser(OWN_SLAB_BYTES, least) || buffer->stands_apart ||
            buffer->pool->memory->grain == 1;
 }
 
@@ -137,7 +142,8 @@ static size_t new_slab_bytes(const struct buffer *buffer) {
     const struct pool *pool = buffer->pool;
     int64_t bytes = (int64_t)buffer->bytes;
     if (!wants_own_slab(buffer)) {
-        int64_t most = lesser(MAX_SHARED_SLAB_BYTES, (int64_t)(pool->memory->cap / 16));
+        int64_t most =
+            lesser(MAX_SHARED_SLAB_BYTES, (int64_t)(pool->memory->cap / SLABS_IN_THE_CAP));
         int64_t grown = greater(MIN_SLAB_BYTES, lesser((int64_t)pool->shared_bytes, most));
         bytes = greater((int64_t)aligned_bytes(buffer), grown);
     }

@@ -33,6 +33,7 @@ struct task {
     double work; /* see cost.h; without that of copies */
     size_t uploaded_bytes, downloaded_bytes;
     bool has_scatter;
+    bool adds_to_plans; /* so that the next task had better wait for it */
 
     /* The present phase: the bound steps from `first` up to `later`, as the back end takes them. */
     struct step *first, *later;

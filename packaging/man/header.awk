@@ -7,8 +7,8 @@
         gather($0)
     next
 }
-/^(CX_API|static inline) /, /[;{]$/ {
-    sub(/^(CX_API|static inline| *) /, "")
+/^(CX_API|CX_INLINE) /, /[;{]$/ {
+    sub(/^(CX_API|CX_INLINE| *) /, "")
     prototype = prototype $0 " "
     if (sub(/(;| \{) $/, ";", prototype)) {
         term(prototype)

@@ -39,6 +39,16 @@ def large(op, **fields):
 
 TOURS = {
     "reports": [call("hello"), call("status"), call("list", all=True), call("sync")],
+    "functions": [call("functions")],
+    "locals": [
+        call("eval", text="t = a * 2; j = flatnonzero(i); add.at(a, j % 2, t[0]); del t, j, i")
+    ],
+    "streamed": [call("eval", text="a *= z", args={"z": z}) for z in (2, 3, 4)],
+    "products": [call("eval", text="b = a @ a.T; c = einsum('ij,kj->k', a, a)")],
+    "language": [
+        call("eval", text="b = sort(concatenate([i, [1, 2]])[:9])"),
+        call("eval", text="c = a[abs(a) > 1]"),
+    ],
     "jobs": [call("jobs"), call("cancel", id=0)],
     "describe": [call("describe", name="a"), call("describe", name=f"i@{os.getuid()}")],
     "alloc": [

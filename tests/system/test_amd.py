@@ -28,6 +28,7 @@ INSTRUCTIONS = {
 SIXTEEN_BYTES = [{"dwordx4"}, {"b128"}]
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(
         DEVICE != "cpu" or bool(SANITIZER), reason="the same on any device or build"
     ),

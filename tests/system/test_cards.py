@@ -15,9 +15,12 @@ from watching import refused
 EMULATED = BUILD / "tests/emulated"
 ON_EMULATOR = ["--set", f"module_dir={EMULATED}"]
 
-pytestmark = pytest.mark.skipif(
-    DEVICE != "cpu" or bool(SANITIZER), reason="the same on any device or build"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        DEVICE != "cpu" or bool(SANITIZER), reason="the same on any device or build"
+    ),
+]
 needs_cuda = pytest.mark.skipif(not (EMULATED / "cuda.so").exists(), reason="needs the emulator")
 needs_hip = pytest.mark.skipif(not (EMULATED / "hip.so").exists(), reason="needs ROCm")
 

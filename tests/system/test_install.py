@@ -53,7 +53,8 @@ def test_the_daemon_looks_for_modules_where_they_are_installed(prefix):
 
 
 def declared_functions(prefix):
-    return set(re.findall(r"^CX_API .*?(\w+)\(", (prefix / "include/cxclient.h").read_text(), re.M))
+    header = (prefix / "include/cxclient.h").read_text()
+    return set(re.findall(r"^CX_(?:API|INLINE) .*?(\w+)\(", header, re.M))
 
 
 def test_the_library_exports_its_header_and_no_more(prefix, library):
@@ -70,6 +71,7 @@ def test_a_program_builds_with_pkg_config(prefix, library, sanitizer_flags, tmp_
     assert serve(prefix, tmp_path / "demo", LD_LIBRARY_PATH=str(library.parent))
 
 
+@pytest.mark.slow
 def test_a_program_builds_with_find_package(prefix, sanitizer_flags, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
@@ -145,4 +147,4 @@ def test_cxctls_page_has_every_command_and_option(prefix):
 
 def test_the_librarys_page_has_every_function(prefix):
     described = set(re.findall(r"^\\fB.*?(cx_\w+)\(", page(prefix, "libcxclient.3"), re.M))
-    assert declared_functions(prefix) | {"cx_text"} <= described
+    assert declared_functions(prefix) <= described

@@ -116,6 +116,7 @@ def kill_under(supervisor, loads, rng, longest):
 
 
 @needs_export
+@pytest.mark.slow
 def test_kills_under_write_load(supervisor, record_property):
     rng = random.Random(f"kills {SEED}")
     writers = [

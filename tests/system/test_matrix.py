@@ -63,9 +63,12 @@ SCATTERS = [
     ("grouped", "add", "int64", 1 << 21, "wrap"),
 ]
 
-pytestmark = pytest.mark.skipif(
-    DEVICE != "cpu" or bool(SANITIZER), reason="the same on any device or build"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        DEVICE != "cpu" or bool(SANITIZER), reason="the same on any device or build"
+    ),
+]
 
 
 def requests(strategy):

@@ -54,6 +54,7 @@ def job():
 
 
 @pytest.mark.skipif(is_sanitized(), reason="slow, and the plain build computes the same")
+@pytest.mark.slow
 def test_cells_past_two_to_the_31(job):
     cells = 2**31 + 9
     job.fresh().call("alloc", "a", integers=(Each([cells - 3, 3]), cells), dtype="bool")

@@ -10,9 +10,12 @@ from harness import BIN_DIR, DEVICE, ROOT
 from manual import examples_in
 from programs import SANITIZER, run_program
 
-pytestmark = pytest.mark.skipif(
-    bool(SANITIZER) or DEVICE != "cpu", reason="one run, on the plain build's CPU, is enough"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        bool(SANITIZER) or DEVICE != "cpu", reason="one run, on the plain build's CPU, is enough"
+    ),
+]
 
 PIP = ["-m", "pip", "--disable-pip-version-check", "--no-cache-dir", "--quiet"]
 RUNTIMES = {f"lib{name}" for name in "c m mvec dl rt pthread resolv gcc_s stdc++".split()}

@@ -106,12 +106,12 @@ def test_requests_of_one_batch_are_rounded_apart(client):
 def test_short_of_scratch_it_is_right_or_refused():
     outcomes = set()
     scatter = crowded_scatter("add", "complex32", (300_000,), 100_000, resident=RESIDENT)
-    with Daemon("--memory", "32M") as daemon, daemon.connect() as client:
+    with Daemon("--memory", "16M") as daemon, daemon.connect() as client:
         for spare in (8 << 20, 2 << 20, 1 << 18):
             client.free_all()
             load(client, scatter, "complex32")
             used = sum(entry["bytes"] for entry in client.call("list"))
-            client.call("alloc", name="ballast", shape=[(32 << 20) - used - spare], dtype="bool")
+            client.call("alloc", name="ballast", shape=[(16 << 20) - used - spare], dtype="bool")
             try:
                 outcome, expected = scatter.send(client)["strategy"], scatter.expected()
             except Refused as refusal:

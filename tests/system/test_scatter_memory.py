@@ -8,14 +8,14 @@ from harness import Daemon, Refused
 from scatter_data import exact_scatter, rounded_scatter
 from storages import PLAIN, assert_same_bits
 
-MEMORY = 32 << 20
+MEMORY = 16 << 20  # so low that the gaps between arrays do not count
 COUNT = 200_000
 RESIDENT = {"i": PLAIN, "v": PLAIN}
 
 
 @pytest.fixture(scope="module")
 def small_daemon():
-    with Daemon("--memory", "32M") as daemon:
+    with Daemon("--memory", "16M") as daemon:
         yield daemon
 
 

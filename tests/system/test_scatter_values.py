@@ -146,11 +146,11 @@ def test_what_the_dtype_cannot_take_is_refused(picker, op, dtype, values):
         {"i": np.array([0, 1, 2]), "v": np.ones(2)},
         {"i": np.array([0, 1]), "v": np.ones((2, 2))},
         {"i": np.array([0.0]), "v": 1},
-        {"i": np.array([True, False, True, False]), "v": 1},
+        {"i": np.array([True, False, True]), "v": 1},
     ],
-    ids=["too few values", "too many values", "float indices", "a mask"],
+    ids=["too few values", "too many values", "float indices", "a short mask"],
 )
 def test_indices_and_values_that_do_not_fit_are_refused(picker, args):
     scatter = Scatter("add", np.ones(4), args)
     scatter.load(picker.client)
-    picker.check_refused(scatter, "invalid")
+    picker.check_refused(scatter, "invalid" if args["i"].dtype.kind == "i" else "bounds")

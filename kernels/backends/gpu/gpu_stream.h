@@ -87,7 +87,7 @@ struct gpu_stream {
     struct run_in_progress ring[MAX_RUNS];
     int oldest, count, done;
     gpu_result failure;
-    uint64_t started; /* when it last got anywhere */
+    uint64_t started; /* when it last stopped being idle */
     unsigned polls, runs_since_event;
 };
 

@@ -20,18 +20,30 @@ struct sending {
     unsigned long long guard; /* its first launch that may refuse, or 0 */
     /* Of a long run. */
     double unawaited_work;
-    bool has_paused, is_writing, is_stopped;
+    bool has_paused, has_marked_slice, is_writing, is_stopped;
 };
 
+/* Leaves the device the slice that was sent last, so that it does not idle. */
+static gpu_result await_earlier_slices(struct sending *sending) {
+    struct gpu_stream *stream = sending->stream;
+    gpu_result result = sending->has_marked_slice ? gpu_event_wait(stream->sleeper) : GPU_SUCCESS;
+    sending->has_marked_slice = true;
+    return result == GPU_SUCCESS ? gpu_event_record(stream->sleeper, stream->handle) : result;
+}
+
 /* Comes before each slice. Whatever is not yet writing in place can be cancelled with no harm, so
- * the first slice that does waits for those. */
+ * the first slice that does waits for all of those. */
 static bool pace(struct sending *sending, const struct step *step, double work) {
     struct run *run = sending->run;
     if (!run->pause)
         return true;
-    if (!sending->has_paused || (step->writes_in_place && !sending->is_writing) ||
+    bool starts_writing = step->writes_in_place && !sending->is_writing;
+    if (!sending->has_paused || starts_writing ||
         sending->unawaited_work + work > sending->stream->stream.device->traits.slice_work) {
-        if (!gpu_check(gpu_sleep_until_done(sending->stream), "finish a slice", sending->error))
+        gpu_result result = !sending->has_paused ? GPU_SUCCESS
+                            : starts_writing     ? gpu_sleep_until_done(sending->stream)
+                                                 : await_earlier_slices(sending);
+        if (!gpu_check(result, "finish a slice", sending->error))
             return false;
         sending->is_stopped = !run->pause(run, step, sending->unawaited_work);
         sending->unawaited_work = 0;

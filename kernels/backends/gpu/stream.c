@@ -193,7 +193,8 @@ bool gpu_is_done(struct stream *base) {
 bool gpu_finish(struct stream *base, struct error *error) {
     struct gpu_stream *stream = stream_of(base);
     struct run *run = stream->ring[stream->oldest].run;
-    while (stream->done == 0 && nanoseconds() - stream->started < WATCHED_NANOSECONDS)
+    uint64_t since = run->pause ? nanoseconds() : stream->started;
+    while (stream->done == 0 && nanoseconds() - since < WATCHED_NANOSECONDS)
         gpu_is_done(base);
     if (stream->done == 0) {
         stream->failure = gpu_sleep_until_done(stream);
