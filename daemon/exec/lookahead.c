@@ -78,7 +78,8 @@ static bool follow_text(struct flow *flow, const char *field, enum grammar gramm
         if (name.length == 0 || name.start[0] != '_')
             flow->writes_lasting |= may_write && mention->written;
         else
-            flow->reads_derived |= *derived_flag(flow, name) || memchr(name.start, '@', name.length);
+            flow->reads_derived |=
+                *derived_flag(flow, name) || memchr(name.start, '@', name.length);
     }
     for (const struct mention *mention = parsed.mentions; mention && flow->reads_derived;
          mention = mention->next)

@@ -34,7 +34,8 @@ static bool await_compiler(struct request *request, struct error *error) {
     request_start_over(request);
     if (!explaining_of(request)->explanation.kernels)
         return conclude(request, error);
-    return request_await_work_item(request, &devices_of(request)->compiling, compile_kernels, conclude);
+    return request_await_work_item(request, &devices_of(request)->compiling, compile_kernels,
+                                   conclude);
 }
 
 static bool end_round(struct request *request, struct error *error) {

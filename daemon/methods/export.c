@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 
 #include "daemon/exec/durability.h"
-#include "kernels/runtime/copies.h"
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
+#include "kernels/runtime/copies.h"
 #include "proto/descriptors.h"
 
 struct exporting {

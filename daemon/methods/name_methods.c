@@ -3,12 +3,12 @@
 #include <stdio.h>
 
 #include "daemon/exec/durability.h"
-#include "kernels/runtime/copies.h"
 #include "daemon/exec/naming.h"
 #include "daemon/exec/session.h"
 #include "daemon/methods/listing.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
+#include "kernels/runtime/copies.h"
 
 static bool end_free(struct request *request, struct error *error) {
     (void)error;

@@ -12,7 +12,8 @@ static struct principal named_principal(bool is_group, id_t id) {
     return *principal;
 }
 
-struct entry *entry_from_record(struct store *store, const struct record *record, struct error *error) {
+struct entry *entry_from_record(struct store *store, const struct record *record,
+                                struct error *error) {
     struct user *owner = store_user(store, record->owner, error);
     if (!owner)
         return NULL;

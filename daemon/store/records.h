@@ -5,6 +5,7 @@
 #include "daemon/store/entry.h"
 
 /* As `names_enter`. */
-struct entry *entry_from_record(struct store *store, const struct record *record, struct error *error);
+struct entry *entry_from_record(struct store *store, const struct record *record,
+                                struct error *error);
 /* For an entry that has no grants. They are recorded with its next change. */
 bool entry_load_grants(struct entry *entry, const struct record *record, struct error *error);

@@ -6,8 +6,8 @@
 #include "kernels/backends/cpu/loops.h"
 #include "kernels/backends/cpu/runs.h"
 #include "kernels/backends/cpu/vectors.h"
-#include "kernels/math/math.h"
 #include "kernels/compiler/ir/buffer.h"
+#include "kernels/math/math.h"
 
 enum { NEAR_BYTES = 512 << 10, LINE_OF_LIST = CACHE_LINE / sizeof(int64_t) };
 

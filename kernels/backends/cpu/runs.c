@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "kernels/backends/cpu/vectors.h"
-#include "kernels/math/functions.h"
 #include "kernels/compiler/ir/buffer.h"
+#include "kernels/math/functions.h"
 #include "proto/integers.h"
 
 enum { VECTOR_BYTES = 32 };

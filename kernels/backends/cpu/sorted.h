@@ -1,8 +1,8 @@
 /* Updates beside their keys, as the sort writes them and the fold reads them. */
 #pragma once
 
-#include "kernels/compiler/ir/step.h"
 #include "kernels/compiler/ir/buffer.h"
+#include "kernels/compiler/ir/step.h"
 
 struct pairs {
     void *keys;

@@ -17,8 +17,7 @@ enum {
 /* Whether a map is large, stores at even distances, and has no gather, which would set its pace. */
 static inline bool step_suits_vector_map(const struct step *step) {
     return step->count >= MIN_VECTORISED_ELEMENTS &&
-           step->target->position.instruction_count == 1 &&
-           !program_has(step->values, OP_BOUND);
+           step->target->position.instruction_count == 1 && !program_has(step->values, OP_BOUND);
 }
 
 /* The map's elements, as a stack of matrices in C order. The operands run down their columns. */

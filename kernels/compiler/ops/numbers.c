@@ -182,4 +182,3 @@ bool numbers_operate(int detail, struct scalar x, struct scalar y, struct scalar
         return operate_on_reals(function, scalar_real(x), scalar_real(y), result, error);
     return operate_on_integers(function, x, y, result, error);
 }
-

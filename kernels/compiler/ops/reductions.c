@@ -76,8 +76,7 @@ static const struct node *reduce(struct context *context, struct reduction reduc
 }
 
 const struct node *node_sum(struct context *context, const struct node *node, axis_set axes) {
-    return reduce(context, (struct reduction){FUNCTION_ADD, node, axes, false},
-                  false);
+    return reduce(context, (struct reduction){FUNCTION_ADD, node, axes, false}, false);
 }
 
 /* (function, a, axis, keepdims), with `a` brought to the function's dtype. */

@@ -10,8 +10,8 @@
 
 enum { MENDS_CHECKSUM = 1, IS_CATALOG = 2, IS_CUT = 4 };
 
-static const struct description good = {
-    DTYPE_COMPLEX64, {2, {2, 3}}, ORDER_F, 1, {LAYOUT_TILED, 4}, .eps = 0};
+static const struct description good = {DTYPE_COMPLEX64,   {2, {2, 3}}, ORDER_F, 1,
+                                        {LAYOUT_TILED, 4}, .eps = 0};
 static char folder_path[] = P_tmpdir "/cxd-fuzz-XXXXXX";
 static struct array_file file;
 

@@ -15,5 +15,6 @@ DEVICE record load_record(const record *address) {
 
 DEVICE void apply_batch(const arguments &a) {
     if (first_item(a, 1) < (index_t)a.count)
-        record_apply((const record *)a.items, load_record((const record *)a.items + first_item(a, 1)));
+        record_apply((const record *)a.items,
+                     load_record((const record *)a.items + first_item(a, 1)));
 }

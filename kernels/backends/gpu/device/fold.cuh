@@ -129,7 +129,8 @@ DEVICE void fold(const arguments &a) {
     unsigned count = (unsigned)a.count, chunks = (count - 1) / (unsigned)a.chunk + 1;
     index_t strips = rows == ROWS_NONE ? 1 : ((index_t)a.row_length - 1) / width + 1;
     /* The shuffle shows the compiler that the lanes stay together. */
-    index_t warp = (index_t)block_index(a) * (BLOCK_THREADS / LANES) + shuffle(threadIdx.x / LANES, 0);
+    index_t warp =
+        (index_t)block_index(a) * (BLOCK_THREADS / LANES) + shuffle(threadIdx.x / LANES, 0);
     if (warp >= chunks * strips)
         return;
     unsigned chunk = (unsigned)(rows == ROWS_SLOWEST ? warp % chunks : warp / strips);

@@ -84,9 +84,11 @@ struct tile {
     bool is_empty;
 
     __device__ tile(const arguments &a) : pitch((index_t)a.row_length) {
-        unsigned across = (unsigned)((pitch - 1) / TILE_COLUMNS) + 1, stack = block_index(a) >> a.shift;
+        unsigned across = (unsigned)((pitch - 1) / TILE_COLUMNS) + 1,
+                 stack = block_index(a) >> a.shift;
         unsigned band = stack / across, matrix = band / (unsigned)a.chunk;
-        unsigned down = (band % (unsigned)a.chunk << a.shift) + (block_index(a) - (stack << a.shift));
+        unsigned down =
+            (band % (unsigned)a.chunk << a.shift) + (block_index(a) - (stack << a.shift));
         index_t top = (index_t)down * TILE_ROWS, left = (index_t)(stack % across) * TILE_COLUMNS;
         is_empty = top >= (index_t)a.key_count;
         last = {(unsigned)at_most<index_t>((index_t)a.key_count - top, TILE_ROWS) - 1,
