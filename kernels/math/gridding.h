@@ -27,8 +27,8 @@ MATH_FUNCTION struct window_place window_place_of(double radians, int cells, int
                (fma(radians, turns_high, -turns) + radians * turns_low) * cells;
     double before = floor(at - 0.5 * width + rest);
     struct window_place place = {(int)before + 1, 2 * (at - (before + 0.5 * width) + rest) - 1};
-    place.first += place.first < 0 ? cells : 0;
-    while (place.first < 0)
+    place.first += cells & -(place.first < 0); /* a branch could not be predicted */
+    while (cells < width && place.first < 0)
         place.first += cells;
     return place;
 }

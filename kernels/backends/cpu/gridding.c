@@ -6,11 +6,13 @@
 #include "kernels/backends/cpu/cells.h"
 #include "kernels/backends/cpu/steps.h"
 #include "kernels/backends/cpu/subgrid.h"
+#include "kernels/backends/cpu/vectors.h"
 #include "kernels/math/sorted.h"
 
 enum {
     MAX_WAVE = 256,             /* subgrids that are spread before all are added to the grid */
     WAVE_SUBGRIDS_A_WORKER = 3, /* of the largest size */
+    ROWS_AHEAD = 3, /* that are asked for, since each is too short for the processor to notice */
     /* Where more windows than this start in one cell, single precision would lose digits. */
     CROWD = 32,
     CROWD_COUNTERS = 1024,
@@ -170,6 +172,61 @@ static void clear(const struct subgrid *subgrid) {
                SUBGRID_SLACK_BYTES);
 }
 
+/* The grids, if their rows are plain elements, as those of a transform's own are. Evaluating a
+ * program for each short row would take longer than moving it. */
+struct plain_grids {
+    char *start; /* or NULL */
+    int64_t bytes;
+    struct axes cells;
+    int64_t members[GROUP];
+};
+
+static struct plain_grids plain_grids_of(const struct step *step, const struct subgrid *subgrid) {
+    bool spreads = step->kind == STEP_SPREAD;
+    const struct program *program = spreads ? &step->target->position : step->values;
+    const struct access *access = spreads ? &step->target->access : program->accesses;
+    const int64_t *strides = program->words + 1;
+    int rank = program->outer_rank;
+    if (program->instructions[0].opcode != OP_AFFINE || program->instruction_count != 2 - spreads ||
+        (!spreads && program->instructions[1].opcode != OP_LOAD) ||
+        access->layout != LAYOUT_INTERLEAVED ||
+        access->dtype != (subgrid->is_double ? DTYPE_COMPLEX128 : DTYPE_COMPLEX64) ||
+        access->dtype != program_dtype(step->values) || strides[rank - 1] != 1 ||
+        program->extent[rank - 1] % step->gridding.extent[step->gridding.rank - 1] != 0)
+        return (struct plain_grids){0};
+    struct plain_grids grids = {access->buffer->address,
+                                (int64_t)access->buffer->bytes,
+                                {rank, program->extent, strides},
+                                {0}};
+    for (int i = 0; i < subgrid->members; i++)
+        grids.members[i] =
+            axes_offset((struct axes){program->rank - rank, program->extent + rank, strides + rank},
+                        program->words[0], subgrid->member + i);
+    return grids;
+}
+
+#define MOVE(T, stride)                                                  \
+    for (int64_t i = 0; i < count; i++) {                                \
+        T *own = (T *)cells.start + i * (stride), *other = (T *)row + i; \
+        if (spreads)                                                     \
+            *other = (T){other->re + own->re, other->im + own->im};      \
+        else                                                             \
+            *own = *other;                                               \
+    }
+
+VECTORISED static void move_plain(struct run_of cells, void *restrict row, int count,
+                                  bool spreads) {
+    if (cells.is_double && cells.stride == 1) {
+        MOVE(cx_complex128, 1)
+    } else if (cells.is_double) {
+        MOVE(cx_complex128, GROUP)
+    } else if (cells.stride == 1) {
+        MOVE(cx_complex64, 1)
+    } else {
+        MOVE(cx_complex64, GROUP)
+    }
+}
+
 /* Adds neighbouring cells to the grid, or else loads them from it. */
 static void move_cells(struct worker *worker, struct run_of cells, const struct block *block) {
     const struct step *step = worker->step;
@@ -188,10 +245,34 @@ static void move_cells(struct worker *worker, struct run_of cells, const struct 
                  block->count, FUNCTION_ADD, values.start);
 }
 
+/* `count` cells from `own` of the subgrid, and from `other` of the grids. */
+static void move_row(struct worker *worker, const struct subgrid *subgrid,
+                     const struct plain_grids *grids, int64_t own, int64_t other, int count) {
+    int64_t size = subgrid->is_double ? sizeof(cx_complex128) : sizeof(cx_complex64),
+            position = axes_offset(grids->cells, 0, other);
+    int64_t ahead =
+        ROWS_AHEAD * size * worker->step->gridding.extent[worker->step->gridding.rank - 1];
+    for (int member = 0; member < subgrid->members; member++) {
+        struct run_of cells = in_subgrid(subgrid, subgrid->cells, own, member);
+        if (!grids->start) {
+            move_cells(worker, cells,
+                       &(struct block){false, count, subgrid->member + member, series_from(other)});
+            continue;
+        }
+        int64_t offset = (position + grids->members[member]) * size;
+        for (int64_t byte = 0; offset + ahead + count * size <= grids->bytes && byte < count * size;
+             byte += CACHE_LINE)
+            prefetch(grids->start + offset + ahead + byte);
+        move_plain(cells, grids->start + offset, count, worker->step->kind == STEP_SPREAD);
+    }
+}
+
 /* Moves the rows that are `owner`'s: they are dealt by their place along the grid's axis 0, or
  * where that is the row itself by the member of the batch. */
 static void move_rows(struct worker *worker, const struct subgrid *subgrid, int owner, int owners) {
     const struct gridding *gridding = &worker->step->gridding;
+    struct plain_grids grids = plain_grids_of(worker->step, subgrid);
+    int64_t frame = subgrid->first / gridding->points;
     int extent[MAX_GRID_AXES] = {1, 1, 1};
     memcpy(extent + MAX_GRID_AXES - gridding->rank, gridding->extent,
            (size_t)gridding->rank * sizeof *extent);
@@ -205,20 +286,13 @@ static void move_rows(struct worker *worker, const struct subgrid *subgrid, int 
                     owners !=
                 owner)
                 continue;
-            int64_t start =
-                ((subgrid->first / gridding->points * extent[0] + z) * extent[1] + y) * extent[2];
+            int64_t start = ((frame * extent[0] + z) * extent[1] + y) * extent[2];
             for (int done = 0, x = subgrid->low[2], count; done < subgrid->size[2];
                  done += count, x = 0) {
                 count = (int)lesser(subgrid->size[2] - done, extent[2] - x);
-                for (int member = 0; member < subgrid->members; member++)
-                    move_cells(
-                        worker,
-                        in_subgrid(subgrid, subgrid->cells,
-                                   ((int64_t)plane * subgrid->size[1] + row) * subgrid->size[2] +
-                                       done,
-                                   member),
-                        &(struct block){false, count, subgrid->member + member,
-                                        series_from(start + x)});
+                move_row(worker, subgrid, &grids,
+                         ((int64_t)plane * subgrid->size[1] + row) * subgrid->size[2] + done,
+                         start + x, count);
             }
         }
     }

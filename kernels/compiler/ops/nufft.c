@@ -5,6 +5,7 @@
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/points.h"
 #include "kernels/compiler/ops/scope.h"
+#include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/gridding.h"
 
 enum { MIN_GRID_EXTENT = 16 };
@@ -66,23 +67,22 @@ static struct shape grid_for(struct shape modes) {
     return modes;
 }
 
-/* Divides the modes along one of their axes by the window's transform. */
-static const struct node *deconvolved(struct context *context, const char *op,
-                                      const struct nufft *nufft, const struct node *node,
-                                      int axis) {
+/* Divides modes by the window's transform, and brings them from one order to another. */
+static const struct node *deconvolved(struct context *context, const struct nufft *nufft,
+                                      const struct node *node, bool is_result) {
     const struct value *arguments[] = {
         value_of_node(context, node),
-        value_of_integer(context, axis - nufft->modes.rank),
-        value_of_integer(context, nufft->cells.extent[axis]),
+        tuple_of_shape(context, &nufft->cells),
         value_of_integer(context, nufft->width),
         value_of_scalar(context, (struct scalar){KIND_REAL, .real = window_beta(nufft->width)}),
-        value_of_bool(context, nufft->in_fft_order)};
+        value_of_bool(context, nufft->in_fft_order && !is_result),
+        value_of_bool(context, nufft->in_fft_order && is_result)};
     int count = sizeof arguments / sizeof(struct value *);
     for (int i = 0; i < count; i++) {
         if (!arguments[i])
             return NULL;
     }
-    return value_to_array(context, evaluate_call(context, op, arguments, count));
+    return value_to_array(context, evaluate_call(context, "_deconvolved", arguments, count));
 }
 
 /* Along one axis, from cells to modes or back. The lowest mode lies below 0, and so wraps. */
@@ -111,9 +111,8 @@ static const struct node *grid_to_modes(struct context *context, const struct ba
     (void)points;
     const struct nufft *nufft = (const struct nufft *)batches;
     for (int axis = nufft->modes.rank - 1; axis >= 0; axis--)
-        node = deconvolved(context, "_deconvolved_result", nufft,
-                           transformed(context, nufft, node, axis, true), axis);
-    return node;
+        node = transformed(context, nufft, node, axis, true);
+    return deconvolved(context, nufft, node, true);
 }
 
 static const struct node *points_to_modes(struct context *context, const struct batches *batches,
@@ -127,10 +126,9 @@ static const struct node *points_to_modes(struct context *context, const struct 
 static const struct node *modes_to_points(struct context *context, const struct batches *batches,
                                           const struct node *points, const struct node *node) {
     const struct nufft *nufft = (const struct nufft *)batches;
+    node = deconvolved(context, nufft, node, false);
     for (int axis = 0; axis < nufft->modes.rank; axis++)
-        node = transformed(context, nufft,
-                           deconvolved(context, "_deconvolved_operand", nufft, node, axis), axis,
-                           false);
+        node = transformed(context, nufft, node, axis, false);
     return node_interpolated(context, points, node, nufft->width);
 }
 
@@ -247,25 +245,23 @@ OP_FUNCTION(spread) {
     return added && lower_spread_onto(context, added, grids.data) ? arguments[0] : NULL;
 }
 
-#define OF_AXIS "a, axis, cells, width, beta, in_fft_order"
-
 struct op nufft_ops[] = {
     {"nufft1", "points, c, n_modes, eps=1e-6, isign=1, modeord=0", .apply = type_1},
     {"nufft2", "points, f, eps=1e-6, isign=-1, modeord=0", .apply = type_2},
     {"nufft_spread", "grid, /, points, c, eps=1e-6", OP_STATEMENT, .apply = spread},
     {"nufft_finish", "grid, n_modes, eps=None, isign=1, modeord=0", .apply = finish},
-    {"_deconvolved_result", OF_AXIS,
-     .definition = "a = _deconvolved(a, axis, cells, width, beta); ifftshift(a, axis) if "
-                   "in_fft_order else a"},
-    {"_deconvolved_operand", OF_AXIS,
+    {"_deconvolved", "a, cells, width, beta, from_fft_order, to_fft_order",
      .definition =
-         "_deconvolved(fftshift(a, axis) if in_fft_order else a, axis, cells, width, beta)"},
+         "axes = _axes(None, a.ndim)[2:]; a = fftshift(a, axes) if from_fft_order else a;"
+         "a = a * _corrections(a.ndim - 2, a.shape[2:], cells, width, beta, a.real.dtype);"
+         "ifftshift(a, axes) if to_fft_order else a"},
     /* The window's Fourier transform is width * sinh(r) / r / exp(beta). */
-    {"_deconvolved", "a, axis, cells, width, beta",
+    {"_corrections", "rank, modes, cells, width, beta, dtype",
      .definition =
-         "n = a.shape[axis]; k = (arange(n) - n // 2) * (3.141592653589793 * width / cells);"
-         "r = sqrt(beta * beta - k * k); factor = exp(k * k / (beta + r)) * r * (2 / width) / (1 - "
-         "exp(-2 * r));"
-         "a * factor.astype(a.dtype).reshape((n,) + (1,) * (-1 - axis))"},
+         "k = (arange(modes[-1]) - modes[-1] // 2) * (3.141592653589793 * width / cells[-1]);"
+         "r = sqrt(beta * beta - k * k);"
+         "last = (exp(k * k / (beta + r)) * r * (2 / width) / (1 - exp(-2 * r))).astype(dtype);"
+         "last if rank == 1 else _corrections(rank - 1, modes[:-1], cells[:-1], width, beta, "
+         "dtype)[..., None] * last"},
     {0},
 };
