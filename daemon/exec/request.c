@@ -39,6 +39,7 @@ bool request_park(struct request *request, continuation *next) {
 
 static void unpark(struct request *request) {
     request->is_parked = false;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
     DL_DELETE2(request->session->shared->parked, request, earlier, later);
     request_resume(request);
 }
@@ -94,7 +95,8 @@ void request_end(struct request *request, const struct error *error) {
         (session->batched || session->streamed)) { /* earlier replies go first */
         request->job.run.error = *error;
         request->may_stream = false;
-        request_await_drained(request, repeat_failure, NULL);
+        request->when_drained = repeat_failure;
+        request_park(request, check_drained);
         return;
     }
     if (error && error->kind == ERROR_ABORTED)

@@ -145,7 +145,7 @@ bool scope_compile(struct request *request, struct error *error) {
         operand->is_exposed = operand->buffer && operand->buffer->exposed;
         if (operand->is_readable && scope->names[name].assumed.length &&
             scope->options.first_statement == 0 &&
-            !check_assumed(&scope->names[name], operand->description, error))
+            !check_assumed(&scope->names[name], &entry->array.description, error))
             return false;
     }
     return find_device(request, &device, error) &&

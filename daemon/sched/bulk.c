@@ -29,10 +29,11 @@ static int standing(const struct queue *queue, const struct slot *slot, const st
         return -1;
     int held = 0;
     FOR_BULK_SLOTS (other, queue) {
+        if (!other->job)
+            continue;
         if (other->starved && competes(other->job, job))
             return -1;
-        held += other->job && other->job->task.account == job->task.account &&
-                job_class(other->job) == class;
+        held += other->job->task.account == job->task.account && job_class(other->job) == class;
     }
     /* Heavy work leaves one compute slot to the other users, and to small jobs that must wait. */
     int most = class == JOB_HEAVY                          ? COMPUTE_SLOTS - 1

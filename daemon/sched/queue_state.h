@@ -69,6 +69,8 @@ static inline void queue_wake(struct queue *queue) {
     queue->wakeup.async_cb(&queue->wakeup);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares its variable
 #define FOR_BULK_SLOTS(each, queue)                                           \
     for (struct slot *each = (struct slot *)(queue)->slots + FIRST_BULK_SLOT; \
          (each) < (queue)->slots_end; (each)++)
+// NOLINTEND(bugprone-macro-parentheses)

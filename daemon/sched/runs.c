@@ -109,12 +109,11 @@ bool job_continue(struct queue *queue, struct job *job) {
     static const struct error cancelled = {ERROR_ABORTED, "the request was cancelled"};
     bool is_cut_short =
         job->is_cancelled && (job->run.pause || job->task.later || job->run.wanted_workspace);
-    const struct error *error = job->slot->is_lost ? &queue->loss
-                                : job->run.failed  ? &job->run.error
-                                : is_cut_short     ? &cancelled
-                                                   : NULL;
-    if (!error)
+    if (!job->slot->is_lost && !job->run.failed && !is_cut_short)
         return plan_phase(queue, job, &job->run);
-    job_end(queue, job, error);
+    job_end(queue, job,
+            job->slot->is_lost ? &queue->loss
+            : job->run.failed  ? &job->run.error
+                               : &cancelled);
     return false;
 }

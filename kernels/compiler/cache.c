@@ -17,6 +17,7 @@ static void keep_executables(struct cache *cache, struct source *source, int cou
     DL_FOREACH_SAFE (source->executables, executable, next) {
         if (count-- > 0 || executable->users > 0)
             continue;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(source->executables, executable);
         release_arena(cache, executable->arena);
     }
@@ -29,6 +30,7 @@ static void trim(struct cache *cache, size_t bytes) {
         keep_executables(cache, source, 0);
         if (source->users > 0)
             continue;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(cache->by_use, source);
         LL_DELETE2(cache->buckets[source->hash % SOURCE_BUCKETS], source, same_bucket);
         release_arena(cache, source->arena);

@@ -96,12 +96,12 @@ static const struct place *bind_place(struct binder *binder, const struct place 
 
 /* With a progress counter, the copy goes in pieces, each followed by a signal. */
 bool task_download(struct task *task, struct buffer *buffer, size_t offset, size_t bytes,
-                   char *data, size_t landed, struct error *error) {
+                   void *data, size_t landed, struct error *error) {
     size_t piece = task->progress ? SIGNALLED_BYTES : bytes;
     for (size_t done = 0; done < bytes && task->trial != TRIAL_TIMED; done += piece) {
         piece = piece < bytes - done ? piece : bytes - done;
         struct step copy = {STEP_DOWNLOAD, .copy = {buffer, offset + done, piece,
-                                                    data ? data + landed + done : NULL}};
+                                                    data ? (char *)data + landed + done : NULL}};
         struct step signal = {STEP_SIGNAL,
                               .copy = {.bytes = landed + done + piece, .host = task->progress}};
         if (!task_add(task, copy, error) ||
@@ -115,6 +115,7 @@ bool task_download(struct task *task, struct buffer *buffer, size_t offset, size
 static bool add_fetch(struct task *task, struct step fetch, bool may_refuse, char *data,
                       struct error *error) {
     const struct place *place = fetch.target ? fetch.target : fetch.operands[0];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a fetch has one or the other
     struct buffer *buffer = place->access.buffer;
     int64_t size = access_bytes(&place->access);
     if (!fetch.target)

@@ -19,6 +19,6 @@ bool task_bind(struct task *task, const struct bindings *bindings, const struct 
 
 /* `offset` counts in the buffer, and `landed` in the host's data. */
 bool task_download(struct task *task, struct buffer *buffer, size_t offset, size_t bytes,
-                   char *data, size_t landed, struct error *error);
+                   void *data, size_t landed, struct error *error);
 
 void task_release_executables(struct task *task);

@@ -16,6 +16,7 @@ enum precedence {
     PRECEDENCE_POWER,
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its table reads best in this order
 struct operation {
     const char *symbol;
     enum precedence precedence;

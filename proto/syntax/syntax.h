@@ -12,9 +12,9 @@ struct syntax;
 /* A Python number: it has a kind, and takes its precision from what it meets. */
 struct scalar {
     enum dtype_kind kind;
+    int variable;    /* for the compiler: which of its numbers this is, or 0 for a constant */
     int64_t integer; /* bool and integer */
     double real, imaginary;
-    int variable; /* for the compiler: which of its numbers this is, or 0 for a constant */
 };
 
 /* One use of a name as an operand or a target; function and keyword names are not among them.

@@ -50,10 +50,12 @@ struct commands {
     bool may_refuse, has_steps;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares its variable
 #define FOR_COMMANDS(command, commands)                       \
     for (struct command *command = (void *)(commands)->start; \
          (char *)(command) != (commands)->end;                \
          command = (void *)((char *)(command) + (command)->bytes))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct run_in_progress {
     struct run *run;

@@ -98,7 +98,7 @@ bool node_is_strided(const struct node *node, int64_t strides[MAX_RANK]) {
 }
 
 bool node_is_plain(const struct node *node) {
-    int64_t strides[MAX_RANK], stride = 1;
+    int64_t strides[MAX_RANK] = {0}, stride = 1;
     if (!node_is_strided(node, strides))
         return false;
     for (int axis = node->shape->rank - 1; axis >= 0; stride *= node->shape->extent[axis--]) {

@@ -73,7 +73,7 @@ static coordinates under_roll(struct builder *builder, const struct node *roll, 
     const struct form **inner = new_coordinates(builder, roll);
     if (!inner)
         return NULL;
-    int rolled = roll->rolled_axis;
+    int rolled = (int)roll->rolled_axis;
     struct draft *extent = draft_integer(builder, roll->shape->extent[rolled]);
     struct draft *own = form_emit(builder, at[rolled]);
     struct draft *moved = draft_function(builder, FUNCTION_ADD, DTYPE_INT64, own,
@@ -158,7 +158,7 @@ static struct draft *lower_gather(struct builder *builder, const struct node *no
         }
         inner[i] = form_of_draft(builder, key);
     }
-    for (int axis = keys->index_count; axis < source->shape->rank; axis++)
+    for (int axis = (int)keys->index_count; axis < source->shape->rank; axis++)
         inner[axis] = at[axis - keys->index_count + keys->shape->rank];
     struct draft *element = lower(builder, source, inner);
     if (!kept)

@@ -23,7 +23,7 @@ static const struct node *largest_operand(const struct node *node) {
 /* How far apart in memory a node's neighbours on an axis are. A reshape, a gather and what is
  * generated are taken to be in C order. */
 static int64_t pitch(const struct node *node, int axis) {
-    for (int64_t steps = 1; axis >= 0 && node->shape->extent[axis] > 1;) {
+    for (int64_t steps = 1; node && axis >= 0 && node->shape->extent[axis] > 1;) {
         node = node->stored ? node->stored : node;
         switch (node->kind) {
         case NODE_ARRAY:
@@ -90,7 +90,7 @@ bool node_is_in_c_order(const struct node *node) {
 }
 
 int fastest_axis(const struct node *node) {
-    int in_memory[MAX_RANK], last = node->shape->rank - 1;
+    int in_memory[MAX_RANK] = {0}, last = node->shape->rank - 1;
     node_memory_order(node, in_memory);
     while (last > 0 && node->shape->extent[in_memory[last]] == 1)
         last--;

@@ -142,7 +142,7 @@ static const struct value *transform(struct context *context, const struct nufft
 
 OP_FUNCTION(type_1) {
     struct nufft nufft;
-    float eps;
+    float eps = 0;
     const struct node *points = value_to_points(context, arguments[0]),
                       *values = points ? value_to_strengths(context, arguments[1], points) : NULL;
     if (!values || !read_modes(context, arguments[2], &nufft.modes))
@@ -162,7 +162,7 @@ OP_FUNCTION(type_1) {
 
 OP_FUNCTION(type_2) {
     struct nufft nufft;
-    float eps;
+    float eps = 0;
     const struct node *points = value_to_points(context, arguments[0]),
                       *modes = points ? value_to_complex(context, arguments[1]) : NULL;
     if (!modes || !batches_arrange(context, points, modes, points_axes(points), &nufft.batches) ||
@@ -217,7 +217,7 @@ static bool check_grid(struct context *context, const struct value *grid,
 
 OP_FUNCTION(spread) {
     struct batches grids, values;
-    float eps;
+    float eps = 0;
     const struct node *points = value_to_points(context, arguments[1]),
                       *strengths =
                           points ? value_to_strengths(context, arguments[2], points) : NULL;

@@ -40,7 +40,7 @@ static void place(struct buffer *buffer, bool is_written, void *context) {
 
 bool assign_slots(struct context *context) {
     struct executable *executable = context->executable;
-    size_t most = (size_t)(context->buffer_count + context->temporary_count);
+    size_t most = (size_t)context->buffer_count + (size_t)context->temporary_count;
     struct packing packing = {executable, 0, context_take(context, most, sizeof(int))};
     executable->slots = context_keep(context, most, sizeof *executable->slots);
     executable->slot_count = executable->first_temporary = context->buffer_count;
