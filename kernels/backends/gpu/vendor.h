@@ -271,6 +271,14 @@ static inline gpu_result gpu_device_count(int *count) {
 
 #define GPU_HAS_VIRTUAL_MEMORY 0
 #define rtc_version hiprtcVersion
+/* ROCm 5.2 has these for AMD alone. */
+#define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
+#define hipStreamBeginCapture cudaStreamBeginCapture
+#define hipStreamEndCapture cudaStreamEndCapture
+#define hipGraphDestroy cudaGraphDestroy
+#define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
+#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphExecDestroy cudaGraphExecDestroy
 
 static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t size) {
     int major = 0, minor = 0;
