@@ -34,3 +34,10 @@ void error_set(struct error *error, enum error_kind kind, const char *format, ..
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 
 void error_set_no_host_memory(struct error *error);
+
+/* Passes on what an allocator has returned, and sets that error for NULL. */
+static inline void *or_no_memory(void *memory, struct error *error) {
+    if (!memory)
+        error_set_no_host_memory(error);
+    return memory;
+}

@@ -25,11 +25,9 @@ bool credentials_read(struct credentials *credentials, int socket, struct error 
         (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &group_bytes) != 0 && errno != ERANGE))
         return fail_with_errno(error);
     size_t count = 1 + group_bytes / sizeof(gid_t);
-    gid_t *groups = calloc(count, sizeof *groups);
-    if (!groups) {
-        error_set_no_host_memory(error);
+    gid_t *groups = or_no_memory(calloc(count, sizeof *groups), error);
+    if (!groups)
         return false;
-    }
     groups[0] = peer.gid;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups + 1, &group_bytes) != 0) {
         fail_with_errno(error);

@@ -131,11 +131,9 @@ static bool measure_memfd(int descriptor, size_t *bytes, struct error *error) {
 
 static struct attachment *map_memfd(struct pinning *pinning, int descriptor, size_t bytes,
                                     struct error *error) {
-    struct attachment *attachment = malloc(sizeof *attachment);
-    if (!attachment) {
-        error_set_no_host_memory(error);
+    struct attachment *attachment = or_no_memory(malloc(sizeof *attachment), error);
+    if (!attachment)
         return NULL;
-    }
     void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (address == MAP_FAILED) {
         error_set(error, errno == ENOMEM ? ERROR_NO_MEMORY : ERROR_INVALID,

@@ -80,11 +80,9 @@ bool batching_open(struct shared_state *shared, int device, struct error *error)
         batching->workspace = small_workspace_new();
     if (batching->workspace && !batching->devices[device])
         batching->devices[device] = calloc(1, sizeof(struct device_batches));
-    struct device_batches *batches = batching->devices[device];
-    if (!batches) {
-        error_set_no_host_memory(error);
+    struct device_batches *batches = or_no_memory(batching->devices[device], error);
+    if (!batches)
         return false;
-    }
     batches->shared = shared;
     batches->device = device;
     queue_on_batch(shared->store.devices->queues[device], on_batch, batches);

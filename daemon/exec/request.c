@@ -165,9 +165,7 @@ void *request_host_memory(struct request *request, size_t bytes, struct error *e
     size_t copies = bytes <= MAX_MESSAGE_BYTES ? 2 : 1; /* the reply holds another */
     if (!user_try_to_hold(request->session->user, &request->host_bytes, copies * bytes, error))
         return NULL;
-    request->host_memory = malloc(bytes ? bytes : 1);
-    if (!request->host_memory)
-        error_set_no_host_memory(error);
+    request->host_memory = or_no_memory(malloc(bytes ? bytes : 1), error);
     return request->host_memory;
 }
 

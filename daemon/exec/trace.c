@@ -115,11 +115,9 @@ bool trace_start(struct session *session, struct error *error) {
     if (count == MAX_TRACERS)
         return FAIL(error, ERROR_LIMIT, "past the user's limit of %d connections that trace",
                     MAX_TRACERS);
-    struct tracer *tracer = calloc(1, sizeof *tracer);
-    if (!tracer) {
-        error_set_no_host_memory(error);
+    struct tracer *tracer = or_no_memory(calloc(1, sizeof *tracer), error);
+    if (!tracer)
         return false;
-    }
     tracer->session = session;
     writer_init(&tracer->events);
     DL_APPEND(tracers->list, tracer);

@@ -216,9 +216,7 @@ static bool look_for_files(struct request *request, struct error *error) {
 static bool on_set_locked(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
     if (!checkpoint->piece)
-        checkpoint->piece = malloc(FILE_PIECE_BYTES);
-    if (!checkpoint->piece)
-        error_set_no_host_memory(error);
+        checkpoint->piece = or_no_memory(malloc(FILE_PIECE_BYTES), error);
     return checkpoint->piece && await_disk(request, look_for_files, review_set);
 }
 

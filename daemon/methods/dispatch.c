@@ -20,9 +20,8 @@ bool session_init(struct session *session, struct shared_state *shared,
         return false;
     }
     session->user = store_user(&shared->store, credentials.user, error);
-    session->request = session->user ? calloc(1, sizeof *session->request) : NULL;
-    if (session->user && !session->request)
-        error_set_no_host_memory(error);
+    session->request =
+        session->user ? or_no_memory(calloc(1, sizeof *session->request), error) : NULL;
     if (!session->request) {
         credentials_release(&credentials);
         msgpack_zone_destroy(&session->zone);

@@ -41,11 +41,9 @@ static bool sort_rows(struct request *request, struct error *error) {
     size_t count = listing->rows.buffer.size / sizeof(struct row *);
     if (count == 0)
         return true;
-    char *sorted = malloc(listing->packed.buffer.size), *end = sorted;
-    if (!sorted) {
-        error_set_no_host_memory(error);
+    char *sorted = or_no_memory(malloc(listing->packed.buffer.size), error), *end = sorted;
+    if (!sorted)
         return false;
-    }
     qsort(rows, count, sizeof(struct row *), compare_rows);
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && compare_rows(&rows[i - 1], &rows[i]) == 0)

@@ -50,9 +50,7 @@ static bool load_next_piece(struct request *request, struct error *error) {
 
 static bool load_pieces(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    restoring->memory = malloc(FILE_PIECE_BYTES);
-    if (!restoring->memory)
-        error_set_no_host_memory(error);
+    restoring->memory = or_no_memory(malloc(FILE_PIECE_BYTES), error);
     return restoring->memory && load_next_piece(request, error);
 }
 

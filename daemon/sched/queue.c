@@ -117,9 +117,8 @@ static bool open_slots(struct queue *queue, struct error *error) {
 
 struct queue *queue_open(uv_loop_t *loop, struct device *device, struct cache *cache,
                          size_t memory_cap, enum strategy forced_strategy, struct error *error) {
-    struct queue *queue = calloc(1, sizeof *queue);
+    struct queue *queue = or_no_memory(calloc(1, sizeof *queue), error);
     if (!queue) {
-        error_set_no_host_memory(error);
         device->backend->close(device);
         return NULL;
     }

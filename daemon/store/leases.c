@@ -25,10 +25,8 @@ static bool watch_lease(struct lease *lease, struct error *error) {
 }
 
 struct lease *lease_new(struct user *holder, int socket, struct error *error) {
-    struct lease *lease = malloc(sizeof *lease);
-    if (!lease) {
-        error_set_no_host_memory(error);
-    } else if (quota_take_one(&holder->exports, MAX_EXPORTS, "exports", error)) {
+    struct lease *lease = or_no_memory(malloc(sizeof *lease), error);
+    if (lease && quota_take_one(&holder->exports, MAX_EXPORTS, "exports", error)) {
         *lease = (struct lease){.socket = socket,
                                 .store = holder->names.store,
                                 .holder = holder,

@@ -178,10 +178,8 @@ static bool recover(struct recovery *recovery, size_t index, struct error *error
 static bool recover_all(struct store *store, struct fd_store *fd_store, struct error *error) {
     struct recovery recovery = {store, fd_store,
                                 .cells = calloc(store->catalog.count, sizeof(size_t))};
-    if (!recovery.cells) {
-        error_set_no_host_memory(error);
+    if (!or_no_memory(recovery.cells, error))
         return false;
-    }
     list_newest_cells(&recovery);
     bool recovered = true;
     for (size_t i = 0; i < recovery.count && recovered; i++)

@@ -88,11 +88,7 @@ static struct user *add_user(struct store *store, uid_t id) {
 
 struct user *store_user(struct store *store, uid_t id, struct error *error) {
     struct user *user = store_find_user(store, id);
-    if (!user)
-        user = add_user(store, id);
-    if (!user)
-        error_set_no_host_memory(error);
-    return user;
+    return user ? user : or_no_memory(add_user(store, id), error);
 }
 
 bool quota_take_one(int64_t *count, int limit, const char *what, struct error *error) {

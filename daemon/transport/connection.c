@@ -355,11 +355,9 @@ static bool init_connection(struct connection *connection, struct error *error) 
 }
 
 bool connection_open(struct connections *connections, int socket, struct error *error) {
-    struct connection *connection = malloc(sizeof *connection);
-    if (!connection) {
-        error_set_no_host_memory(error);
+    struct connection *connection = or_no_memory(malloc(sizeof *connection), error);
+    if (!connection)
         return false;
-    }
     *connection = (struct connection){.owner = connections, .socket = socket, .hungry = true};
     if (!init_connection(connection, error)) {
         free(connection);

@@ -77,11 +77,9 @@ static bool make_room(struct inbox *inbox, struct error *error) {
         wanted = USUAL_CAPACITY;
     if (wanted == inbox->capacity)
         return true;
-    uint8_t *bytes = realloc(inbox->bytes, wanted);
-    if (!bytes) {
-        error_set_no_host_memory(error);
+    uint8_t *bytes = or_no_memory(realloc(inbox->bytes, wanted), error);
+    if (!bytes)
         return false;
-    }
     inbox->bytes = bytes;
     inbox->capacity = wanted;
     return true;

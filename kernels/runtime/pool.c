@@ -405,11 +405,9 @@ void memory_age(struct memory *memory) {
 
 struct buffer *buffer_new(struct pool *pool, struct account *account, size_t bytes,
                           struct error *error) {
-    struct buffer *buffer = malloc(sizeof *buffer);
+    struct buffer *buffer = or_no_memory(malloc(sizeof *buffer), error);
     if (buffer)
         *buffer = (struct buffer){.bytes = bytes, .pool = pool, .account = account};
-    else
-        error_set_no_host_memory(error);
     return buffer;
 }
 

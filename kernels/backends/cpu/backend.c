@@ -87,11 +87,9 @@ static void cpu_close(struct device *device) {
 static struct stream *cpu_open_stream(struct device *device, enum stream_kind kind,
                                       struct error *error) {
     (void)kind;
-    struct stream *stream = malloc(sizeof *stream);
+    struct stream *stream = or_no_memory(malloc(sizeof *stream), error);
     if (stream)
         stream->device = device;
-    else
-        error_set_no_host_memory(error);
     return stream;
 }
 

@@ -176,11 +176,10 @@ static bool prepare_and_run(struct threads *threads, struct run *run, struct are
             return false;
         most_bytes = (size_t)greater((int64_t)most_bytes, (int64_t)bytes);
     }
-    struct worker *workers = aligned_alloc(_Alignof(struct worker), most_bytes);
-    if (!workers) {
-        error_set_no_host_memory(&run->error);
+    struct worker *workers =
+        or_no_memory(aligned_alloc(_Alignof(struct worker), most_bytes), &run->error);
+    if (!workers)
         return false;
-    }
 
     for (const struct step *step = run->steps; step; step = step->next, prepared++)
         run_step(&(struct team){step, threads, workers, prepared->team_size}, prepared, run);
@@ -192,11 +191,10 @@ void run_steps(struct threads *threads, struct run *run) {
     struct arena arena = {0};
     run->refused = false;
     /* A long run sleeps through others' turns, and must not keep the device's threads meanwhile. */
-    struct threads own = {
-        run->pause ? pthreadpool_create(pthreadpool_get_threads_count(threads->pool)) : NULL,
-        false};
-    if (run->pause && !own.pool)
-        error_set_no_host_memory(&run->error);
+    struct threads own = {0};
+    if (run->pause)
+        own.pool = or_no_memory(pthreadpool_create(pthreadpool_get_threads_count(threads->pool)),
+                                &run->error);
     run->failed = (run->pause && !own.pool) ||
                   (run->steps && !prepare_and_run(own.pool ? &own : threads, run, &arena));
     if (own.pool)
