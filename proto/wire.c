@@ -40,6 +40,16 @@ void pack_integer_field(msgpack_packer *packer, const char *key, int64_t value) 
     msgpack_pack_int64(packer, value);
 }
 
+void pack_bool_field(msgpack_packer *packer, const char *key, bool value) {
+    pack_string(packer, key);
+    pack_bool(packer, value);
+}
+
+void pack_array_field(msgpack_packer *packer, const char *key, size_t count) {
+    pack_string(packer, key);
+    msgpack_pack_array(packer, count);
+}
+
 void pack_shape(msgpack_packer *packer, const struct shape *shape) {
     msgpack_pack_array(packer, (size_t)shape->rank);
     for (int axis = 0; axis < shape->rank; axis++)
@@ -69,7 +79,7 @@ void pack_data(msgpack_packer *packer, const struct data *data) {
         msgpack_pack_bin_body(packer, data->bytes, data->length);
 }
 
-static struct text text_in(const msgpack_object *string) {
+struct text text_in(const msgpack_object *string) {
     return (struct text){string->via.str.ptr, string->via.str.size};
 }
 

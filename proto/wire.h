@@ -37,9 +37,14 @@ void pack_string(msgpack_packer *packer, const char *string);
 /* A key and its value. */
 void pack_string_field(msgpack_packer *packer, const char *key, const char *value);
 void pack_integer_field(msgpack_packer *packer, const char *key, int64_t value);
+void pack_bool_field(msgpack_packer *packer, const char *key, bool value);
+/* The items follow. */
+void pack_array_field(msgpack_packer *packer, const char *key, size_t count);
 void pack_shape(msgpack_packer *packer, const struct shape *shape);
 void pack_data(msgpack_packer *packer, const struct data *data);
 
+/* For an object that is a string. */
+struct text text_in(const msgpack_object *string);
 /* NULL if `map` is not a map, or the key is absent or nil. */
 const msgpack_object *map_find(const msgpack_object *map, const char *key);
 

@@ -28,11 +28,9 @@ bool grants_set(struct grant **grants, const struct principal *to, enum access_l
         return FAIL(error, ERROR_LIMIT, "past the limit of %d grants on an array: use a group",
                     MAX_GRANTS);
     if (!*grants)
-        *grants = calloc(1, sizeof **grants);
-    if (!*grants) {
-        error_set_no_host_memory(error);
+        *grants = or_no_memory(calloc(1, sizeof **grants), error);
+    if (!*grants)
         return false;
-    }
     (*grants)->to = *to;
     (*grants)->access = access;
     return true;

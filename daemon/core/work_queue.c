@@ -1,4 +1,4 @@
-/* Feeds work queue to libuv's workers, the oldest first. */
+/* Feeds work items to libuv's workers, the oldest first. */
 #include "daemon/core/work_queue.h"
 
 #include <utlist.h>

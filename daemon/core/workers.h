@@ -5,6 +5,5 @@
 
 #include "proto/error.h"
 
-/* Starts enough for the devices and the work queue. It must come before any other use of the pool.
- */
+/* Starts enough for the devices and the work queues, before any other use of the pool. */
 bool workers_start(uv_loop_t *loop, int device_count, struct error *error);

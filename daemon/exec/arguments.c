@@ -1,8 +1,6 @@
 /* Reads and checks arguments. */
 #include "daemon/exec/arguments.h"
 
-#include "daemon/exec/session.h"
-
 static bool read_scalar(const msgpack_object *object, struct scalar *scalar, struct error *error) {
     switch (object->type) {
     case MSGPACK_OBJECT_BOOLEAN:
@@ -59,8 +57,7 @@ static bool read_value(struct request *request, const msgpack_object *value,
                        struct argument *argument, struct error *error) {
     if (value->type == MSGPACK_OBJECT_STR) {
         argument->kind = ARGUMENT_RESIDENT;
-        struct text text = {value->via.str.ptr, value->via.str.size};
-        return reference_read(request, text_before_type(text, &argument->assumed),
+        return reference_read(request, text_before_type(text_in(value), &argument->assumed),
                               &argument->resident, error);
     }
     argument->kind = ARGUMENT_SCALAR;

@@ -18,17 +18,13 @@ struct attachment {
     void *context;
 };
 
-static struct device *device_at(const struct pinning *pinning, int index) {
-    return queue_engine(pinning->devices->queues[index])->device;
-}
-
 /* A bit for one device of each back end that pins. */
 static uint64_t choose_pinners(const struct pinning *pinning) {
     uint64_t pinners = 0;
     for (int i = 0; i < pinning->devices->count; i++) {
-        const struct backend *backend = device_at(pinning, i)->backend;
+        const struct backend *backend = devices_engine(pinning->devices, i)->device->backend;
         int first = 0;
-        while (device_at(pinning, first)->backend != backend)
+        while (devices_engine(pinning->devices, first)->device->backend != backend)
             first++;
         if (backend->pin)
             pinners |= UINT64_C(1) << first;
@@ -45,7 +41,7 @@ static void pin(struct work_item *work_item) {
     struct attachment *attachment = (struct attachment *)work_item;
     for (uint64_t rest = attachment->pinned_by; rest; rest &= rest - 1) {
         int index = __builtin_ctzll(rest);
-        struct device *device = device_at(attachment->pinning, index);
+        struct device *device = devices_engine(attachment->pinning->devices, index)->device;
         struct error ignored;
         if (!device->backend->pin(device, attachment->address, attachment->bytes, &ignored))
             attachment->pinned_by &= ~(UINT64_C(1) << index);
@@ -86,7 +82,8 @@ bool attachments_pin(struct attachments *attachments, int64_t id, void (*on_pinn
 static void unmap(struct work_item *work_item) {
     const struct attachment *attachment = (struct attachment *)work_item;
     for (uint64_t rest = attachment->pinned_by; rest; rest &= rest - 1) {
-        struct device *device = device_at(attachment->pinning, __builtin_ctzll(rest));
+        struct device *device =
+            devices_engine(attachment->pinning->devices, __builtin_ctzll(rest))->device;
         device->backend->unpin(device, attachment->address);
     }
     munmap(attachment->address, attachment->bytes);

@@ -6,7 +6,7 @@
 #include "proto/wire.h"
 
 /* What the attachments of all connections share. The devices must stay open until the work queue
- * have drained. */
+ * has drained. */
 struct pinning {
     struct work_queue work_queue;
     const struct devices *devices;

@@ -30,8 +30,7 @@ void pack_scatter_result(msgpack_packer *packer, enum strategy strategy, bool pl
     msgpack_pack_map(packer, 2);
     pack_string_field(packer, "strategy",
                       strategy == STRATEGY_AUTO ? "none" : strategy_names[strategy]);
-    pack_string(packer, "planned");
-    pack_bool(packer, planned);
+    pack_bool_field(packer, "planned", planned);
 }
 
 static void answer_batched(const struct request *request, msgpack_packer *packer) {

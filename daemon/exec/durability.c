@@ -1,8 +1,6 @@
 /* Makes, marks and removes files on a request's behalf. */
 #include "daemon/exec/durability.h"
 
-#include "daemon/exec/session.h"
-
 bool durability_check_change(const struct request *request, const struct entry *entry,
                              struct error *error) {
     const struct session *session = request->session;
@@ -27,6 +25,12 @@ static bool await_disk(struct request *request, struct entry *entry, continuatio
     request->filed = entry;
     return request_await_work_item(request, &entry->names->store->folder.brief_work_queue, blocking,
                                    next);
+}
+
+bool durability_await_transfer(struct request *request, continuation *blocking,
+                               continuation *next) {
+    return request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
+                                   blocking, next);
 }
 
 /* The room that the entry must have before the request changes it. A grant can always be changed.

@@ -20,5 +20,8 @@ bool durability_await_first_file(struct request *request, struct entry *entry,
                                  continuation *next, struct error *error);
 bool durability_await_removal(struct request *request, struct entry *entry, continuation *next);
 
+/* As `request_await_work_item`, for reading or writing a checkpoint. */
+bool durability_await_transfer(struct request *request, continuation *blocking, continuation *next);
+
 /* Not opened. Any thread may call it for an entry that is locked. */
 struct array_file entry_file(const struct entry *entry);

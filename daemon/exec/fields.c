@@ -84,8 +84,7 @@ bool read_data_strictly(const msgpack_object *object, struct data *data, struct 
 }
 
 struct text field_text(const struct fields *fields, enum field field) {
-    const msgpack_object_str *string = &fields->of[field]->via.str;
-    return (struct text){string->ptr, string->size};
+    return text_in(fields->of[field]);
 }
 
 bool field_flag(const struct fields *fields, enum field field, bool absent) {

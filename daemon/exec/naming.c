@@ -1,7 +1,6 @@
 /* Resolves names, and guards other users' arrays. */
 #include "daemon/exec/naming.h"
 
-#include <stdio.h>
 #include <utlist.h>
 
 #include "daemon/exec/session.h"
@@ -61,8 +60,7 @@ static bool note_login(struct request *request, const msgpack_object *value, str
     if (!value || value->type != MSGPACK_OBJECT_STR)
         return true;
     struct text name, type;
-    struct text text =
-        text_before_type((struct text){value->via.str.ptr, value->via.str.size}, &type);
+    struct text text = text_before_type(text_in(value), &type);
     struct principal owner;
     if (!text_has_owner(text) || !split(text, &name, &owner, error) || owner.has_id)
         return true;

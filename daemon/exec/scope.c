@@ -6,7 +6,6 @@
 
 #include "daemon/exec/durability.h"
 #include "daemon/exec/locking.h"
-#include "daemon/exec/session.h"
 #include "daemon/exec/tasks.h"
 #include "daemon/store/entry.h"
 #include "kernels/compiler/compile.h"

@@ -21,8 +21,7 @@ void pack_error_notification(msgpack_packer *packer, const struct error *error,
                              uint64_t message_number) {
     msgpack_pack_array(packer, 3);
     msgpack_pack_int(packer, MESSAGE_NOTIFICATION);
-    pack_string(packer, "error");
-    msgpack_pack_array(packer, 1);
+    pack_array_field(packer, "error", 1);
     msgpack_pack_map(packer, 3);
     pack_string_field(packer, "kind", error_kind_names[error->kind]);
     pack_string_field(packer, "message", error->message);

@@ -173,7 +173,7 @@ size_t shortcuts_take(struct session *session, struct message_bytes input) {
          hole < shortcut->holes + shortcut->small->input_count; hole++)
         shortcut->small->inputs[hole->input].host = call.start + hole->offset;
     struct bounds_error ignored; /* the long way round explains it */
-    uint64_t start = trace_now(&session->shared->tracers);
+    uint64_t start = trace_now(session->shared);
     if (batching_add(session, target, shortcut->small, start, &ignored) != BATCHED)
         return 0;
     return (size_t)(call.start - input.start) + shortcut->call_length;

@@ -102,11 +102,6 @@ struct batching {
     struct device_batches *devices[MAX_DEVICES];
 };
 
-/* Zero when nobody is tracing. */
-struct tracers {
-    struct tracer *list;
-};
-
 struct message_bytes {
     const uint8_t *start;
     size_t length;
@@ -124,7 +119,7 @@ struct shared_state {
     struct fd_store fd_store;
     struct directory directory;
     struct pinning pinning;
-    struct tracers tracers;
+    struct tracer *tracers;
     struct batching batching;
     struct request *parked;
     uint64_t start; /* as uv_hrtime */

@@ -56,7 +56,7 @@ static bool overdraws(const struct task *task, const struct account *account) {
     return false;
 }
 
-/* An account's own bounds error says what is in use, which is not for a grantee to know. */
+/* The error of a quota says what is in use, which is not for a grantee to know. */
 static void hide_owners_usage(const struct request *request, struct error *error) {
     const struct user *user = request->session->user;
     for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {

@@ -32,9 +32,8 @@ static void pack_request(msgpack_packer *packer, const struct event *event) {
     pack_common(packer, event, "request", 4);
     pack_integer_field(packer, "connection", event->session->number);
     pack_string_field(packer, "user", user->principal.name);
-    pack_string(packer, "arrays");
     LL_COUNT2(event->locks, lock, count, next_of_owner);
-    msgpack_pack_array(packer, count);
+    pack_array_field(packer, "arrays", count);
     for (lock = event->locks; lock; lock = lock->next_of_owner)
         pack_string(packer, entry_spelling(lock->entry, user).string);
     pack_string(packer, "error");
@@ -66,8 +65,8 @@ static bool keep(struct writer *events, const struct event *event) {
     return false;
 }
 
-static void record(const struct tracers *tracers, const struct event *event) {
-    for (struct tracer *tracer = tracers->list; tracer; tracer = tracer->next) {
+static void record(const struct shared_state *shared, const struct event *event) {
+    for (struct tracer *tracer = shared->tracers; tracer; tracer = tracer->next) {
         if (event->session && !session_oversees(tracer->session, event->session->user))
             continue;
         if (keep(&tracer->events, event))
@@ -80,7 +79,7 @@ static void record(const struct tracers *tracers, const struct event *event) {
 static void record_request(const struct session *session, const char *method, uint64_t start,
                            const struct lock *locks, const struct error *error) {
     if (start && method)
-        record(&session->shared->tracers,
+        record(session->shared,
                &(struct event){method, start, uv_hrtime(), session, NULL, locks, error});
 }
 
@@ -95,22 +94,20 @@ void trace_batched_request(const struct session *session, uint64_t start,
                    error);
 }
 
-static void record_span(void *tracers, const struct span *span) {
+static void record_span(void *shared, const struct span *span) {
     const struct session *session = span->job ? REQUEST_OF(span->job, job)->session : NULL;
-    record(tracers, &(struct event){span->name, span->start, span->end, session, span, NULL, NULL});
+    record(shared, &(struct event){span->name, span->start, span->end, session, span, NULL, NULL});
 }
 
 static void observe_devices(struct shared_state *shared) {
     const struct devices *devices = shared->store.devices;
     for (int i = 0; i < devices->count; i++)
-        queue_observe(devices->queues[i], trace_is_on(&shared->tracers) ? record_span : NULL,
-                      &shared->tracers);
+        queue_observe(devices->queues[i], shared->tracers ? record_span : NULL, shared);
 }
 
 bool trace_start(struct session *session, struct error *error) {
-    struct tracers *tracers = &session->shared->tracers;
     int count = 0;
-    for (const struct tracer *other = tracers->list; other; other = other->next)
+    for (const struct tracer *other = session->shared->tracers; other; other = other->next)
         count += other->session->user == session->user;
     if (count == MAX_TRACERS)
         return FAIL(error, ERROR_LIMIT, "past the user's limit of %d connections that trace",
@@ -120,7 +117,7 @@ bool trace_start(struct session *session, struct error *error) {
         return false;
     tracer->session = session;
     writer_init(&tracer->events);
-    DL_APPEND(tracers->list, tracer);
+    DL_APPEND(session->shared->tracers, tracer);
     session->tracer = tracer;
     observe_devices(session->shared);
     return true;
@@ -129,7 +126,7 @@ bool trace_start(struct session *session, struct error *error) {
 void trace_stop(struct session *session) {
     if (!session->tracer)
         return;
-    DL_DELETE(session->shared->tracers.list, session->tracer);
+    DL_DELETE(session->shared->tracers, session->tracer);
     writer_release(&session->tracer->events);
     free(session->tracer);
     session->tracer = NULL;

@@ -3,14 +3,10 @@
 
 #include "daemon/exec/state.h"
 
-static inline bool trace_is_on(const struct tracers *tracers) {
-    return tracers->list != NULL;
-}
-
 /* The `start` of a request that begins now. It is 0 unless someone is tracing, and a request with
  * that start is not recorded. */
-static inline uint64_t trace_now(const struct tracers *tracers) {
-    return trace_is_on(tracers) ? uv_hrtime() : 0;
+static inline uint64_t trace_now(const struct shared_state *shared) {
+    return shared->tracers ? uv_hrtime() : 0;
 }
 
 /* For a request that ends now, and still has its locks. `error` is NULL for success. */

@@ -1,8 +1,7 @@
-/* The methods that make named arrays, or change their storage. */
+/* The methods that make and free named arrays, or change their storage. */
 #include "daemon/exec/durability.h"
 #include "daemon/exec/scope.h"
-#include "daemon/exec/session.h"
-#include "daemon/methods/listing.h"
+#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
@@ -251,9 +250,9 @@ static bool download_moved(struct request *request, struct error *error) {
 
 static bool move(struct request *request, struct error *error) {
     const struct making *making = request->state;
-    struct queue *const *queues = request->session->shared->store.devices->queues;
-    struct device *from = queue_engine(queues[making->source->device])->device;
-    const struct device *to = queue_engine(queues[making->storage.device])->device;
+    const struct devices *devices = request->session->shared->store.devices;
+    struct device *from = devices_engine(devices, making->source->device)->device;
+    const struct device *to = devices_engine(devices, making->storage.device)->device;
     if (to->backend != from->backend || !to->backend->reaches || !to->backend->reaches(to, from))
         return download_moved(request, error);
     const struct array *array = begin_filling(request, error);
@@ -296,4 +295,23 @@ bool handle_convert(struct request *request, struct error *error) {
                         ? request_lock_field(request, FIELD_INTO, ACCESS_OWN, error)
                         : request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
     return making->entry && request_await_locks(request, run_convert, error);
+}
+
+static bool end_free(struct request *request, struct error *error) {
+    (void)error;
+    entry_clear(request->state);
+    return true;
+}
+
+static bool run_free(struct request *request, struct error *error) {
+    struct entry *entry = request->state;
+    if (!entry_is_taken(entry))
+        return fail_no_array(text_of(entry->name), error);
+    return entry->is_durable ? durability_await_removal(request, entry, end_free)
+                             : end_free(request, error);
+}
+
+bool handle_free(struct request *request, struct error *error) {
+    request->state = request_lock_field(request, FIELD_NAME, ACCESS_FREE, error);
+    return request->state && request_await_locks(request, run_free, error);
 }

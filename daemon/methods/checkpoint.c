@@ -53,11 +53,6 @@ static bool can_be_saved(const struct entry *entry) {
     return entry->is_durable && entry->array.buffer;
 }
 
-static bool await_disk(struct request *request, continuation *blocking, continuation *next) {
-    return request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
-                                   blocking, next);
-}
-
 static void note_failure(struct request *request, const struct entry *entry,
                          const struct error *error) {
     struct checkpoint *checkpoint = request->state;
@@ -137,7 +132,7 @@ static bool on_piece_written(struct request *request, struct error *error) {
 
 static bool on_piece_downloaded(struct request *request, struct error *error) {
     (void)error;
-    return await_disk(request, write_piece, on_piece_written);
+    return durability_await_transfer(request, write_piece, on_piece_written);
 }
 
 static bool download_piece(struct request *request, struct error *error) {
@@ -164,7 +159,7 @@ static bool save_next_array(struct request *request, struct error *error) {
     while (checkpoint->present && !needs_saving(checkpoint->present->entry))
         checkpoint->present = checkpoint->present->next;
     if (!checkpoint->present)
-        return await_disk(request, commit_set, on_committed);
+        return durability_await_transfer(request, commit_set, on_committed);
     struct entry *entry = checkpoint->present->entry;
     checkpoint->present->is_held = leases_review(entry);
     checkpoint->record = entry_record(entry);
@@ -217,7 +212,7 @@ static bool on_set_locked(struct request *request, struct error *error) {
     struct checkpoint *checkpoint = request->state;
     if (!checkpoint->piece)
         checkpoint->piece = or_no_memory(malloc(FILE_PIECE_BYTES), error);
-    return checkpoint->piece && await_disk(request, look_for_files, review_set);
+    return checkpoint->piece && durability_await_transfer(request, look_for_files, review_set);
 }
 
 static bool add_member(struct request *request, struct entry *entry, struct error *error) {

@@ -1,7 +1,6 @@
 /* The methods about the connection itself: sync, attach and detach. */
 #include <unistd.h>
 
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 
 /* A session starts a request only when the one before it is done. */

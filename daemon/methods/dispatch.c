@@ -84,8 +84,7 @@ static bool dispatch(struct request *request, struct error *error) {
         return false;
     }
     const msgpack_object *call = request->state;
-    const struct method *method =
-        method_find((struct text){call[0].via.str.ptr, call[0].via.str.size}, error);
+    const struct method *method = method_find(text_in(call), error);
     if (!method)
         return false;
     request->method = method->name;
@@ -132,7 +131,7 @@ static void start_request(struct session *session, continuation *first, void *st
                           int *descriptor) {
     *session->request = (struct request){session, session->envelope, .state = state};
     session->request->descriptor = descriptor;
-    session->request->start = trace_now(&session->shared->tracers);
+    session->request->start = trace_now(session->shared);
     session->busy = session->is_starting = true;
     request_run(session->request, first);
     session->is_starting = false;

@@ -4,7 +4,6 @@
 #include "daemon/exec/scope.h"
 #include "kernels/runtime/phases.h"
 
-#include "daemon/exec/session.h"
 #include "kernels/backends/cpu/batch/small_scatter.h"
 
 /* The first may have to compile and to map memory. */
@@ -124,7 +123,7 @@ static bool load_inspector(struct request *request, struct error *error) {
 static bool begin_imagined(struct request *request, struct error *error) {
     struct explaining *explaining = explaining_of(request);
     engine_init(&explaining->imagined, explaining->explanation.chip, &devices_of(request)->cache, 0,
-                queue_engine(devices_of(request)->queues[0])->forced_strategy);
+                devices_engine(devices_of(request), 0)->forced_strategy);
     explaining->trial.engine = &explaining->imagined;
     return explaining->method->handler(request, error);
 }

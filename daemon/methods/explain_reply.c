@@ -12,11 +12,6 @@ static void pack_traffic(msgpack_packer *packer, const struct traffic *traffic) 
     pack_integer_field(packer, "downloaded_bytes", traffic->downloaded_bytes);
 }
 
-static void pack_list_header(msgpack_packer *packer, const char *key, int count) {
-    pack_string(packer, key);
-    msgpack_pack_array(packer, (size_t)count);
-}
-
 static void pack_step(msgpack_packer *packer, const struct explained_step *step) {
     msgpack_pack_map(packer, 3 + TRAFFIC_FIELDS + (step->reason ? 3 : 0));
     pack_string_field(packer, "step", step->name);
@@ -25,13 +20,12 @@ static void pack_step(msgpack_packer *packer, const struct explained_step *step)
     if (step->reason) {
         pack_string_field(packer, "strategy", strategy_names[step->strategy]);
         pack_string_field(packer, "reason", step->reason);
-        pack_string(packer, "planned");
-        pack_bool(packer, step->is_planned);
+        pack_bool_field(packer, "planned", step->is_planned);
     }
     const struct explained_launch *launch;
     int count;
     LL_COUNT(step->launches, launch, count);
-    pack_list_header(packer, "launches", count);
+    pack_array_field(packer, "launches", count);
     LL_FOREACH (step->launches, launch) {
         msgpack_pack_map(packer, 2);
         pack_integer_field(packer, "kernel", launch->kernel);
@@ -63,7 +57,7 @@ static void pack_time(msgpack_packer *packer, const struct explanation *explanat
     pack_integer_field(packer, "bytes_per_second", explanation_bytes_per_second(explanation));
     pack_integer_field(packer, "copy_bytes_per_second", explanation->copy_bytes_per_second);
     pack_integer_field(packer, "percent_of_copy", explanation_percent_of_copy(explanation));
-    pack_list_header(packer, "spans", best->count);
+    pack_array_field(packer, "spans", best->count);
     for (int i = 0; i < best->count; i++) {
         msgpack_pack_map(packer, 2);
         pack_string_field(packer, "name", best->spans[i].name);
@@ -82,7 +76,7 @@ void answer_explanation(const struct request *request, msgpack_packer *packer) {
     if (*explaining->architecture)
         pack_string_field(packer, "arch", explaining->architecture);
     pack_traffic(packer, &explanation->total);
-    pack_list_header(packer, "steps", explanation->step_count);
+    pack_array_field(packer, "steps", explanation->step_count);
     for (int i = 0; i < explanation->step_count; i++)
         pack_step(packer, &explanation->steps[i]);
     pack_integer_field(packer, "omitted_steps", explanation->omitted_steps);
@@ -90,13 +84,13 @@ void answer_explanation(const struct request *request, msgpack_packer *packer) {
     const struct explained_kernel *kernel;
     int count;
     LL_COUNT(explanation->kernels, kernel, count);
-    pack_list_header(packer, "kernels", count);
+    pack_array_field(packer, "kernels", count);
     LL_FOREACH (explanation->kernels, kernel)
         pack_kernel(packer, kernel, field_flag(&request->fields, FIELD_SOURCE, false));
 
     if (explanation->is_timed)
         pack_time(packer, explanation);
-    pack_list_header(packer, "notes", explanation->note_count);
+    pack_array_field(packer, "notes", explanation->note_count);
     for (int i = 0; i < explanation->note_count; i++) {
         msgpack_pack_map(packer, 2);
         pack_string_field(packer, "topic", explanation->notes[i].topic);

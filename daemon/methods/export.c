@@ -6,7 +6,6 @@
 
 #include "daemon/exec/durability.h"
 #include "daemon/exec/naming.h"
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
@@ -22,7 +21,7 @@ struct exporting {
 };
 
 static struct engine *engine_of(const struct entry *entry) {
-    return queue_engine(entry->names->store->devices->queues[entry->device]);
+    return devices_engine(entry->names->store->devices, entry->device);
 }
 
 static void end_export(struct request *request, const struct error *error) {

@@ -1,6 +1,5 @@
 /* The method `fetch`: sends a value or stored bytes, in the reply or into an attached buffer. */
 #include "daemon/exec/scope.h"
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 
 struct fetch_state {

@@ -2,11 +2,6 @@
 #include "daemon/methods/methods.h"
 #include "kernels/compiler/ops/table.h"
 
-static void pack_flag(msgpack_packer *packer, const char *key, bool flag) {
-    pack_string(packer, key);
-    pack_bool(packer, flag);
-}
-
 static void answer_functions(const struct request *request, msgpack_packer *packer) {
     (void)request;
     size_t count = 0;
@@ -23,10 +18,10 @@ static void answer_functions(const struct request *request, msgpack_packer *pack
             pack_string_field(packer, "name", op->name);
             pack_string_field(packer, "signature", op->parameters);
             pack_string_field(packer, "family", family->name);
-            pack_flag(packer, "is_function", !(op->flags & OP_MEMBER_ONLY));
-            pack_flag(packer, "is_method", op->flags & OP_METHOD);
-            pack_flag(packer, "is_attribute", op->flags & OP_ATTRIBUTE);
-            pack_flag(packer, "is_elementwise", op->flags & OP_ELEMENTWISE);
+            pack_bool_field(packer, "is_function", !(op->flags & OP_MEMBER_ONLY));
+            pack_bool_field(packer, "is_method", op->flags & OP_METHOD);
+            pack_bool_field(packer, "is_attribute", op->flags & OP_ATTRIBUTE);
+            pack_bool_field(packer, "is_elementwise", op->flags & OP_ELEMENTWISE);
         }
     }
 }

@@ -77,8 +77,7 @@ bool handle_jobs(struct request *request, struct error *error) {
 
 static void answer_cancel(const struct request *request, msgpack_packer *packer) {
     msgpack_pack_map(packer, 1);
-    pack_string(packer, "ended");
-    pack_bool(packer, *(const bool *)request->state);
+    pack_bool_field(packer, "ended", *(const bool *)request->state);
 }
 
 bool handle_cancel(struct request *request, struct error *error) {

@@ -18,8 +18,7 @@ const struct method *method_find(struct text name, struct error *error) {
 }
 
 static void pack_field_names(msgpack_packer *packer, const char *key, field_set fields) {
-    pack_string(packer, key);
-    msgpack_pack_array(packer, (size_t)__builtin_popcountll(fields));
+    pack_array_field(packer, key, (size_t)__builtin_popcountll(fields));
     for (int field = 0; field < FIELD_COUNT; field++) {
         if (fields >> field & 1)
             pack_string(packer, field_names[field]);

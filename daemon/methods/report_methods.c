@@ -9,7 +9,7 @@ static void pack_strategies(msgpack_packer *packer, const struct device_traits *
         if (strategy_exists((enum strategy)strategy, traits))
             names[count++] = strategy_names[strategy];
     }
-    msgpack_pack_array(packer, count);
+    pack_array_field(packer, "strategies", count);
     for (size_t i = 0; i < count; i++)
         pack_string(packer, names[i]);
 }
@@ -28,9 +28,7 @@ static void pack_device_facts(msgpack_packer *packer, struct queue *queue) {
     }
     pack_string_field(packer, "model", engine->device->model);
     pack_integer_field(packer, "memory", (int64_t)engine->memory.cap);
-    pack_string(packer, "exports");
-    pack_bool(packer, device_exports(engine->device));
-    pack_string(packer, "strategies");
+    pack_bool_field(packer, "exports", device_exports(engine->device));
     pack_strategies(packer, &engine->device->traits);
 }
 
@@ -59,8 +57,7 @@ static void pack_device_counters(msgpack_packer *packer, struct queue *queue) {
 static void pack_devices(const struct request *request, msgpack_packer *packer,
                          void (*pack_device)(msgpack_packer *packer, struct queue *queue)) {
     const struct devices *devices = request->session->shared->store.devices;
-    pack_string(packer, "devices");
-    msgpack_pack_array(packer, (size_t)devices->count);
+    pack_array_field(packer, "devices", (size_t)devices->count);
     for (int i = 0; i < devices->count; i++)
         pack_device(packer, devices->queues[i]);
 }
@@ -123,8 +120,8 @@ static void pack_user(msgpack_packer *packer, const struct user *user) {
 
 static void pack_users(msgpack_packer *packer, const struct session *session) {
     const struct user *users = session->shared->store.users;
-    pack_string(packer, "users");
-    msgpack_pack_array(packer, session->credentials.is_administrator ? HASH_COUNT(users) : 1);
+    pack_array_field(packer, "users",
+                     session->credentials.is_administrator ? HASH_COUNT(users) : 1);
     for (const struct user *user = users; user; user = user->hh.next) {
         if (session_oversees(session, user))
             pack_user(packer, user);

@@ -2,8 +2,7 @@
 #include "daemon/methods/restore.h"
 
 #include "daemon/exec/durability.h"
-#include "daemon/exec/session.h"
-#include "daemon/methods/listing.h"
+#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/records.h"
 
@@ -15,11 +14,6 @@ void restoring_release(struct request *request, const struct error *error) {
     if (restoring->holds_array)
         store_free_buffer(&request->session->shared->store, restoring->device,
                           restoring->array.buffer);
-}
-
-static bool await_disk(struct request *request, continuation *blocking, continuation *next) {
-    return request_await_work_item(request, &request->session->shared->store.folder.long_work_queue,
-                                   blocking, next);
 }
 
 static bool read_piece(struct request *request, struct error *error) {
@@ -44,7 +38,7 @@ static bool load_next_piece(struct request *request, struct error *error) {
     size_t left = file->header.body.has_data ? restoring->array.buffer->bytes - restoring->done : 0;
     restoring->piece = left < FILE_PIECE_BYTES ? left : FILE_PIECE_BYTES;
     if (left > 0)
-        return await_disk(request, read_piece, upload_piece);
+        return durability_await_transfer(request, read_piece, upload_piece);
     return array_file_verify(file, error) && restoring->when_loaded(request, error);
 }
 
@@ -173,7 +167,7 @@ static bool run_accept(struct request *request, struct error *error) {
     entry_set_saved(entry, 0); /* the file may prove damaged */
     request->effect = EFFECT_RESTORES;
     restoring->device = entry->device;
-    return await_disk(request, open_file, restore_checkpoint);
+    return durability_await_transfer(request, open_file, restore_checkpoint);
 }
 
 static void answer_accept(const struct request *request, msgpack_packer *packer) {

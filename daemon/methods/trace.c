@@ -12,8 +12,7 @@ struct trace_state {
 static void answer_trace(const struct request *request, msgpack_packer *packer) {
     const struct trace_state *state = request->state;
     msgpack_pack_map(packer, 2);
-    pack_string(packer, "events");
-    msgpack_pack_array(packer, state->count);
+    pack_array_field(packer, "events", state->count);
     packer->callback(packer->data, state->events, state->bytes);
     pack_integer_field(packer, "lost", state->lost);
 }

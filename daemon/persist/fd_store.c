@@ -1,7 +1,6 @@
 /* Stores and drops descriptors by systemd's notify protocol. */
 #include "daemon/persist/fd_store.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>

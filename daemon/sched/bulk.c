@@ -187,7 +187,7 @@ static bool serve_slot(struct queue *queue, struct slot *slot) {
         take_slab(queue, slot);
     else if (slot->state == SLOT_FREE && slot->job->is_cancelled) {
         slot->starved = false;
-        fail_job(queue, slot, &(struct error){ERROR_ABORTED, "the request was cancelled"});
+        fail_job(queue, slot, &job_cancelled);
     } else if (slot->state != SLOT_FREE || slot->starved)
         return false;
     else if (queue->loss.kind != ERROR_NONE)

@@ -187,8 +187,12 @@ void devices_close(struct devices *devices) {
         queue_close(devices->queues[--devices->count]);
 }
 
+struct engine *devices_engine(const struct devices *devices, int index) {
+    return queue_engine(devices->queues[index]);
+}
+
 const char *devices_name(const struct devices *devices, int index) {
-    return queue_engine(devices->queues[index])->device->name;
+    return devices_engine(devices, index)->device->name;
 }
 
 bool devices_find(const struct devices *devices, struct text name, int *index,
@@ -205,7 +209,7 @@ bool devices_find(const struct devices *devices, struct text name, int *index,
 bool devices_drop_plans(const struct devices *devices, const struct account *account) {
     bool dropped = false;
     for (int i = 0; i < devices->count; i++) {
-        dropped |= plans_clear(&queue_engine(devices->queues[i])->plans, account);
+        dropped |= plans_clear(&devices_engine(devices, i)->plans, account);
         queue_tidy(devices->queues[i]);
     }
     return dropped;

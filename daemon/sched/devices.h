@@ -31,6 +31,7 @@ bool devices_open(struct devices *devices, uv_loop_t *loop, const struct device_
                   struct error *error);
 void devices_close(struct devices *devices);
 
+struct engine *devices_engine(const struct devices *devices, int index);
 const char *devices_name(const struct devices *devices, int index);
 bool devices_find(const struct devices *devices, struct text name, int *index, struct error *error);
 /* The compiler for a name such as sm_90. Blocks, unless a device of that vendor is open. */

@@ -212,7 +212,7 @@ bool queue_cancel(struct queue *queue, struct job *job, bool force) {
     if (job->slot)
         return turns_cancel(job, force);
     DL_DELETE(*job->list, job);
-    job_end(queue, job, &(struct error){ERROR_ABORTED, "the request was cancelled"});
+    job_end(queue, job, &job_cancelled);
     return true;
 }
 

@@ -5,6 +5,8 @@
 
 #include "kernels/runtime/phases.h"
 
+const struct error job_cancelled = {ERROR_ABORTED, "the request was cancelled"};
+
 bool queue_is_timed(const struct queue *queue, const struct job *job) {
     return queue->observer || (job && job->observer);
 }
@@ -106,7 +108,6 @@ bool job_begin(struct queue *queue, struct job *job) {
 }
 
 bool job_continue(struct queue *queue, struct job *job) {
-    static const struct error cancelled = {ERROR_ABORTED, "the request was cancelled"};
     bool is_cut_short =
         job->is_cancelled && (job->run.pause || job->task.later || job->run.wanted_workspace);
     if (!job->slot->is_lost && !job->run.failed && !is_cut_short)
@@ -114,6 +115,6 @@ bool job_continue(struct queue *queue, struct job *job) {
     job_end(queue, job,
             job->slot->is_lost ? &queue->loss
             : job->run.failed  ? &job->run.error
-                               : &cancelled);
+                               : &job_cancelled);
     return false;
 }

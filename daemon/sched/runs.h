@@ -17,6 +17,7 @@ struct run *queue_end_run(struct queue *queue, struct slot *slot);
  * run. */
 bool job_begin(struct queue *queue, struct job *job);
 bool job_continue(struct queue *queue, struct job *job);
+extern const struct error job_cancelled;
 void job_end(struct queue *queue, struct job *job, const struct error *error);
 
 void job_wait_in(struct job **list, struct job *job);

@@ -2,7 +2,6 @@
 #include "daemon/service/manager.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <systemd/sd-daemon.h>
 
 #include "daemon/core/log.h"

@@ -16,35 +16,29 @@ enum {
     USUAL_WAIT_SECONDS = 10
 };
 
-enum key {
-    KEY_SOCKET,
-    KEY_DEVICE,
-    KEY_MEMORY,
-    KEY_TEXT_CACHE,
-    KEY_STRATEGY,
-    KEY_CPU_THREADS,
-    KEY_MODULE_DIR,
-    KEY_CACHE_DIR,
-    KEY_STATE_DIR,
-    KEY_FD_STORE,
-    KEY_HANG_SECONDS,
-    KEY_OWNER_WAIT_SECONDS,
-    KEY_STOP_SECONDS,
-    KEY_EXACT_MEMORY,
-    KEY_VIRTUAL_MEMORY,
-    KEY_USER_MEMORY,
-    KEY_USER_ARRAYS,
-    KEY_USER_CONNECTIONS,
-    KEY_COUNT,
-};
+/* X(key, the function that parses its value, that function's first arguments) */
+#define SETTINGS(X)                                                                 \
+    X(socket, set_text, settings->socket)                                           \
+    X(device, set_text, settings->device)                                           \
+    X(memory, set_size, &settings->memory, 1)                                       \
+    X(text_cache, set_size, &settings->text_cache, 0)                               \
+    X(strategy, set_strategy, &settings->strategy)                                  \
+    X(cpu_threads, set_count, &settings->cpu_threads, MAX_CPU_THREADS)              \
+    X(module_dir, set_text, settings->module_dir)                                   \
+    X(cache_dir, set_text, settings->cache_dir)                                     \
+    X(state_dir, set_text, settings->state_dir)                                     \
+    X(fd_store, set_count, &settings->fd_store, INT_MAX)                            \
+    X(hang_seconds, set_count, &settings->hang_seconds, INT_MAX)                    \
+    X(owner_wait_seconds, set_count, &settings->owner_wait_seconds, INT_MAX / 2000) \
+    X(stop_seconds, set_count, &settings->stop_seconds, INT_MAX)                    \
+    X(exact_memory, set_switch, &settings->exact_memory)                            \
+    X(virtual_memory, set_virtual_memory, &settings->virtual_memory)                \
+    X(user_memory, set_size, &settings->quotas.bytes, 0)                            \
+    X(user_arrays, set_count, &settings->quotas.arrays, INT_MAX)                    \
+    X(user_connections, set_count, &settings->quotas.connections, INT_MAX)
 
-static const char *const key_names[KEY_COUNT] = {
-    "socket",       "device",           "memory",         "text_cache",
-    "strategy",     "cpu_threads",      "module_dir",     "cache_dir",
-    "state_dir",    "fd_store",         "hang_seconds",   "owner_wait_seconds",
-    "stop_seconds", "exact_memory",     "virtual_memory", "user_memory",
-    "user_arrays",  "user_connections",
-};
+#define KEY_NAME(key, ...) #key,
+static const char *const key_names[] = {SETTINGS(KEY_NAME)};
 
 void settings_init(struct settings *settings) {
     *settings = (struct settings){.text_cache = USUAL_TEXT_CACHE,
@@ -132,56 +126,24 @@ static bool set_virtual_memory(enum virtual_memory *setting, const char *value,
     return true;
 }
 
-static bool set_value(struct settings *settings, enum key key, const char *value,
+static bool set_value(struct settings *settings, struct text key, const char *value,
                       struct error *error) {
-    if (!value[0] && key != KEY_CACHE_DIR)
+    if (!value[0] && !text_is(key, "cache_dir"))
         return FAIL(error, ERROR_INVALID, "the value is empty");
-    switch (key) {
-    case KEY_SOCKET:
-        return set_text(settings->socket, value, error);
-    case KEY_DEVICE:
-        return set_text(settings->device, value, error);
-    case KEY_MEMORY:
-        return set_size(&settings->memory, 1, value, error);
-    case KEY_TEXT_CACHE:
-        return set_size(&settings->text_cache, 0, value, error);
-    case KEY_STRATEGY:
-        return set_strategy(&settings->strategy, value, error);
-    case KEY_CPU_THREADS:
-        return set_count(&settings->cpu_threads, MAX_CPU_THREADS, value, error);
-    case KEY_EXACT_MEMORY:
-        return set_switch(&settings->exact_memory, value, error);
-    case KEY_VIRTUAL_MEMORY:
-        return set_virtual_memory(&settings->virtual_memory, value, error);
-    case KEY_USER_MEMORY:
-        return set_size(&settings->quotas.bytes, 0, value, error);
-    case KEY_USER_ARRAYS:
-        return set_count(&settings->quotas.arrays, INT_MAX, value, error);
-    case KEY_USER_CONNECTIONS:
-        return set_count(&settings->quotas.connections, INT_MAX, value, error);
-    case KEY_STATE_DIR:
-        return set_text(settings->state_dir, value, error);
-    case KEY_FD_STORE:
-        return set_count(&settings->fd_store, INT_MAX, value, error);
-    case KEY_HANG_SECONDS:
-        return set_count(&settings->hang_seconds, INT_MAX, value, error);
-    case KEY_OWNER_WAIT_SECONDS:
-        return set_count(&settings->owner_wait_seconds, INT_MAX / 2000, value, error);
-    case KEY_STOP_SECONDS:
-        return set_count(&settings->stop_seconds, INT_MAX, value, error);
-    case KEY_MODULE_DIR:
-        return set_text(settings->module_dir, value, error);
-    default:
-        return set_text(settings->cache_dir, value, error);
-    }
+#define SET(name, parse, ...) \
+    if (text_is(key, #name))  \
+        return parse(__VA_ARGS__, value, error);
+    SETTINGS(SET)
+    return false;
 }
 
 bool settings_set(struct settings *settings, struct text key, const char *value,
                   struct error *error) {
     int chosen;
-    if (!choice_parse(key, "setting", key_names, KEY_COUNT, &chosen, error))
+    if (!choice_parse(key, "setting", key_names, sizeof key_names / sizeof *key_names, &chosen,
+                      error))
         return false;
-    return set_value(settings, (enum key)chosen, value, error) ||
+    return set_value(settings, key, value, error) ||
            FAIL(error, ERROR_INVALID, "%s: %s", key_names[chosen], error->message);
 }
 

@@ -118,7 +118,7 @@ void entry_publish(struct entry *entry) {
     if (!catalog)
         return;
     struct record record = entry_record(entry);
-    const struct engine *engine = queue_engine(entry->names->store->devices->queues[entry->device]);
+    const struct engine *engine = devices_engine(entry->names->store->devices, entry->device);
     catalog_publish(catalog, &entry->cell, &record, engine->device->uuid.string,
                     buffer_placement(entry->array.buffer), count_unfinished_writes(entry));
     entry_set_saved(entry, entry->saved_as);

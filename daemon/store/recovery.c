@@ -60,10 +60,6 @@ static void list_newest_cells(struct recovery *recovery) {
     qsort_r(cells, recovery->count, sizeof *cells, by_place, catalog->cells);
 }
 
-static struct device *device_at(const struct store *store, int index) {
-    return queue_engine(store->devices->queues[index])->device;
-}
-
 /* The name settles it among equal UUIDs: some cards have none of their own. */
 static bool find_device(const struct store *store, const struct cell *cell, int *index,
                         struct error *error) {
@@ -72,7 +68,7 @@ static bool find_device(const struct store *store, const struct cell *cell, int 
         return devices_find(store->devices, text_of(name), index, error);
     int found = -1;
     for (int i = 0; i < store->devices->count; i++) {
-        const struct device *device = device_at(store, i);
+        const struct device *device = devices_engine(store->devices, i)->device;
         if (strncmp(device->uuid.string, cell->gpu.string, sizeof cell->gpu.string) == 0 &&
             strncmp(device->name, name, strcspn(name, ":")) == 0 &&
             (found < 0 || strcmp(device->name, name) == 0))
@@ -89,7 +85,7 @@ static bool find_device(const struct store *store, const struct cell *cell, int 
 /* It is tried once, since its gaps would be given away with any array that was left out. */
 static bool adopt_slab(struct recovery *recovery, struct inherited *inherited,
                        const struct placement *place, struct user *owner, int device) {
-    struct device *on = device_at(recovery->store, device);
+    struct device *on = devices_engine(recovery->store->devices, device)->device;
     if (on->lacks_descriptors)
         return FAIL(&recovery->slab_error, ERROR_UNSUPPORTED, "%s cannot import its memory: %s",
                     on->name, on->lacks_descriptors);
@@ -116,7 +112,7 @@ static bool discard_without_memory(struct store *store, size_t index) {
     struct error why;
     int device;
     const char *lack = find_device(store, cell, &device, &why)
-                           ? device_at(store, device)->lacks_descriptors
+                           ? devices_engine(store->devices, device)->device->lacks_descriptors
                            : NULL;
     if (lack && cell->record.is_durable) {
         catalog_remove(&store->catalog, index);

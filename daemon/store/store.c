@@ -12,7 +12,7 @@ void store_find_memories(struct store *store, size_t cap) {
         (struct memory){.cap = cap ? cap : uv_get_total_memory(), .number = MAX_DEVICES};
     store->host_memory = &store->memory_without_device;
     for (int i = 0; i < store->devices->count; i++) {
-        struct memory *memory = &queue_engine(store->devices->queues[i])->memory;
+        struct memory *memory = &devices_engine(store->devices, i)->memory;
         memory->number = i;
         if (strcmp(devices_name(store->devices, i), "cpu") == 0)
             store->host_memory = memory;
@@ -78,7 +78,7 @@ static struct user *add_user(struct store *store, uid_t id) {
         return NULL;
     }
     for (int i = 0; i < store->devices->count; i++) {
-        struct engine *engine = queue_engine(store->devices->queues[i]);
+        struct engine *engine = devices_engine(store->devices, i);
         pool_open(&user->pools[i], &engine->memory, &user->account);
         if (store->fd_store && device_exports(engine->device))
             user->pools[i].fd_holder = &user->fd_share->fd_holder;

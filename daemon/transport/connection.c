@@ -45,7 +45,7 @@ static bool may_start_request(const struct connection *connection) {
 /* Closing now would fail a client that is still sending, before it has read why. */
 static void refuse_input(struct connection *connection, const struct error *error) {
     if (!connection->refused)
-        connection->refusal = *error;
+        connection->input_error = *error;
     connection->refused = true;
 }
 
@@ -80,7 +80,7 @@ static void take_frame(struct connection *connection) {
     size_t held = inbox_held(&connection->inbox);
     if (state == FRAME_WHOLE && connection->is_extra &&
         !frame_is_about_jobs((struct message_bytes){frame.bytes, frame.length})) {
-        connection->refused = connection->hungry = true;
+        connection->refused = connection->needs_input = true;
         return;
     }
     connection->session.activity.id = connection->owner->last_id += state == FRAME_WHOLE;
@@ -89,7 +89,7 @@ static void take_frame(struct connection *connection) {
     if (state == FRAME_WHOLE &&
         session_accept(&connection->session, frame.bytes, frame.length, frame.descriptor, &error))
         return;
-    connection->hungry = true;
+    connection->needs_input = true;
     if (state == FRAME_PARTIAL && (held == 0 || !connection->ended))
         return;
     if (state == FRAME_PARTIAL)
@@ -101,9 +101,9 @@ static void run_requests(struct connection *connection) {
     for (int i = 0; i < REQUESTS_PER_TURN; i++) {
         if (connection->refused) {
             inbox_release(&connection->inbox);
-            connection->hungry = true;
+            connection->needs_input = true;
         }
-        if (connection->hungry || !may_start_request(connection))
+        if (connection->needs_input || !may_start_request(connection))
             return;
         connection->session.activity.cancels_message = next_cancellation(connection);
         if (connection->session.activity.cancels_message || !take_known_frame(connection))
@@ -121,17 +121,17 @@ static void empty_output(struct connection *connection) {
 
 static void hang_up(struct connection *connection) {
     shutdown(connection->socket, SHUT_RDWR);
-    connection->deaf = true;
+    connection->output_closed = true;
 }
 
 static void send_output(struct connection *connection) {
     const struct writer *output = &connection->session.output;
     if (output->failed)
         hang_up(connection);
-    if (connection->blocked && !connection->deaf)
+    if (connection->blocked && !connection->output_closed)
         return;
     uv_timer_stop(&connection->timer);
-    while (!connection->deaf && unsent_bytes(connection) > 0) {
+    while (!connection->output_closed && unsent_bytes(connection) > 0) {
         ssize_t sent = send(connection->socket, output->buffer.data + connection->sent,
                             unsent_bytes(connection), MSG_NOSIGNAL);
         if (sent >= 0) {
@@ -145,7 +145,7 @@ static void send_output(struct connection *connection) {
         }
     }
     empty_output(connection);
-    if (connection->told)
+    if (connection->has_sent_error)
         shutdown(connection->socket, SHUT_WR);
 }
 
@@ -190,7 +190,7 @@ static void receive(struct connection *connection) {
                                ? inbox_receive(&connection->inbox, connection->socket, &error)
                                : ARRIVAL_FAILED;
     connection->received += inbox_held(&connection->inbox) - held;
-    connection->hungry = false;
+    connection->needs_input = false;
     connection->ended = arrival == ARRIVAL_END;
     if (arrival == ARRIVAL_FAILED) {
         connection->ended = connection->refused; /* not even room to throw input away */
@@ -208,15 +208,16 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
     if (events & UV_WRITABLE)
         connection->blocked = false;
     if (events & UV_READABLE) {
-        connection->listening = connection->hungry;
-        if (connection->hungry)
+        connection->listening = connection->needs_input;
+        if (connection->needs_input)
             receive(connection);
     }
     advance(connection);
 }
 
 static void watch(struct connection *connection) {
-    connection->listening = (connection->listening || connection->hungry) && !connection->ended;
+    connection->listening =
+        (connection->listening || connection->needs_input) && !connection->ended;
     int events =
         (connection->listening ? UV_READABLE : 0) | (connection->blocked ? UV_WRITABLE : 0);
     if (events != connection->watched_events)
@@ -256,19 +257,20 @@ static void on_next_turn(uv_idle_t *idle) {
 static void advance(struct connection *connection) {
     run_requests(connection);
     bool owes_replies = session_owes_replies(&connection->session);
-    if (connection->refused && !connection->told && !owes_replies) {
-        session_notify(&connection->session, &connection->refusal);
-        connection->told = true;
+    if (connection->refused && !connection->has_sent_error && !owes_replies) {
+        session_notify(&connection->session, &connection->input_error);
+        connection->has_sent_error = true;
     }
     send_or_hold(connection);
     charge_buffers(connection);
     if (connection->session.busy)
         start_tick(connection->owner);
-    if (connection->hungry && connection->ended && !owes_replies && unsent_bytes(connection) == 0) {
+    if (connection->needs_input && connection->ended && !owes_replies &&
+        unsent_bytes(connection) == 0) {
         close_connection(connection);
         return;
     }
-    if (!connection->hungry && may_start_request(connection))
+    if (!connection->needs_input && may_start_request(connection))
         uv_idle_start(&connection->next_turn, on_next_turn);
     else
         uv_idle_stop(&connection->next_turn);
@@ -282,7 +284,7 @@ static void on_session_idle(struct session *session) {
 }
 
 void connection_cut_off(struct connection *connection) {
-    if (connection->deaf || uv_is_closing((uv_handle_t *)&connection->poll))
+    if (connection->output_closed || uv_is_closing((uv_handle_t *)&connection->poll))
         return;
     if (connection->is_extra && !connection->session.busy) {
         connection->refused = true;
@@ -326,7 +328,7 @@ static void make_extra(struct connection *connection) {
     for (struct session *session = connection->owner->shared->sessions; session;
          session = session->next) {
         struct connection *other = (struct connection *)session;
-        if (session->user == connection->session.user && other->is_extra && !other->deaf &&
+        if (session->user == connection->session.user && other->is_extra && !other->output_closed &&
             count++ == 0)
             oldest = other;
     }
@@ -358,13 +360,13 @@ bool connection_open(struct connections *connections, int socket, struct error *
     struct connection *connection = or_no_memory(malloc(sizeof *connection), error);
     if (!connection)
         return false;
-    *connection = (struct connection){.owner = connections, .socket = socket, .hungry = true};
+    *connection = (struct connection){.owner = connections, .socket = socket, .needs_input = true};
     if (!init_connection(connection, error)) {
         free(connection);
         return false;
     }
     read_peer(connection);
-    if (!admit(connection, &connection->refusal))
+    if (!admit(connection, &connection->input_error))
         make_extra(connection);
     DL_APPEND(connections->shared->sessions, &connection->session);
     charge_buffers(connection);

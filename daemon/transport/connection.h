@@ -34,16 +34,15 @@ struct connection {
     size_t sent;                        /* of the session's output */
     size_t input_bytes, output_bytes;   /* that its user is charged with */
 
-    bool hungry;    /* there is no whole frame to run, and none in use */
+    bool needs_input; /* there is no whole frame to run, and none in use */
     bool listening; /* for input; left on during a request, since changing it costs system calls */
     bool ended;     /* no more input will come */
     bool refused;   /* the input made no sense, and the rest of it is thrown away */
-    bool told;      /* why */
-    bool blocked;   /* the socket takes no more output for now */
-    bool deaf;      /* or for ever */
-    bool is_extra;  /* past its user's limit, for which `refusal` is ready: it may only see and
-                       cancel jobs */
-    struct error refusal;
+    bool has_sent_error; /* which says why */
+    bool blocked;        /* the socket takes no more output for now */
+    bool output_closed;  /* or for ever */
+    bool is_extra; /* past a limit, which `input_error` names: it may only see and cancel jobs */
+    struct error input_error;
 
     /* Counted by the tick. */
     int blocked_milliseconds;    /* as an extra one, or on its client during a stop */

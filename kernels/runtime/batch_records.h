@@ -1,4 +1,4 @@
-/* A batch's records, which kernels/batch writes and a back end applies. */
+/* A batch's records, which kernels/backends/cpu/batch writes and a back end applies. */
 #pragma once
 
 #include <stdbool.h>

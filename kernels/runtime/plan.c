@@ -1,7 +1,6 @@
 /* Keeps index plans, found again by the program that computes their keys. */
 #include "kernels/runtime/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -121,12 +120,12 @@ struct plan *plans_add(struct plans *plans, const struct account *account,
 }
 
 void plans_record(struct plans *plans, struct plan *plan, const struct findings *findings,
-                  size_t most_bytes) {
+                  size_t max_bytes) {
     plans->bytes += findings_bytes(findings) - findings_bytes(&plan->findings);
     plan->findings = *findings;
     struct plan *oldest = plans->list->prev;
     for (int left = plans->count;
-         left > 0 && (plans->count > MAX_PLANS || plans->bytes > most_bytes); left--) {
+         left > 0 && (plans->count > MAX_PLANS || plans->bytes > max_bytes); left--) {
         struct plan *newer = oldest->prev;
         if (oldest != plan && oldest->users == 0)
             drop(plans, oldest);

@@ -45,9 +45,9 @@ void plan_let_go(struct plan *plan);
 struct plan *plans_add(struct plans *plans, const struct account *account,
                        const struct scatter *scatter);
 /* The plan takes the buffers of `findings`, which include those that it had. Then other plans go,
- * the longest unused first, until all fit in `most_bytes`. */
+ * the longest unused first, until all fit in `max_bytes`. */
 void plans_record(struct plans *plans, struct plan *plan, const struct findings *findings,
-                  size_t most_bytes);
+                  size_t max_bytes);
 
 /* Drops the plans whose indices come from `source`, and those that tasks are making. */
 void plans_forget(struct plans *plans, struct buffer *source);

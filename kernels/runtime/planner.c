@@ -125,7 +125,7 @@ static bool add_accumulation(struct task *task, struct planner *planner, enum ro
            schedule(task, planner, step, error);
 }
 
-/* The check rides on the claim, which writes only scratch. */
+/* The claim, which writes only scratch, also checks the keys. */
 static bool add_claim_and_pull(struct task *task, struct planner *planner, enum route route,
                                struct error *error) {
     struct step step = step_of(planner, STEP_CLAIM);
@@ -143,7 +143,7 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
     return schedule(task, planner, step, error);
 }
 
-/* The check rides on the sort, unless there are several. */
+/* The sort also checks the keys, unless there are several. */
 static bool add_sort_and_fold(struct task *task, struct planner *planner, int64_t slice,
                               struct error *error) {
     int64_t updates = planner->scatter.update_count;

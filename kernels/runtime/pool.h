@@ -68,7 +68,7 @@ const struct mapping *buffer_own_mapping(const struct buffer *buffer);
  * which fails as `buffer_charge` does. */
 bool buffer_expose(struct buffer *buffer, struct error *error);
 
-/* For a placed buffer of a pool that has a fd holder. */
+/* For a placed buffer of a pool that has an fd holder. */
 struct placement buffer_placement(const struct buffer *buffer);
 /* Blocks. Maps a slab that the pool's fd holder holds, and takes the descriptor unless it fails. */
 struct slab *slab_adopt(struct pool *pool, struct device *device, const struct placement *place,

@@ -24,11 +24,11 @@ enum {
     /* Updates crowded on fewer elements than this many tables hold still gain from a table. */
     TABLES_OF_CROWDING = 2,
     /* A pass over the whole target is repaid up to this many elements for each update. */
-    SPARSEST_SWEEP = 8,
-    /* With a plan, a sweep of so many takes no longer than the shortest fold. */
-    SWEEP_OF_A_FOLD = 1 << 18,
-    /* The launches of the shortest sort take as long as a sweep of this many pairs of elements. */
-    SWEEP_OF_A_SORT = 3 << 20,
+    SPARSEST_PASS = 8,
+    /* With a plan, a pass over so many takes no longer than the shortest fold. */
+    PASS_OF_A_FOLD = 1 << 18,
+    /* The launches of the shortest sort take as long as a pass over this many pairs of elements. */
+    PASS_OF_A_SORT = 3 << 20,
     /* Rows this long are fetched efficiently wherever they lie. */
     EFFICIENT_ROW_BYTES = 64,
     /* One key stands for so many bytes that sorting costs less than atomics, in a large scatter. */
@@ -100,10 +100,10 @@ static bool is_valid(enum strategy strategy, const struct scatter_facts *facts) 
 /* Claiming visits every key, whether or not an update has it. A plan makes sorting free. */
 static bool claiming_pays(const struct scatter_facts *facts) {
     const struct scatter *scatter = facts->scatter;
-    int64_t free_keys = facts->repeated ? SWEEP_OF_A_FOLD / scatter->row_length
-                                        : SWEEP_OF_A_SORT / divide_up(scatter->row_length, 2);
+    int64_t free_keys = facts->repeated ? PASS_OF_A_FOLD / scatter->row_length
+                                        : PASS_OF_A_SORT / divide_up(scatter->row_length, 2);
     return is_valid(STRATEGY_CLAIM, facts) &&
-           scatter->key_count <= SPARSEST_SWEEP * scatter->update_count + free_keys;
+           scatter->key_count <= SPARSEST_PASS * scatter->update_count + free_keys;
 }
 
 static bool comes_in_runs(const struct scatter_facts *facts) {
@@ -155,7 +155,7 @@ static bool misses_cache(const struct scatter_facts *facts, struct meeting_place
     int64_t live_bytes = scatter->key_count * run_bytes;
     return facts->findings.statistics.local_share < 0.5 && run_bytes < EFFICIENT_ROW_BYTES &&
            live_bytes > (int64_t)facts->traits->cache_bytes &&
-           scatter->key_count <= SPARSEST_SWEEP * scatter->update_count;
+           scatter->key_count <= SPARSEST_PASS * scatter->update_count;
 }
 
 static enum route pick_route(const struct scatter_facts *facts) {
@@ -192,7 +192,7 @@ static enum strategy pick_for_atomics(const struct scatter_facts *facts) {
 
 static enum strategy pick_for_owned_ranges(const struct scatter_facts *facts) {
     const struct scatter *scatter = facts->scatter;
-    bool many_duplicates = scatter->key_count <= scatter->update_count / SPARSEST_SWEEP;
+    bool many_duplicates = scatter->key_count <= scatter->update_count / SPARSEST_PASS;
     if (is_valid(STRATEGY_CLAIM, facts) &&
         (many_duplicates || (facts->repeated && scatter->key_count <= scatter->update_count)))
         return STRATEGY_CLAIM;

@@ -14,7 +14,7 @@ enum strategy {
     STRATEGY_CLAIM_TABLE,
     STRATEGY_CLAIM_GROUPED,
     STRATEGY_SORTED,
-    STRATEGY_BATCH, /* not picked here: see kernels/batch */
+    STRATEGY_BATCH, /* not picked here: see kernels/backends/cpu/batch */
     STRATEGY_COUNT,
 };
 

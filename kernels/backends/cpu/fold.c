@@ -36,7 +36,8 @@ static int64_t carry_row(const struct fold *fold, int64_t chunk) {
     return (chunk - 1) * fold->carry_rows;
 }
 
-size_t fold_workspace(const struct step *step) {
+size_t fold_workspace(const struct step *step, int team_size) {
+    (void)team_size;
     if (step->scatter->op == SCATTER_SET)
         return 0;
     if (scatter_rounds_once(step->scatter))

@@ -44,22 +44,6 @@ static int team_size(pthreadpool_t pool, const struct step *step) {
     return (int)fmax(1, fmin(worth, (double)pthreadpool_get_threads_count(pool)));
 }
 
-size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
-    if (step->kind == STEP_ACCUMULATE && step->route == ROUTE_TABLE)
-        return table_workspace(step, team_size(pool, step));
-    if (step_is_gridding(step))
-        return gridding_workspace(step, team_size(pool, step));
-    if (step->kind == STEP_SORT)
-        return sort_workspace(step, team_size(pool, step));
-    if (step->kind == STEP_REDUCE)
-        return reduce_workspace(step, team_size(pool, step));
-    if (step->kind == STEP_FOURIER)
-        return transform_workspace(step, team_size(pool, step));
-    if (step->kind == STEP_PRODUCT)
-        return product_workspace(step, team_size(pool, step));
-    return step->kind == STEP_FOLD ? fold_workspace(step) : 0;
-}
-
 /* Fails if a library, which would abort the process, might not get its memory. */
 static bool probe_memory(const struct step *step, int team_size, struct error *error) {
     size_t bytes = (step->kind == STEP_PRODUCT ? product_library_bytes
@@ -120,6 +104,7 @@ static void run_accumulate(const struct team *team) {
 static const struct {
     const char *name;
     void (*run)(const struct team *team);
+    size_t (*workspace_bytes)(const struct step *step, int team_size); /* NULL for none */
 } runners[] = {
     [STEP_ZERO] = {"zero", run_copy},
     [STEP_UPLOAD] = {"upload", run_copy},
@@ -129,19 +114,25 @@ static const struct {
     [STEP_PEER_COPY] = {"copy", run_peer_copy},
     [STEP_MAP] = {"map", run_map},
     [STEP_CHECK] = {"check", run_check},
-    [STEP_ACCUMULATE] = {"accumulate", run_accumulate},
+    [STEP_ACCUMULATE] = {"accumulate", run_accumulate, table_workspace},
     [STEP_CLAIM] = {"claim", run_claim},
     [STEP_PULL] = {"pull", run_pull},
-    [STEP_SORT] = {"sort", run_sort},
-    [STEP_FOLD] = {"fold", run_fold},
-    [STEP_REDUCE] = {"reduce", run_reduce},
+    [STEP_SORT] = {"sort", run_sort, sort_workspace},
+    [STEP_FOLD] = {"fold", run_fold, fold_workspace},
+    [STEP_REDUCE] = {"reduce", run_reduce, reduce_workspace},
     [STEP_SCAN] = {"scan", run_scan},
-    [STEP_SPREAD] = {"spread", run_spread},
-    [STEP_INTERPOLATE] = {"interpolate", run_interpolate},
+    [STEP_SPREAD] = {"spread", run_spread, gridding_workspace},
+    [STEP_INTERPOLATE] = {"interpolate", run_interpolate, gridding_workspace},
     [STEP_SEARCH] = {"search", run_search},
-    [STEP_PRODUCT] = {"matmul", run_product},
-    [STEP_FOURIER] = {"fft", run_transform},
+    [STEP_PRODUCT] = {"matmul", run_product, product_workspace},
+    [STEP_FOURIER] = {"fft", run_transform, transform_workspace},
 };
+
+size_t run_workspace_bytes(pthreadpool_t pool, const struct step *step) {
+    return runners[step->kind].workspace_bytes
+               ? runners[step->kind].workspace_bytes(step, team_size(pool, step))
+               : 0;
+}
 
 static void run_step(const struct team *team, const struct prepared *prepared, struct run *run) {
     if ((run->refused && !is_copy(team->step)) || (run->pause && !run->pause(run, team->step, 0)))
@@ -169,15 +160,15 @@ static bool prepare_and_run(struct threads *threads, struct run *run, struct are
     if (!prepared)
         return false;
 
-    size_t most_bytes = 0, index = 0;
+    size_t max_bytes = 0, index = 0;
     for (const struct step *step = run->steps; step; step = step->next) {
         size_t bytes = prepare(threads->pool, step, &prepared[index++], arena, &run->error);
         if (!bytes)
             return false;
-        most_bytes = (size_t)greater((int64_t)most_bytes, (int64_t)bytes);
+        max_bytes = (size_t)greater((int64_t)max_bytes, (int64_t)bytes);
     }
     struct worker *workers =
-        or_no_memory(aligned_alloc(_Alignof(struct worker), most_bytes), &run->error);
+        or_no_memory(aligned_alloc(_Alignof(struct worker), max_bytes), &run->error);
     if (!workers)
         return false;
 

@@ -44,7 +44,7 @@ void run_table(const struct team *team);
 size_t sort_workspace(const struct step *step, int team_size);
 void run_sort(const struct team *team);
 
-size_t fold_workspace(const struct step *step);
+size_t fold_workspace(const struct step *step, int team_size);
 void run_fold(const struct team *team);
 
 size_t gridding_workspace(const struct step *step, int team_size);

@@ -1,4 +1,4 @@
-/* Writes runs of an array that is too large to stay in the cache. The writes go past the cache, so
+/* Writes runs of an array that is too large to stay in the cache. Its stores are non-temporal, so
  * that the old contents need not be read. */
 #pragma once
 

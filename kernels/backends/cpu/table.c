@@ -27,7 +27,7 @@ static struct tables lay_out(const struct scatter *scatter, int team_size) {
 }
 
 size_t table_workspace(const struct step *step, int team_size) {
-    return lay_out(step->scatter, team_size).bytes;
+    return step->route == ROUTE_TABLE ? lay_out(step->scatter, team_size).bytes : 0;
 }
 
 static bool *stored_flags(const struct step *step, const struct tables *tables) {

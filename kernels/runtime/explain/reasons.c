@@ -4,7 +4,8 @@
 static const char *reason_to_sort(const struct scatter_facts *facts) {
     const struct scatter *scatter = facts->scatter;
     if (scatter->op == SCATTER_SET)
-        return "the updates reach only a small part of the target, which claiming would sweep";
+        return "the updates reach only a small part of the target, all of which claiming would "
+               "visit";
     if (facts->reproducible)
         return "reproducible needs a fixed order";
     if (!(facts->traits->atomic_dtypes[scatter->op] >> access_dtype(&scatter->target.access) & 1))

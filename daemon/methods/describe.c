@@ -1,5 +1,8 @@
-/* Packs descriptions. Only the owner is told an array's grants. */
-#include "daemon/methods/listing.h"
+/* The method `describe`, whose reply other methods give too. Only the owner is told an array's
+ * grants. */
+#include "daemon/methods/describe.h"
+
+#include "daemon/methods/methods.h"
 
 #include <utlist.h>
 
@@ -7,7 +10,7 @@ static void pack_grants(msgpack_packer *packer, const struct grant *grants) {
     const struct grant *grant;
     size_t count;
     LL_COUNT(grants, grant, count);
-    msgpack_pack_array(packer, count);
+    pack_array_field(packer, "grants", count);
     for (grant = grants; grant; grant = grant->next) {
         msgpack_pack_map(packer, 2);
         pack_string_field(packer, grant->to.is_group ? "group" : "user", grant->to.name);
@@ -31,12 +34,25 @@ void pack_entry(msgpack_packer *packer, const struct entry *entry, const struct 
     else
         msgpack_pack_nil(packer);
     pack_string_field(packer, "device", devices_name(names->store->devices, entry->device));
-    pack_string(packer, "durable");
-    pack_bool(packer, entry->is_durable);
-    pack_string(packer, "interrupted");
-    pack_bool(packer, entry->is_interrupted);
+    pack_bool_field(packer, "durable", entry->is_durable);
+    pack_bool_field(packer, "interrupted", entry->is_interrupted);
     pack_integer_field(packer, "bytes", (int64_t)description_bytes(description));
     pack_string_field(packer, "owner", names->owner->principal.name);
-    pack_string(packer, "grants");
     pack_grants(packer, names->owner == viewer ? entry->grants : NULL);
+}
+
+static void answer_describe(const struct request *request, msgpack_packer *packer) {
+    pack_entry(packer, request->state, request->session->user);
+}
+
+/* Like `list`, it needs no lock, and so does not wait for others' work on the array. */
+bool handle_describe(struct request *request, struct error *error) {
+    struct reference reference;
+    if (!reference_read(request, field_text(&request->fields, FIELD_NAME), &reference, error) ||
+        !reference_check(request->session, &reference, ACCESS_READ, error))
+        return false;
+    struct entry *entry = names_find(reference.names, reference.name);
+    request->state = entry;
+    request->answer = answer_describe;
+    return (entry && entry->array.buffer) || fail_to_read(entry, reference.spelling, error);
 }

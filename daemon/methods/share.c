@@ -1,49 +1,12 @@
-/* The methods that deal with names: free, describe and share. */
+/* The method `share`. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "daemon/exec/durability.h"
-#include "daemon/exec/naming.h"
-#include "daemon/exec/session.h"
-#include "daemon/methods/listing.h"
+#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
-
-static bool end_free(struct request *request, struct error *error) {
-    (void)error;
-    entry_clear(request->state);
-    return true;
-}
-
-static bool run_free(struct request *request, struct error *error) {
-    struct entry *entry = request->state;
-    if (!entry_is_taken(entry))
-        return fail_no_array(text_of(entry->name), error);
-    return entry->is_durable ? durability_await_removal(request, entry, end_free)
-                             : end_free(request, error);
-}
-
-bool handle_free(struct request *request, struct error *error) {
-    request->state = request_lock_field(request, FIELD_NAME, ACCESS_FREE, error);
-    return request->state && request_await_locks(request, run_free, error);
-}
-
-static void answer_describe(const struct request *request, msgpack_packer *packer) {
-    pack_entry(packer, request->state, request->session->user);
-}
-
-/* Like `list`, it needs no lock, and so does not wait for others' work on the array. */
-bool handle_describe(struct request *request, struct error *error) {
-    struct reference reference;
-    if (!reference_read(request, field_text(&request->fields, FIELD_NAME), &reference, error) ||
-        !reference_check(request->session, &reference, ACCESS_READ, error))
-        return false;
-    struct entry *entry = names_find(reference.names, reference.name);
-    request->state = entry;
-    request->answer = answer_describe;
-    return (entry && entry->array.buffer) || fail_to_read(entry, reference.spelling, error);
-}
 
 struct share_state {
     struct inquiry inquiry; /* first, for its callback */
