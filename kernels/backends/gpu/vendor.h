@@ -273,11 +273,12 @@ static inline gpu_result gpu_device_count(int *count) {
 #define rtc_version hiprtcVersion
 /* ROCm 5.2 has these for AMD alone. */
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
-#define hipStreamBeginCapture cudaStreamBeginCapture
-#define hipStreamEndCapture cudaStreamEndCapture
+#define hipStreamBeginCapture(...) hipCUDAErrorTohipError(cudaStreamBeginCapture(__VA_ARGS__))
+#define hipStreamEndCapture(...) hipCUDAErrorTohipError(cudaStreamEndCapture(__VA_ARGS__))
 #define hipGraphDestroy cudaGraphDestroy
-#define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
-#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphInstantiateWithFlags(...) \
+    hipCUDAErrorTohipError(cudaGraphInstantiateWithFlags(__VA_ARGS__))
+#define hipGraphLaunch(...) hipCUDAErrorTohipError(cudaGraphLaunch(__VA_ARGS__))
 #define hipGraphExecDestroy cudaGraphExecDestroy
 
 static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t size) {
