@@ -205,13 +205,13 @@ static struct plain_grids plain_grids_of(const struct step *step, const struct s
     return grids;
 }
 
-#define MOVE(T, stride)                                                  \
-    for (int64_t i = 0; i < count; i++) {                                \
-        T *own = (T *)cells.start + i * (stride), *other = (T *)row + i; \
-        if (spreads)                                                     \
-            *other = (T){other->re + own->re, other->im + own->im};      \
-        else                                                             \
-            *own = *other;                                               \
+#define MOVE(T, stride)                                                              \
+    for (int64_t i = 0; i < count; i++) {                                            \
+        __typeof__(T) *own = (T *)cells.start + i * (stride), *other = (T *)row + i; \
+        if (spreads)                                                                 \
+            *other = (T){other->re + own->re, other->im + own->im};                  \
+        else                                                                         \
+            *own = *other;                                                           \
     }
 
 VECTORISED static void move_plain(struct run_of cells, void *restrict row, int count,

@@ -48,9 +48,9 @@ void windows_place(struct windows *windows, const struct gridding *gridding, int
 }
 
 void subgrid_spread(const struct points *points) {
-    (points->subgrid->is_double ? spread_double : spread_float)(points);
+    (points->subgrid->is_double ? run_double : run_float)(points, true);
 }
 
 void subgrid_interpolate(const struct points *points) {
-    (points->subgrid->is_double ? interpolate_double : interpolate_float)(points);
+    (points->subgrid->is_double ? run_double : run_float)(points, false);
 }

@@ -43,19 +43,20 @@ struct OF(window) {
 
 /* What a subgrid's windows share. Lengths count reals. */
 struct OF(rows) {
-    int planes, rows;
+    int planes;
+    bool has_rows;
     int64_t plane_length, row_length;
     int length;
 };
 
-INLINED struct OF(rows) OF(rows_of)(const struct points *points, int stride) {
-    int rank = points->gridding->rank, width = points->gridding->width;
+INLINED struct OF(rows) OF(rows_of)(const struct points *points, int width, int stride) {
+    int rank = points->gridding->rank;
     int64_t row_length = INT64_C(2) * stride * points->subgrid->size[2];
-    return (struct OF(rows)){rank > 2 ? width : 1, rank > 1 ? width : 1,
-                             row_length * points->subgrid->size[1], row_length, 2 * stride * width};
+    return (struct OF(rows)){rank > 2 ? width : 1, rank > 1, row_length * points->subgrid->size[1],
+                             row_length, 2 * stride * width};
 }
 
-INLINED void OF(open)(struct OF(window) * window, const struct points *points, int point,
+INLINED void OF(open)(struct OF(window) * window, const struct points *points, int point, int width,
                       int stride) {
     const struct subgrid *subgrid = points->subgrid;
     int64_t cell = 0;
@@ -64,9 +65,9 @@ INLINED void OF(open)(struct OF(window) * window, const struct points *points, i
         cell =
             cell * subgrid->size[axis] + points->windows->first[axis][point] - subgrid->low[axis];
         if (axis == 2 && stride == 1)
-            OF(weigh)(window->weights[axis], points->gridding->width, true, offset);
+            OF(weigh)(window->weights[axis], width, true, offset);
         else
-            OF(weigh)(window->weights[axis], points->gridding->width, false, offset);
+            OF(weigh)(window->weights[axis], width, false, offset);
     }
     window->corner = (T *)subgrid->cells + cell * 2 * stride;
 }
@@ -76,22 +77,23 @@ INLINED void OF(open)(struct OF(window) * window, const struct points *points, i
     ((stride) == 1 ? (vector) * *(const VECTOR *)((window).weights[2] + (at)) \
                    : (vector) * (window).weights[2][(at) / (2 * GROUP)])
 
-INLINED void OF(spread_with)(const struct points *points, int stride) {
-    struct OF(rows) rows = OF(rows_of)(points, stride);
+INLINED void OF(spread_with)(const struct points *points, int width, int stride) {
+    struct OF(rows) rows = OF(rows_of)(points, width, stride);
     struct OF(window) window = {.weights = {{1}, {1}}};
     for (int i = 0; i < points->count; i++) {
         const T *value = (const T *)points->values + (int64_t)i * 2 * stride;
         VECTOR pair[2] = {stride == 1 ? (VECTOR){REPEATED(value[0], value[1])}
                                       : *(const VECTOR *)value};
         pair[1] = 2 * stride > LANES ? ((const VECTOR *)value)[1] : pair[0];
-        OF(open)(&window, points, points->first + i, stride);
+        OF(open)(&window, points, points->first + i, width, stride);
         for (int at = 0; at < rows.length; at += 2 * LANES) {
             VECTOR low = WEIGHTED(pair[0], window, at, stride),
                    high = WEIGHTED(pair[1], window, at + LANES, stride);
             for (int plane = 0; plane < rows.planes; plane++) {
                 VECTOR near = low * window.weights[0][plane], far = high * window.weights[0][plane];
                 T *cells = window.corner + plane * rows.plane_length + at;
-                for (int row = 0; row < rows.rows; row++, cells += rows.row_length) {
+                for (int row = 0; row < width && (row == 0 || rows.has_rows);
+                     row++, cells += rows.row_length) {
                     T weight = window.weights[1][row];
                     ((VECTOR *)cells)[0] += near * weight;
                     ((VECTOR *)cells)[1] += far * weight;
@@ -101,18 +103,19 @@ INLINED void OF(spread_with)(const struct points *points, int stride) {
     }
 }
 
-INLINED void OF(interpolate_with)(const struct points *points, int stride) {
-    struct OF(rows) rows = OF(rows_of)(points, stride);
+INLINED void OF(interpolate_with)(const struct points *points, int width, int stride) {
+    struct OF(rows) rows = OF(rows_of)(points, width, stride);
     struct OF(window) window = {.weights = {{1}, {1}}};
     for (int i = 0; i < points->count; i++) {
         VECTOR sums[2] = {{0}, {0}};
-        OF(open)(&window, points, points->first + i, stride);
+        OF(open)(&window, points, points->first + i, width, stride);
         for (int at = 0; at < rows.length; at += 2 * LANES) {
             VECTOR low = {0}, high = {0};
             for (int plane = 0; plane < rows.planes; plane++) {
                 VECTOR near = {0}, far = {0};
                 const T *cells = window.corner + plane * rows.plane_length + at;
-                for (int row = 0; row < rows.rows; row++, cells += rows.row_length) {
+                for (int row = 0; row < width && (row == 0 || rows.has_rows);
+                     row++, cells += rows.row_length) {
                     near += ((const VECTOR *)cells)[0] * window.weights[1][row];
                     far += ((const VECTOR *)cells)[1] * window.weights[1][row];
                 }
@@ -138,18 +141,29 @@ INLINED void OF(interpolate_with)(const struct points *points, int stride) {
     }
 }
 
-VECTORISED static void OF(spread)(const struct points *points) {
-    if (points->subgrid->stride == 1)
-        OF(spread_with)(points, 1);
+INLINED void OF(run_with)(const struct points *points, int width, bool spreads) {
+    bool is_alone = points->subgrid->stride == 1;
+    if (spreads && is_alone)
+        OF(spread_with)(points, width, 1);
+    else if (spreads)
+        OF(spread_with)(points, width, GROUP);
+    else if (is_alone)
+        OF(interpolate_with)(points, width, 1);
     else
-        OF(spread_with)(points, GROUP);
+        OF(interpolate_with)(points, width, GROUP);
 }
 
-VECTORISED static void OF(interpolate)(const struct points *points) {
-    if (points->subgrid->stride == 1)
-        OF(interpolate_with)(points, 1);
+/* The usual widths have their loops unrolled. */
+VECTORISED static void OF(run)(const struct points *points, bool spreads) {
+    int width = points->gridding->width;
+    if (width == 5)
+        OF(run_with)(points, 5, spreads);
+    else if (width == 6)
+        OF(run_with)(points, 6, spreads);
+    else if (width == 7)
+        OF(run_with)(points, 7, spreads);
     else
-        OF(interpolate_with)(points, GROUP);
+        OF(run_with)(points, width, spreads);
 }
 
 #undef WEIGHTED
