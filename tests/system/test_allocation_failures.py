@@ -77,6 +77,10 @@ TOURS = {
         call("eval", text="a[0] = mean(a, 0); b = argmax(roll(a, 1)) + cumsum(a.T, 1)"),
         call("fetch", expr="searchsorted(i[:5:2], clip(fftfreq(3), 0, 1)) * vdot(a, a)"),
     ],
+    "nufft": [
+        call("eval", text="nufft_spread(a, i[:4], a, 1e-2)"),
+        call("fetch", expr="nufft2(i[:4], nufft_finish(a, 2))"),
+    ],
     "nonzero": [call("eval", text="j, k = nonzero(a); b = a[j, k]")],
     "library": [
         call("eval", text="b = np.pad(sort(a[a != 0]), [1, n])", args={"n": data(np.array(2))}),

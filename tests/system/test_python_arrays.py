@@ -222,3 +222,21 @@ def test_a_result_is_exported_and_then_never_reused(cx):
         assert_same(np.from_dlpack(view, copy=True), view)
     np.from_dlpack(a[2, 1:])[0] = 7
     assert a[2, 1] == 7
+
+
+def test_non_uniform_ffts(cx):
+    rng = np.random.default_rng(0)
+    x, c = rng.uniform(-3, 3, 40), rng.normal(size=(2, 40)) + 0j
+    waves = np.exp(1j * np.outer(x, np.arange(-3, 4)))
+    points, grid = cx.asarray(x), cx.alloc("grid", (2, 16))
+    cxclient.nufft_spread(grid, points, c, eps=1e-9)
+    for f in (cxclient.nufft1(points, c, 7, eps=1e-9), cxclient.nufft_finish(grid, 7)):
+        np.testing.assert_allclose(np.asarray(f), c @ waves, atol=1e-7)
+    both = cxclient.fuse(lambda k, c: cxclient.nufft2(k, cxclient.nufft1(k, c, 7)))
+    for _ in range(2):
+        expected = c @ waves @ waves.conj().T
+        np.testing.assert_allclose(np.asarray(both(points, cx.asarray(c))), expected, atol=1e-3)
+    grid[...] = 0
+    cxclient.nufft_spread(grid, points, c, eps=1e-3)
+    with pytest.raises(cxclient.Error, match=r"spread with eps=0\.001"):
+        np.asarray(cxclient.nufft_finish(grid, 7, eps=1e-9))

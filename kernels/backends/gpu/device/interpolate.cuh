@@ -5,6 +5,8 @@
 constexpr int TEAM = WIDTH <= 4 ? 4 : WIDTH <= 8 ? 8 : 16;
 constexpr int ROWS = AXES > 1 ? WIDTH : 1, PLANES = AXES > 2 ? WIDTH : 1;
 
+constexpr int PLANES_AT_ONCE = WIDTH > 8 ? 1 : 2; /* whose loads fit in the registers */
+
 DEVICE int next_cell(int cell, int extent) {
     return cell + 1 == extent ? 0 : cell + 1;
 }
@@ -38,7 +40,7 @@ DEVICE void interpolate_point(const arguments &a, unsigned point, bool exists, i
     }
     for (; member < end; member++) {
         value_t sum = {};
-#pragma unroll 2
+#pragma unroll PLANES_AT_ONCE
         for (int plane = 0, z = AXES > 2 ? first[0] : 0; plane < PLANES;
              plane++, z = next_cell(z, depth)) {
             index_t start = (frame * depth + z) * height * columns;
