@@ -43,10 +43,10 @@ void *arena_copy(struct arena *arena, const void *items, size_t bytes, struct er
 }
 
 void arena_release(struct arena *arena) {
-    while (arena->blocks) {
-        struct arena_block *block = arena->blocks;
-        arena->blocks = block->next;
+    struct arena_block *block = arena->blocks;
+    *arena = (struct arena){0};
+    for (struct arena_block *next; block; block = next) {
+        next = block->next;
         free(block);
     }
-    arena->left = arena->bytes = 0;
 }

@@ -13,6 +13,7 @@ struct arena {
 
 /* Returns `count` zeroed items, aligned for any type, or NULL with ERROR_NO_MEMORY. */
 void *arena_take(struct arena *arena, size_t count, size_t size, struct error *error);
+/* The arena may lie in its own memory. */
 void arena_release(struct arena *arena);
 
 #define ARENA_NEW(arena, type, error) ((type *)arena_take(arena, 1, sizeof(type), error))

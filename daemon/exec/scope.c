@@ -191,17 +191,17 @@ bool scope_bind(struct request *request, void *destination, struct error *error)
 }
 
 /* Returns the number of the statement. */
-static int explain_refusal(const struct request *request, struct error *error) {
+static int explain_bounds_error(const struct request *request, struct error *error) {
     const struct scope *scope = request->scope;
-    int statement = executable_explain_refusal(scope->bindings.executable,
-                                               &request->job.task.bounds_error, error);
+    int statement = executable_explain_bounds_error(scope->bindings.executable,
+                                                    &request->job.task.bounds_error, error);
     fail_in_statement(scope->source, statement, error);
     return statement;
 }
 
 bool scope_check_outcome(struct request *request, struct error *error) {
     if (request->job.task.refused)
-        explain_refusal(request, error);
+        explain_bounds_error(request, error);
     return !request->job.task.refused;
 }
 
@@ -243,7 +243,7 @@ static bool end_deletion(struct request *request, struct error *error) {
 static bool rebind(struct request *request, struct error *error) {
     struct scope *scope = request->scope;
     const struct executable *executable = scope->bindings.executable;
-    int refused = request->job.task.refused ? explain_refusal(request, error) : INT_MAX;
+    int refused = request->job.task.refused ? explain_bounds_error(request, error) : INT_MAX;
     for (const struct rebinding *rebinding;
          (rebinding = scope->rebinding) && rebinding->statement < refused;
          scope->rebinding = rebinding->next) {

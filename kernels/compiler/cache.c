@@ -7,9 +7,9 @@
 
 enum { MAX_EXECUTABLES = 32 }; /* of a source */
 
-static void release_arena(struct cache *cache, struct arena arena) {
-    cache->bytes -= arena.bytes;
-    arena_release(&arena);
+static void release_arena(struct cache *cache, struct arena *arena) {
+    cache->bytes -= arena->bytes;
+    arena_release(arena);
 }
 
 static void keep_executables(struct cache *cache, struct source *source, int count) {
@@ -19,7 +19,7 @@ static void keep_executables(struct cache *cache, struct source *source, int cou
             continue;
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(source->executables, executable);
-        release_arena(cache, executable->arena);
+        release_arena(cache, &executable->arena);
     }
 }
 
@@ -33,7 +33,7 @@ static void trim(struct cache *cache, size_t bytes) {
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(cache->by_use, source);
         LL_DELETE2(cache->buckets[source->hash % SOURCE_BUCKETS], source, same_bucket);
-        release_arena(cache, source->arena);
+        release_arena(cache, &source->arena);
     }
 }
 

@@ -72,11 +72,6 @@ static bool compile_statements(struct context *context, const struct source *sou
     return lower_held_writes(context) && assign_slots(context);
 }
 
-static void discard(struct executable *executable) {
-    struct arena arena = executable->arena;
-    arena_release(&arena);
-}
-
 static struct executable *compile_with(const struct source *source, const struct operands *operands,
                                        const struct compile_options *options, enum guess guess,
                                        struct error *error) {
@@ -99,7 +94,7 @@ static struct executable *compile_with(const struct source *source, const struct
                     compile_statements(&context, source);
     arena_release(&context.arena);
     if (!compiled)
-        discard(executable);
+        arena_release(&executable->arena);
     return compiled ? executable : NULL;
 }
 
@@ -111,7 +106,7 @@ static bool fails_for_any_count(const struct source *source, const struct operan
     struct executable *guessed = compile_with(source, operands, options, GUESS_ONE, error);
     guessed = guessed ? guessed : compile_with(source, operands, options, GUESS_MOST, &other);
     if (guessed)
-        discard(guessed);
+        arena_release(&guessed->arena);
     return !guessed && strcmp(error->message, other.message) == 0;
 }
 
@@ -121,6 +116,6 @@ struct executable *compile(const struct source *source, const struct operands *o
     if (!executable || !executable->needs_count || options->first_statement > 0 ||
         executable->end == 0 || !fails_for_any_count(source, operands, options, error))
         return executable;
-    discard(executable);
+    arena_release(&executable->arena);
     return NULL;
 }

@@ -6,7 +6,7 @@
 #include "kernels/compiler/operand.h"
 #include "kernels/compiler/source.h"
 
-/* End the result with `arena_release` on a copy of its arena. */
+/* End the result with `arena_release`. */
 struct executable *compile(const struct source *source, const struct operands *operands,
                            const struct compile_options *options, struct error *error);
 /* Puts the statement's number before the message, if there are several. Returns false. */

@@ -151,7 +151,6 @@ struct source *source_new(struct source_text text, struct error *error) {
         keep_text(source, &source->text.values, error) && parse_texts(source, error) &&
         number_names(source, error) && analyse(source, error))
         return source;
-    arena = source->arena;
-    arena_release(&arena);
+    arena_release(&source->arena);
     return NULL;
 }

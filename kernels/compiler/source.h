@@ -40,5 +40,5 @@ struct source {
     struct source *prev, *next, *same_bucket;
 };
 
-/* End it with `arena_release` on a copy of its arena. */
+/* End it with `arena_release`. */
 struct source *source_new(struct source_text text, struct error *error);

@@ -68,8 +68,7 @@ static void patch_program(struct binder *binder, struct program *program) {
         struct patch patch = program->patches[i];
         struct scalar value = binder->bindings->values[patch.variable];
         if (patch.factor)
-            words[patch.word] = (int64_t)((uint64_t)words[patch.word] +
-                                          (uint64_t)patch.factor * (uint64_t)value.integer);
+            words[patch.word] = wrapping_sum(words[patch.word], patch.factor, value.integer);
         else
             scalar_store(value, patch.dtype, words + patch.word);
     }

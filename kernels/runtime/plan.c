@@ -59,8 +59,7 @@ void plan_let_go(struct plan *plan) {
     buffer_free(plan->findings.winners);
     free_sorting(plan->findings.whole);
     free_sorting(plan->findings.in_sections);
-    struct arena arena = plan->arena;
-    arena_release(&arena);
+    arena_release(&plan->arena);
 }
 
 static void drop(struct plans *plans, struct plan *plan) {

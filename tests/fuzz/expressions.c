@@ -181,7 +181,7 @@ static bool run_task(struct attempt *attempt) {
             return false;
     }
     if (task->refused)
-        executable_explain_refusal(attempt->bindings.executable, &task->bounds_error, error);
+        executable_explain_bounds_error(attempt->bindings.executable, &task->bounds_error, error);
     return !task->refused;
 }
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "kernels/math/numbers.h"
+#include "proto/integers.h"
 
 enum {
     BLOCK = 512,
@@ -46,10 +47,6 @@ static inline struct series series_from(int64_t start) {
 
 static inline struct series series_of(const int64_t *list) {
     return (struct series){.step = 1, .list = list};
-}
-
-static inline int64_t wrapping_sum(int64_t start, int64_t step, int64_t times) {
-    return (int64_t)((uint64_t)start + (uint64_t)step * (uint64_t)times);
 }
 
 static inline int64_t series_at(struct series series, int i) {

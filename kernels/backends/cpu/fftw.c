@@ -15,11 +15,7 @@ static size_t kept_bytes, most_kept_bytes = MAX_KEPT_TABLE_BYTES;
  * power of two. What has no factor up to 13 becomes a convolution, whose tables take up to 4.1
  * times its length more, and each run 2.2. */
 size_t lines_plan_bytes(struct lines lines, int64_t threads) {
-    int64_t rest = lines.length;
-    for (int64_t factor = 2; factor <= 13; factor++) {
-        while (rest % factor == 0)
-            rest /= factor;
-    }
+    int64_t rest = without_small_factors(lines.length, 13);
     int64_t twiddles =
         lines.is_real || lines.length & (lines.length - 1) ? lines.length + lines.length / 4 : 0;
     int64_t convolution = rest > 1 ? rest * (17 + 9 * threads) / 4 : 0;

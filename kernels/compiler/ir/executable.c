@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <utlist.h>
 
-int executable_explain_refusal(const struct executable *executable,
-                               const struct bounds_error *bounds_error, struct error *error) {
+int executable_explain_bounds_error(const struct executable *executable,
+                                    const struct bounds_error *bounds_error, struct error *error) {
     const struct site *site;
     LL_SEARCH_SCALAR(executable->sites, site, number, bounds_error->site);
     if (!site) {

@@ -63,5 +63,5 @@ struct executable {
 };
 
 /* Sets the error, with the index, its position, the axis and its extent. Returns the statement. */
-int executable_explain_refusal(const struct executable *executable,
-                               const struct bounds_error *bounds_error, struct error *error);
+int executable_explain_bounds_error(const struct executable *executable,
+                                    const struct bounds_error *bounds_error, struct error *error);

@@ -5,10 +5,6 @@
 
 const struct form zero_form = {0};
 
-static int64_t add_product(int64_t a, int64_t factor, int64_t b) {
-    return (int64_t)((uint64_t)a + (uint64_t)factor * (uint64_t)b);
-}
-
 static struct form *form_new(struct builder *builder, int capacity) {
     return builder_take(builder, 1, sizeof(struct form) + (size_t)capacity * sizeof(struct term));
 }
@@ -37,13 +33,13 @@ const struct form *form_add(struct builder *builder, const struct form *a, int64
     struct form *sum = a && b ? form_new(builder, a->count + b->count) : NULL;
     if (!sum)
         return NULL;
-    sum->constant = add_product(a->constant, factor, b->constant);
+    sum->constant = wrapping_sum(a->constant, factor, b->constant);
     for (int i = 0, j = 0; i < a->count || j < b->count;) {
         bool in_a = variable_at(a, i) <= variable_at(b, j);
         bool in_b = variable_at(b, j) <= variable_at(a, i);
         struct term term = in_a ? a->terms[i] : b->terms[j];
         term.factor =
-            add_product(in_a ? a->terms[i++].factor : 0, factor, in_b ? b->terms[j++].factor : 0);
+            wrapping_sum(in_a ? a->terms[i++].factor : 0, factor, in_b ? b->terms[j++].factor : 0);
         if (term.factor != 0)
             sum->terms[sum->count++] = term;
     }

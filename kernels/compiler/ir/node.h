@@ -187,6 +187,9 @@ const struct node *node_select(struct context *context, const struct node *condi
 
 const struct node *node_view(struct context *context, const struct node *node,
                              const struct shape *shape, const struct axis_map *maps);
+/* `count` elements of the axis, from `start`. NO_AXIS leaves the node whole. */
+const struct node *node_cropped(struct context *context, const struct node *node, int axis,
+                                int64_t start, int64_t count);
 /* Axis i of the result is the node's axis order[i]. */
 const struct node *node_transpose(struct context *context, const struct node *node,
                                   const int *order);
@@ -199,7 +202,6 @@ const struct node *node_broadcast(struct context *context, const struct node *no
 /* To a shape of the same size. */
 const struct node *node_reshape(struct context *context, const struct node *node,
                                 const struct shape *shape);
-const struct node *node_flatten(struct context *context, const struct node *node);
 /* Makes one axis of those from `first` up to `end`. Of none, it has length 1. */
 const struct node *node_merge_axes(struct context *context, const struct node *node, int first,
                                    int end);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/dtype.h"
+#include "proto/integers.h"
 
 #include <stdint.h>
 
@@ -41,10 +42,5 @@ enum { MAX_KEPT_PLANS = 16, MAX_KEPT_TABLE_BYTES = 64 << 20 };
 /* About what a library's plan holds. A length with a large prime factor becomes a convolution,
  * whose tables are several times as long; the others need little. */
 static inline size_t transform_table_bytes(int64_t length, enum dtype dtype) {
-    int64_t rest = length;
-    for (int64_t factor = 2; factor <= 13; factor++) {
-        while (rest % factor == 0)
-            rest /= factor;
-    }
-    return rest == 1 ? 0 : 8 * (size_t)length * dtype_size(dtype);
+    return without_small_factors(length, 13) == 1 ? 0 : 8 * (size_t)length * dtype_size(dtype);
 }

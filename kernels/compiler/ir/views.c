@@ -26,6 +26,18 @@ const struct node *node_view(struct context *context, const struct node *node,
     return node_new(context, view);
 }
 
+const struct node *node_cropped(struct context *context, const struct node *node, int axis,
+                                int64_t start, int64_t count) {
+    if (!node || axis == NO_AXIS)
+        return node;
+    struct shape shape = *node->shape;
+    struct axis_map maps[MAX_RANK];
+    for (int i = 0; i < shape.rank; i++)
+        maps[i] = (struct axis_map){i, .start = i == axis ? start : 0, .step = 1};
+    shape.extent[axis] = count;
+    return node_view(context, node, &shape, maps);
+}
+
 const struct node *node_transpose(struct context *context, const struct node *node,
                                   const int *order) {
     if (!node)
@@ -77,10 +89,6 @@ const struct node *node_reshape(struct context *context, const struct node *node
     struct node reshape = {NODE_RESHAPE, node->dtype, shape_keep(context, shape),
                            .operand = {node}};
     return node_new(context, reshape);
-}
-
-const struct node *node_flatten(struct context *context, const struct node *node) {
-    return node ? node_reshape(context, node, &(struct shape){1, {shape_size(node->shape)}}) : NULL;
 }
 
 const struct node *node_merge_axes(struct context *context, const struct node *node, int first,

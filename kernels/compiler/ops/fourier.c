@@ -6,19 +6,6 @@
 
 #include "kernels/compiler/ops/subscript.h"
 
-const struct node *node_cropped(struct context *context, const struct node *node, int axis,
-                                int64_t start, int64_t count) {
-    if (!node)
-        return NULL;
-    struct shape shape = *node->shape;
-    struct axis_map maps[MAX_RANK];
-    for (int i = 0; i < shape.rank; i++)
-        maps[i] = (struct axis_map){i, .step = 1};
-    shape.extent[axis] = count;
-    maps[axis].start = start;
-    return node_view(context, node, &shape, maps);
-}
-
 static const struct node *rolled(struct context *context, const struct node *node, int axis,
                                  int64_t front) {
     if (!node || front == 0)

@@ -8,7 +8,3 @@
  */
 const struct node *node_fourier(struct context *context, struct fourier_stage fourier,
                                 enum dtype dtype, const struct shape *shape);
-
-/* `count` elements of the axis, from `start`. */
-const struct node *node_cropped(struct context *context, const struct node *node, int axis,
-                                int64_t start, int64_t count);

@@ -68,8 +68,8 @@ static bool add_calls(struct context *context, const struct node *const stacks[3
         for (int half = 0; half < 2; half++) {
             const struct node *parts[3];
             for (int i = 0; i < 3; i++)
-                parts[i] =
-                    node_part(context, stacks[i], halved[way][i], cuts[half], cuts[half + 1]);
+                parts[i] = node_cropped(context, stacks[i], halved[way][i], cuts[half],
+                                        cuts[half + 1] - cuts[half]);
             if (!add_calls(context, parts))
                 return false;
         }

@@ -30,14 +30,6 @@ static const struct concatenation *nested(const struct node *piece) {
                : NULL;
 }
 
-static const struct node *part(struct context *context, const struct node *whole,
-                               const struct shape *shape, int axis, int64_t start) {
-    struct axis_map maps[MAX_RANK];
-    for (int i = 0; i < shape->rank; i++)
-        maps[i] = (struct axis_map){i, .start = i == axis ? start : 0, .step = 1};
-    return node_view(context, whole, shape, maps);
-}
-
 static const struct node *lower(struct context *context, const struct node *node,
                                 const struct node *target) {
     const struct concatenation *all = (const struct concatenation *)node->stage;
@@ -47,7 +39,8 @@ static const struct node *lower(struct context *context, const struct node *node
     for (int64_t i = 0, start = 0; target && i < all->count;
          start += all->pieces[i++]->shape->extent[axis]) {
         const struct node *piece = all->pieces[i],
-                          *room = part(context, target, piece->shape, axis, start);
+                          *room = node_cropped(context, target, axis, start,
+                                               piece->shape->extent[axis]);
         if (!room)
             return NULL;
         if (nested(piece) && !piece->stored)

@@ -14,14 +14,6 @@ enum {
     SECTOR_BYTES = 32,
 };
 
-static bool has_small_factors(int64_t length) {
-    for (int factor = 2; factor <= LARGEST_FACTOR; factor++) {
-        while (length % factor == 0)
-            length /= factor;
-    }
-    return length == 1;
-}
-
 bool suits_fourier_passes(struct context *context, const struct node *node) {
     const struct fourier_stage *fourier = (const struct fourier_stage *)node->stage;
     const struct node *operand = node->stage->operands[0];
@@ -35,7 +27,7 @@ bool suits_fourier_passes(struct context *context, const struct node *node) {
         int64_t length = fourier->lines[axis].length;
         if (length &&
             (length < SHORTEST_ROW || length > (axis == fastest ? LONGEST_ROW : longest_slow_row) ||
-             !has_small_factors(length)))
+             without_small_factors(length, LARGEST_FACTOR) > 1))
             return false;
         elements *= length ? length : node->shape->extent[axis];
     }

@@ -30,18 +30,6 @@ const struct node *node_of_groups(struct context *context, const struct node *no
     return node_view(context, node->operand[0], &shape, joined);
 }
 
-const struct node *node_part(struct context *context, const struct node *node, int axis,
-                             int64_t first, int64_t end) {
-    if (!node || axis == NO_AXIS)
-        return node;
-    struct shape shape = *node->shape;
-    struct axis_map maps[MAX_RANK];
-    for (int i = 0; i < shape.rank; i++)
-        maps[i] = (struct axis_map){i, .start = i == axis ? first : 0, .step = 1};
-    shape.extent[axis] = end - first;
-    return node_view(context, node, &shape, maps);
-}
-
 struct matrices matrices_describe(const struct node *node, int outer, int inner) {
     struct matrices matrices = {.run = 1, .batch_is_fastest = (bool)(fastest_axis(node) < outer)};
     int order[MAX_RANK];

@@ -22,9 +22,6 @@ const struct node *node_of_groups(struct context *context, const struct node *no
                                   const struct group *batch, const struct group *outer,
                                   const struct group *inner);
 
-const struct node *node_part(struct context *context, const struct node *node, int axis,
-                             int64_t first, int64_t end);
-
 /* Of a node whose axes are a batch's, then the outer ones, and from `inner` on the inner ones. */
 struct matrices matrices_describe(const struct node *node, int outer, int inner);
 

@@ -122,8 +122,9 @@ static const struct node *lower_in_cuts(struct context *context, const struct no
         for (int axis = 0; axis < shape.rank; axis++)
             order[axis] = axis > rank ? axis : (axis + rank) % (rank + 1);
         cut[i] = node_transpose(
-            context, node_reshape(context, node_part(context, flat, rank, 0, even), &shape), order);
-        rest[i] = even < depth ? node_part(context, flat, rank, even, depth) : NULL;
+            context, node_reshape(context, node_cropped(context, flat, rank, 0, even), &shape),
+            order);
+        rest[i] = even < depth ? node_cropped(context, flat, rank, even, depth - even) : NULL;
     }
     const struct node *sum =
         node_sum(context, node_product(context, cut[0], cut[1], rank + 1), axis_bit(0));

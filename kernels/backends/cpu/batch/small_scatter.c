@@ -76,8 +76,7 @@ const struct scatter *small_scatter_of(const struct task *task) {
 }
 
 void small_scatter_free(struct small_scatter *small) {
-    struct arena arena = small->arena;
-    arena_release(&arena);
+    arena_release(&small->arena);
 }
 
 static void take_inputs(struct small_scatter *small, const struct task *task) {
