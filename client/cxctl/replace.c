@@ -10,7 +10,7 @@
 
 #include "client/cxctl/signals.h"
 
-enum { MOST_LINKS = 40 }; /* as many as Linux follows */
+enum { MAX_LINKS = 40 }; /* as many as Linux follows */
 
 /* Global, for the signal handler. */
 static struct draft {
@@ -83,7 +83,7 @@ static bool find_new_name(const char *path, char target[PATH_MAX]) {
     char link[PATH_MAX];
     if (!fits_path(snprintf(target, PATH_MAX, "%s", path)))
         return false;
-    for (int followed = 0; followed <= MOST_LINKS; followed++) {
+    for (int followed = 0; followed <= MAX_LINKS; followed++) {
         ssize_t length = readlink(target, link, sizeof link);
         if (length < 0)
             return errno == ENOENT;

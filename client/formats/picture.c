@@ -7,7 +7,7 @@
 #include "client/formats/elements.h"
 
 /* The log view spans at least one power of ten, so that rounding does not show, and at most six. */
-enum { FEWEST_DECADES = 1, MOST_DECADES = 6 };
+enum { MIN_DECADES = 1, MAX_DECADES = 6 };
 
 struct picture {
     const struct host_array *array;
@@ -43,7 +43,7 @@ static void find_range(struct picture *picture) {
         low = 0;
         high = high > 0 ? high : 1;
     } else if (picture->view == VIEW_LOG) {
-        low = fmin(fmax(low, high - MOST_DECADES), high - FEWEST_DECADES);
+        low = fmin(fmax(low, high - MAX_DECADES), high - MIN_DECADES);
     }
     picture->black = low;
     picture->white = high;
@@ -137,7 +137,7 @@ static bool find_size(const struct shape *shape, struct picture *picture, struct
 
 static bool picture_write(const struct output *output, const struct host_array *array,
                           struct error *error) {
-    enum { MOST_CHANNELS = 4 };
+    enum { MAX_CHANNELS = 4 };
     struct picture picture = {.array = array, .view = output->view};
     if (picture.view == VIEW_USUAL && dtype_kind(array->dtype) == KIND_COMPLEX)
         picture.view = VIEW_MAGNITUDE;
@@ -146,7 +146,7 @@ static bool picture_write(const struct output *output, const struct host_array *
     find_range(&picture);
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, give_up, NULL);
     png_infop info = png_create_info_struct(png);
-    uint8_t *row = malloc(picture.width * MOST_CHANNELS);
+    uint8_t *row = malloc(picture.width * MAX_CHANNELS);
     bool done = info && row ? encode(png, info, &picture, row, output)
                             : FAIL(error, ERROR_NO_MEMORY, "no memory for the picture");
     free(row);

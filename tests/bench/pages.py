@@ -107,7 +107,7 @@ def _array_tables(facts: Facts) -> Iterator[str]:
 
 COLOURS = {"first": "#e69f00", "repeated": "#0072b2"}
 LEFT, WIDTH, TOP, LINE, BAR = 110, 500, 44, 22, 8
-MOST_TICKS = 10
+MAX_TICKS = 10
 
 
 def chart(facts: Facts) -> str:
@@ -134,7 +134,7 @@ def chart(facts: Facts) -> str:
     for number, (use, colour) in enumerate(COLOURS.items()):
         key = LEFT + WIDTH - 200 + 100 * number
         shapes += [_box(key, 10, BAR, BAR, colour), _label(key + 12, 18, f"{use} use")]
-    step = math.ceil((most - least) / MOST_TICKS)
+    step = math.ceil((most - least) / MAX_TICKS)
     for power in (power for power in range(least, most + 1) if power % step == 0):
         x = x_of(2.0**power)
         shapes.append(_box(x, TOP - 8, 1, bottom - TOP + 8, "#ddd" if power else "#333"))

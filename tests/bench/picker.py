@@ -13,9 +13,9 @@ from subject import USES_BEFORE_REPEATED
 from timing import median_ms
 from verdicts import verdict
 
-LEAST_POWER, MOST_SLOWDOWN = 10, 1.25
+MIN_POWER, MAX_SLOWDOWN = 10, 1.25
 WIDTHS = (1, 8, 256)
-BUDGET_SECONDS, LEAST_CALLS = 0.003, 3
+BUDGET_SECONDS, MIN_CALLS = 0.003, 3
 # A busy host slows a daemon for seconds at a time, so points that miss are measured again.
 ROUNDS = 3
 
@@ -65,7 +65,7 @@ def run(device: str | None, most_power: int | None, save: Callable[..., None]) -
         for setting in ["auto", *(name for name in strategies if name != "batch")]:
             _measure_all(device, setting, [p for p in pending if _may_serve(setting, p.op)])
         save(device=daemon.device, model=daemon.model, picker=points)
-        pending = [p for p in pending if max(map(p.slowdown, range(len(USES)))) > MOST_SLOWDOWN]
+        pending = [p for p in pending if max(map(p.slowdown, range(len(USES)))) > MAX_SLOWDOWN]
     lines = list(_summary(points))
     print(*_misses(points), *lines, sep="\n")
     save(picker_targets=lines)
@@ -73,7 +73,7 @@ def run(device: str | None, most_power: int | None, save: Callable[..., None]) -
 
 def _points(most_power: int) -> Iterator[Point]:
     for pattern, width, op in itertools.product(PATTERNS, WIDTHS, ("add", "set")):
-        for power in range(LEAST_POWER, most_power + 1, 1 if width == 1 else 2):
+        for power in range(MIN_POWER, most_power + 1, 1 if width == 1 else 2):
             if PATTERNS[pattern][0]((1 << power) // width) * width <= 1 << most_power:
                 yield Point(op, pattern, width, power)
 
@@ -112,7 +112,7 @@ def _measure(connection: Connection, setting: str, point: Point) -> None:
     least = point.ms.setdefault(setting, [math.inf] * len(USES))
 
     def time_use(use: int, before: Callable[[], object]) -> None:
-        least[use] = min(least[use], median_ms(scatter, before, BUDGET_SECONDS, LEAST_CALLS))
+        least[use] = min(least[use], median_ms(scatter, before, BUDGET_SECONDS, MIN_CALLS))
         if setting == "auto":
             point.picked[use] = connection.reply_text("strategy")
 
@@ -124,7 +124,7 @@ def _measure(connection: Connection, setting: str, point: Point) -> None:
 
 def _misses(points: list[Point]) -> Iterator[str]:
     for point, (use, name) in itertools.product(points, enumerate(USES)):
-        if point.slowdown(use) > MOST_SLOWDOWN:
+        if point.slowdown(use) > MAX_SLOWDOWN:
             best = point.best(use)
             yield (
                 f"{point}, {name}: {point.picked[use]} takes {point.ms['auto'][use]:.3f} ms,"
@@ -136,10 +136,10 @@ def _summary(points: list[Point]) -> Iterator[str]:
     steps = [(a, b) for a, b in itertools.pairwise(points) if b.power > a.power]
     for use, name in enumerate(USES):
         slowdowns = [point.slowdown(use) for point in points]
-        near = sum(slowdown <= MOST_SLOWDOWN for slowdown in slowdowns)
+        near = sum(slowdown <= MAX_SLOWDOWN for slowdown in slowdowns)
         yield (
             f"picker, {name}: {near} of {len(points)} points near the best; the worst takes"
-            f" {verdict(max(slowdowns), most=MOST_SLOWDOWN)} times as long"
+            f" {verdict(max(slowdowns), most=MAX_SLOWDOWN)} times as long"
         )
         rises = [
             (b.ms["auto"][use] / a.ms["auto"][use] / 2 ** (b.power - a.power), str(b))

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 Call = Callable[[], object]
 
-LEAST_CALLS, MOST_CALLS = 5, 200
+MIN_CALLS, MAX_CALLS = 5, 200
 BULK_CALLS = 3
 BUDGET_SECONDS = 0.03
-SLOW_SECONDS = 1.0  # after this long, fewer than LEAST_CALLS must do
+SLOW_SECONDS = 1.0  # after this long, fewer than MIN_CALLS must do
 
 
 def once_ms(call: Call) -> float:
@@ -22,12 +22,12 @@ def median_ms(
     call: Call,
     before: Call = lambda: None,
     budget_seconds: float = BUDGET_SECONDS,
-    least_calls: int = LEAST_CALLS,
+    least_calls: int = MIN_CALLS,
 ) -> float:
     """The median wall time of a warm call. `before` precedes each, untimed."""
     times: list[float] = []
     start = time.perf_counter()
-    while len(times) < MOST_CALLS:
+    while len(times) < MAX_CALLS:
         before()
         times.append(once_ms(call))
         allowed = budget_seconds if len(times) >= least_calls else SLOW_SECONDS

@@ -14,8 +14,8 @@ COUNTS = [257, 33, 0, 1, 2, 31, 32, 255, 256, 1000, 2047, 2048, 2049, 4095, 4096
 COUNTS += [65_535, 65_536, 65_537]
 EXTENTS = [7, 1, 2, 32, 255, 256, 257, 1000, 4099, 65_537]
 ROW_LENGTHS = [3, 1, 2, 8, 33, 256]
-MOST_CELLS = 70_000
-MOST_WRITES = 200_000
+MAX_CELLS = 70_000
+MAX_WRITES = 200_000
 
 # i, j and k are index arrays. A trailing `_` is an axis of the row that the text leaves unsaid.
 SUBSCRIPTS = [
@@ -41,7 +41,7 @@ def draw_extents(draw, items):
             extents[place] = 2
     for place, item in enumerate(items):
         if item in INDEX_NAMES:
-            extents[place] = draw_at_most(draw, EXTENTS, MOST_CELLS // math.prod(extents.values()))
+            extents[place] = draw_at_most(draw, EXTENTS, MAX_CELLS // math.prod(extents.values()))
     return dict(sorted(extents.items())), row
 
 
@@ -85,7 +85,7 @@ def draw_view(draw, shape, dtype, parts):
     for _ in range(draw(st.sampled_from([0, 0, 1, 1, 2, 3]))):
         step, shape = draw(kinds)(draw, shape)
         text = step + text
-        if math.prod(shape) > 2 * MOST_CELLS:
+        if math.prod(shape) > 2 * MAX_CELLS:
             break
     if np.dtype(dtype).kind == "f" and (part := draw(st.sampled_from(parts))):
         text = part + text if draw(st.booleans()) else text + part
@@ -190,7 +190,7 @@ def scatters(
     view, shape, array_dtype = draw_view(draw, tuple(extents.values()), dtype, parts)
 
     indexed = {items[place]: n for place, n in extents.items() if items[place] in INDEX_NAMES}
-    count = draw_at_most(draw, COUNTS, MOST_WRITES // row)
+    count = draw_at_most(draw, COUNTS, MAX_WRITES // row)
     in_bounds = draw_indices(draw, rng, list(indexed.values()), count)
     scatter = Scatter(
         op,

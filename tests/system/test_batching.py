@@ -134,7 +134,7 @@ def test_connections_and_arrays_share_a_launch(client, daemon):
     assert [client.fetch(f"a{number}")[1] for number in range(4)] == [12] * 4
 
 
-def test_small_gathers_share_a_completion_and_keep_their_own_refusals(client, daemon):
+def test_small_gathers_share_a_completion_and_keep_their_own_errors(client, daemon):
     client.put("a", np.arange(8) * 10)
     client.fetch("a[i]", i=np.array([0]))  # so that the kernels and the scratch are there
     with contextlib.ExitStack() as stack:
@@ -295,7 +295,7 @@ def test_replies_from_two_devices_keep_their_order(mocked, control):
     assert [mocked.receive()[1] for _ in range(2)] == [1, 2]
 
 
-def test_riders_are_answered_before_garbage_is(mocked, control):
+def test_batched_requests_are_answered_before_garbage_is(mocked, control):
     mocked.put("_own", np.zeros(1, np.int64))
     with holding(control), mocked.daemon.connect() as observer:
         mocked.sock.sendall(request(1, "scatter", **add(0, target="_own[i]")) + msgpack.packb(7))
@@ -303,14 +303,14 @@ def test_riders_are_answered_before_garbage_is(mocked, control):
     assert [message[1] for message in read_to_end(mocked.sock)] == [1, "error"]
 
 
-def test_a_lost_device_fails_its_riders(control):
+def test_a_lost_device_fails_its_batched_requests(control):
     with contextlib.ExitStack() as stack:
         stack.enter_context(pytest.raises(DaemonFailed, match="cuda:0 is lost"))
         client = stack.enter_context(stack.enter_context(Daemon(*MOCK_FLAGS)).connect())
         client.put("a", np.zeros(1, np.int64))
         with holding(control):
-            riders = [start(client, "scatter", **add(0)) for _ in range(3)]
+            batched = [start(client, "scatter", **add(0)) for _ in range(3)]
             (control / "lose").touch()
-        kinds = [last_reply(connection)[0][0] for connection in riders]
+        kinds = [last_reply(connection)[0][0] for connection in batched]
         client.daemon.process.wait()
     assert kinds == ["device"] * 3

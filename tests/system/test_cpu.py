@@ -25,7 +25,7 @@ SHAPES = {
 
 
 @pytest.fixture(scope="module", params=["owned", "table", "claim", "sorted"])
-def crews(request):
+def thread_pools(request):
     """The forced strategy, and a connection for each number of threads."""
     with contextlib.ExitStack() as stack:
         flags = ["--set", f"strategy={request.param}", "--set"]
@@ -57,8 +57,8 @@ def scatter_on_each(clients, strategy, op, shape, axis, count):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_scatter_does_not_depend_on_the_threads(crews, shape):
-    strategy, clients = crews
+def test_a_scatter_does_not_depend_on_the_threads(thread_pools, shape):
+    strategy, clients = thread_pools
     ops = {"table": list(UFUNCS), "claim": ["set"]}.get(strategy, [*UFUNCS, "set"])
     for op in ops:
         results, expected = scatter_on_each(clients, strategy, op, *SHAPES[shape])
@@ -71,11 +71,11 @@ def test_a_scatter_does_not_depend_on_the_threads(crews, shape):
                 assert_array_equal(result, results[0])
 
 
-def test_the_first_bad_index_is_the_one_reported(crews):
+def test_the_first_bad_index_is_the_one_reported(thread_pools):
     i = np.zeros(1 << 21, np.int64)
     i[1_000_000::50_000] = 77
     i[999_999] = 55
-    for client in crews[1]:
+    for client in thread_pools[1]:
         client.put("t", np.zeros(10))
         with pytest.raises(Refused, match=r"55\b.*999999"):
             client.call("scatter", op="set", target="t[i]", values="1", args={"i": i})

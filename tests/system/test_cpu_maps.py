@@ -1,4 +1,4 @@
-"""Vector loops, blocks, threads and writes past the cache leave no trace in a map's result."""
+"""Vector loops, blocks, threads and non-temporal stores leave no trace in a map's result."""
 
 import numpy as np
 import pytest
@@ -25,13 +25,13 @@ def normal(shape, dtype, seed=1):
 
 
 @pytest.fixture(scope="module")
-def crew_of_three():
+def three_threads():
     with Daemon("--set", "cpu_threads=3") as daemon, daemon.connect() as connection:
         yield connection
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", *COMPLEXES])
-def test_a_result_depends_on_its_element_alone(client, crew_of_three, dtype):
+def test_a_result_depends_on_its_element_alone(client, three_threads, dtype):
     """Each falls in every lane, beside ordinary and extreme ones, and at the end of a block."""
     few = normal((61,), dtype)
     few[::5] *= 1e4
@@ -39,7 +39,7 @@ def test_a_result_depends_on_its_element_alone(client, crew_of_three, dtype):
     order = np.random.default_rng(2).integers(0, few.size, 70_001)
     for text in TEXTS:
         expected = client.fetch(text, a=few)
-        assert_same_values(crew_of_three.fetch(text, a=few[order]), expected[order])
+        assert_same_values(three_threads.fetch(text, a=few[order]), expected[order])
         for end in range(1, 9):
             assert_same_values(client.fetch(text, a=few[:end]), expected[:end])
 

@@ -49,7 +49,7 @@ def test_arrays_come_back_as_they_were(supervisor, ending):
         assert client.device_status()["bytes_used"] == used
 
 
-def test_revived_memory_is_used_and_returned_like_any_other(supervisor):
+def test_recovered_memory_is_used_and_returned_like_any_other(supervisor):
     fill(supervisor.start())
     supervisor.kill()
     client = supervisor.start()

@@ -1,13 +1,13 @@
 /* Reads an array from memory, writes it, and reads it again. */
 #include "tests/fuzz/files/fuzzed_file.h"
 
-enum { MOST_BYTES = 1 << 20, END_OF_HEADER = 0x1e };
+enum { MAX_BYTES = 1 << 20, END_OF_HEADER = 0x1e };
 
 /* A stream has no length to check, so the reader asks for all that its header promises. */
 static void *allocate(size_t bytes, void *context) {
     struct input *input = context;
     REQUIRE(input->heap == NULL);
-    input->heap = bytes <= MOST_BYTES ? malloc(bytes) : NULL;
+    input->heap = bytes <= MAX_BYTES ? malloc(bytes) : NULL;
     return input->heap;
 }
 
