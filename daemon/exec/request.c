@@ -12,6 +12,7 @@ void request_release_task(struct request *request) {
     if (!request->has_task)
         return;
     task_release(&request->job.task);
+    arena_release(&request->task_arena);
     request->on_shortage = NULL;
     queue_tidy(request->session->shared->store.devices->queues[request->device]);
     request->has_task = false;

@@ -74,6 +74,7 @@ struct request {
     bool has_task;
     int device; /* of the task */
     struct job job;
+    struct arena task_arena;   /* its own, since a text may take thousands of tasks */
     continuation *on_shortage; /* of memory for the task, in place of failing; or NULL */
     void *host_memory;
     size_t host_bytes; /* that it is charged with */

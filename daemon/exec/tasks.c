@@ -17,7 +17,7 @@ struct task *request_new_task(struct request *request, int device) {
     request->has_task = true;
     struct engine *imagined = request->trial ? request->trial->engine : NULL;
     task_init(&request->job.task, imagined ? imagined : queue_engine(task_queue(request)),
-              &request->session->user->account, &request->arena);
+              &request->session->user->account, &request->task_arena);
     request->job.task.trial = request->trial ? request->trial->kind : TRIAL_NONE;
     return &request->job.task;
 }

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from expr_model import refusal
+from expr_model import NAMESPACE, refusal
 from storages import assert_same_bits, assert_same_values
 
 
@@ -66,3 +66,37 @@ def test_scatter_statements(client, ufunc):
     getattr(np, ufunc).at(g, (slice(None), i), w)
     getattr(np, ufunc).at(g, (i % 2, i), 4)
     assert_same_bits(client.fetch("g"), g)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t = fftshift(fft(a)); a[...] = 0; b = ifft(t); del t",
+        "t = fftshift(fft(a)).astype(complex128); a *= 2; b = ifft(t); del t",
+        "a, t = (a * 0, fftshift(fft(a))); b = ifft(t); del t",
+        "t = fftshift(exp(a)); c = fftshift(exp(a)) * ones((999, 1)); a *= 2; b = fft(t); del t",
+        "a = a[:2] * 1; a, b = ([a[1], a[0]], [a[0], a[1]])",
+    ],
+)
+def test_a_value_is_of_its_operands_before_a_later_write(client, text):
+    expected = NAMESPACE | {"a": np.exp(1j * np.arange(64.0) ** 2)}
+    client.put("a", expected["a"])
+    client.eval(text)
+    exec(text, expected)
+    np.testing.assert_allclose(client.fetch("b"), expected["b"], atol=1e-12)
+
+
+def test_unpacking_keeps_half_precision(client):
+    client.eval("a = arange(2); b = a + 5; a, b = (b.astype(complex32), a.astype(bcomplex32))")
+    assert {x["name"]: x["dtype"] for x in client.call("list")} == {
+        "a": "complex32",
+        "b": "bcomplex32",
+    }
+    assert_same_values(client.fetch("b"), np.complex64([0, 1]))
+
+
+def test_a_short_text_cannot_expand_to_hours_of_compiling(client):
+    client.put("a", np.ones(4))
+    error = refusal(client.eval, f"a = {'sinc(' * 7}a{')' * 7}\n" * 1300)
+    assert (error.kind, "split it into requests" in error.message) == ("limit", True)
+    assert_same_values(client.fetch("a"), np.ones(4))

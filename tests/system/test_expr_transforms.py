@@ -169,6 +169,7 @@ def test_padding_shifts_and_crops_move_no_more_than_they_must(client):
         ("b[...] = b + fft(a, 128)[:, 30:94] * r[0]", 1),
         ("r[...] = where(r > 0, irfft(a, 64), r) / sum(r)", 2),
         ("b[...] = fft(b) * b[::-1]", 2),
+        ("b[...] = fft(a) * concatenate([b, fft(a)])[:69:-1]", 4),
         ("f = fft(a); r[...] = abs(f); b[...] = f * 2; del f", 2),
     ],
 )

@@ -1,6 +1,18 @@
 /* What node.h answers by lowering a node: its program, its place, and where it meets memory. */
 #include "kernels/compiler/ir/lowering.h"
 
+enum { MAX_PARTS = 1 << 22 };
+
+/* Lowering meets a shared operand each time that it is read, which the text's length does not
+ * bound. */
+static bool count_parts(struct context *context, const struct node *node) {
+    context->parts += node->weight;
+    return context->parts <= MAX_PARTS ||
+           FAIL(context->error, ERROR_LIMIT,
+                "written out, this text is past the limit of %d parts: split it into requests",
+                MAX_PARTS);
+}
+
 static bool finish(struct context *context, struct builder *builder, struct draft *result,
                    struct program *program) {
     bool built = program && drafts_finish(builder, result, &context->executable->arena, program);
@@ -11,7 +23,8 @@ static bool finish(struct context *context, struct builder *builder, struct draf
 const struct program *program_build(struct context *context, const struct node *node,
                                     int outer_rank) {
     struct builder builder = {.error = context->error};
-    struct program *program = node ? context_keep(context, 1, sizeof *program) : NULL;
+    struct program *program =
+        node && count_parts(context, node) ? context_keep(context, 1, sizeof *program) : NULL;
     if (!program)
         return NULL;
     builder_iterate(&builder, node->shape, outer_rank);
@@ -49,6 +62,10 @@ static struct draft *lower_writes(struct builder *builder, const struct write *w
 const struct program *program_of_writes(struct context *context, const struct write *writes,
                                         int count) {
     struct builder builder = {.error = context->error};
+    for (int i = 0; i < count; i++) {
+        if (!count_parts(context, writes[i].value))
+            return NULL;
+    }
     struct program *program = context_keep(context, 1, sizeof *program);
     struct draft *value = lower_writes(&builder, writes, count, count - 1);
     if (value && count > 1 &&

@@ -42,6 +42,7 @@ struct context {
     struct scope *scope;
     const struct operands *operands;
     int name_count;
+    int parts;                          /* of all its programs, written out */
     int listed;                         /* how many items of lists have been read */
     const struct parameter *parameters; /* of the definition that is being typed */
     int definition_depth;

@@ -50,6 +50,9 @@ const struct node *node_new(struct context *context, struct node node) {
     for (int i = 0; kept && !kept->is_counted && i < 3 && operand_of(kept, i); i++)
         ((struct node *)operand_of(kept, i))->readers +=
             i != 1 || operand_of(kept, 1) != operand_of(kept, 0);
+    for (int i = 0; kept && !kept->is_counted && node.kind == NODE_KEYS && i < node.index_count;
+         i++)
+        ((struct node *)node.indices[i]->node)->readers++;
     if (kept)
         kept->is_counted = true;
     return kept;

@@ -139,10 +139,13 @@ const struct value *scope_number(const struct context *context, const struct syn
 
 bool scope_is_read_by(const struct context *context, const struct syntax *name,
                       const struct node *node) {
-    return node_reads(node, binding_of(context, name)->array.buffer);
+    const struct buffer *buffer = binding_of(context, name)->array.buffer;
+    return buffer && node->reads & buffer_bit(buffer);
 }
 
-/* Stores the expressions that later statements will read, if they read the buffer. */
+/* Stores the expressions that later statements will read, if they read the buffer. That a part has
+ * been computed is not enough: what builds on it may look through it, as a transform does through a
+ * shift. */
 static bool protect_deferred(struct context *context, const struct buffer *buffer) {
     struct scope *scope = context->scope;
     int kept = 0;
@@ -152,9 +155,12 @@ static bool protect_deferred(struct context *context, const struct buffer *buffe
             continue;
         const struct node *node = binding->value->node;
         scope->deferred[kept++] = binding;
-        if (buffer && node->reads & buffer_bit(buffer) && shape_size(node->shape) > 0 &&
-            (!lower_stages(context, node, 0) ||
-             (node_reads(node, buffer) && !store_local(context, binding, node))))
+        if (!buffer || !(node->reads & buffer_bit(buffer)) || shape_size(node->shape) == 0)
+            continue;
+        if (!lower_stages(context, node, 0))
+            return false;
+        binding->value = value_of_node(context, node->stored ? node->stored : node);
+        if (!binding->value || (!node->stored && !store_local(context, binding, node)))
             return false;
     }
     scope->deferred_count = kept;

@@ -10,7 +10,7 @@ bool scope_begin(struct context *context, const struct source *source,
 const struct value *scope_read(struct context *context, const struct syntax *name);
 /* NULL unless the text has given the name a number. */
 const struct value *scope_number(const struct context *context, const struct syntax *name);
-/* For a node whose stages are computed. */
+/* It may be wrong in saying so. */
 bool scope_is_read_by(const struct context *context, const struct syntax *name,
                       const struct node *node);
 bool scope_assign(struct context *context, const struct syntax *name, const struct value *value);

@@ -174,15 +174,19 @@ static bool unpack(struct context *context, const struct syntax *statement,
     if (!items || !checks_lower(context))
         return false;
     for (int i = 0; i < tuple->count; i++) {
-        const struct node *node =
-            tuple->items[i]->kind == VALUE_ARRAY ? tuple->items[i]->node : NULL;
+        const struct value *item = value_unlisted(context, tuple->items[i]);
+        if (!item)
+            return false;
+        const struct node *node = item->kind == VALUE_ARRAY ? item->node : NULL;
         if (node && shape_size(node->shape) > 0 && !lower_stages(context, node, 0))
             return false;
         for (name = names->children; node && name && !scope_is_read_by(context, name, node);)
             name = name->next;
-        items[i] = node && name && shape_size(node->shape) > 0
-                       ? value_of_node(context, lower_to_temporary(context, node, NULL))
-                       : tuple->items[i];
+        items[i] =
+            node && name && shape_size(node->shape) > 0
+                ? value_of_node(context, node_cast(context, lower_to_temporary(context, node, NULL),
+                                                   node_stored_dtype(node)))
+                : item;
         if (!items[i])
             return false;
     }

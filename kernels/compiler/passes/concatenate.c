@@ -68,6 +68,7 @@ static const struct node *written(struct context *context, const struct node *co
                                                                pieces[0]->dtype, shape)
                                    : NULL;
     for (int i = 0; node && i < count; i++) {
+        ((struct node *)pieces[i])->readers++;
         node->reads |= pieces[i]->reads;
         node->depth = (int)greater(node->depth, pieces[i]->depth + 1);
     }
