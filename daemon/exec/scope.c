@@ -97,9 +97,10 @@ bool scope_open(struct request *request, struct source_text text, struct error *
 
 static bool find_device(const struct request *request, int *device, struct error *error) {
     const struct entry *first = NULL;
-    for (struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner) {
-        const struct entry *entry = lock->entry;
-        if (!entry->array.buffer || lock->access == ACCESS_FREE)
+    for (int name = request->source->name_count - 1; name >= 0; name--) {
+        const struct entry *entry = request->scope->names[name].entry;
+        const struct name_use *use = &request->source->names[name];
+        if (!entry || !entry->array.buffer || !(use->is_read || use->is_written))
             continue;
         if (!first)
             first = entry;

@@ -36,8 +36,10 @@ static bool add_to_batch(struct request *request, struct error *error) {
         batching_add(session, target, small, request->start, &task->bounds_error);
     request->is_batched = result == BATCHED;
     task->refused = result == BATCH_REFUSED;
-    /* A shortcut watches its target alone, but the text may use another array's shape. */
-    if (request->is_batched && !request->lock_set.locks->next_of_owner)
+    /* A shortcut watches its target alone, but a shape may come from another array, or from data.
+     */
+    if (request->is_batched && !request->lock_set.locks->next_of_owner &&
+        !request->scope->bindings.executable->depends_on_data)
         shortcuts_add(&session->shortcuts, session->frame, target, small);
     else
         small_scatter_free(small);

@@ -84,6 +84,7 @@ static struct name_use *note_use(const struct analysis *analysis, const struct s
 static void note_reads(const struct analysis *analysis, const struct syntax *syntax) {
     if (syntax->kind == SYNTAX_NAME) {
         struct name_use *use = note_use(analysis, syntax, FIRST_OTHER);
+        use->is_read = true;
         use->is_written |= syntax->mention->written;
         if (!use->assignment)
             return;

@@ -19,7 +19,7 @@ struct source_text {
 
 struct name_use {
     struct text text;
-    bool is_written, is_deleted;
+    bool is_read, is_written, is_deleted;
     bool is_local;              /* it is first assigned whole, and last deleted */
     bool needs_array;           /* it is subscripted, or has a member taken */
     struct mention *assignment; /* the latest, while the text is analysed */

@@ -197,6 +197,19 @@ def test_a_repeated_message_follows_what_becomes_of_its_target(client):
     assert client.fetch("a").tolist() == [[0, 0], [0, 0], [2, 2]]
 
 
+@pytest.mark.parametrize(
+    ("target", "values"),
+    [("a[k[0] : k[0] + 2]", "k[0]"), ("a[k[0] :][k]", "1"), ("a[: flatnonzero(k).size]", "k[0]")],
+)
+def test_a_repeated_message_follows_data_that_decides_a_shape(client, target, values):
+    expected = np.zeros(8)
+    client.put("a", expected)
+    for k in np.int64([[1, 0, 0], [2, 1, 0], [3, 1, 2]]):
+        client.call("scatter", op="set", target=target, values=values, args={"k": k})
+        exec(f"{target} = {values}", {"a": expected, "k": k, "flatnonzero": np.flatnonzero})
+    assert_same_values(client.fetch("a"), expected)
+
+
 def test_a_repeated_message_follows_an_array_whose_shape_it_uses(client):
     client.put("a", np.zeros(1, np.int64))
     for size in (2, 5):

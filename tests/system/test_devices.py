@@ -51,6 +51,19 @@ def test_an_array_moves_there_and_back_bit_for_bit(pair, before, after, shape):
     assert client.call("status")["devices"][1]["bytes_used"] == 0
 
 
+def test_an_array_that_is_read_and_then_deleted_decides_the_device(pair):
+    client, other = pair
+    client.free_all()
+    client.put("a", np.arange(3), device=other)
+    client.put("unread", np.arange(3), device=DEVICE)
+    with refused("invalid"):
+        client.eval("unread += a; del a")
+    client.eval("b = a * 2; del a, unread")
+    assert [(x["name"], x["device"]) for x in client.call("list")] == [("b", other)]
+    np.testing.assert_array_equal(client.fetch("b"), [0, 2, 4])
+    client.free_all()
+
+
 def test_only_between_peers_nothing_passes_through_the_host(pair):
     client, other = pair
     client.put("a", np.arange(1000) * 1j, device=DEVICE)
