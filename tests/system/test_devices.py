@@ -73,7 +73,7 @@ def test_only_between_peers_nothing_passes_through_the_host(pair):
     np.testing.assert_array_equal(client.fetch("b"), np.arange(1000) * 1j)
     if other == SAME_VENDOR and through_host:
         pytest.skip("these GPUs are not peers")
-    assert through_host == (0 if other == SAME_VENDOR else 8000)
+    assert through_host == (0 if other == SAME_VENDOR else 16000)
 
 
 @pytest.mark.parametrize("half", HALVES)

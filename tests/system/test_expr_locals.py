@@ -95,8 +95,19 @@ def test_unpacking_keeps_half_precision(client):
     assert_same_values(client.fetch("b"), np.complex64([0, 1]))
 
 
-def test_a_short_text_cannot_expand_to_hours_of_compiling(client):
-    client.put("a", np.ones(4))
-    error = refusal(client.eval, f"a = {'sinc(' * 7}a{')' * 7}\n" * 1300)
-    assert (error.kind, "split it into requests" in error.message) == ("limit", True)
+SHUFFLED = "ones_of_many_axes" + ".T.reshape((4,) * 6).T.reshape((2,) * 12)" * 60
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"a = {'sinc(' * 7}a{')' * 7}\n" * 1300,
+        f"t = {SHUFFLED}\n" + f"b = t{' + t' * 400}\n" * 35 + "del t",
+    ],
+    ids=["definitions", "views"],
+)
+def test_a_short_text_cannot_expand_to_minutes_of_compiling(client, text):
+    client.eval("a = ones(4); ones_of_many_axes = ones((2,) * 12)")
+    error = refusal(client.eval, text)
+    assert (error.kind, "split it into" in error.message) == ("limit", True)
     assert_same_values(client.fetch("a"), np.ones(4))

@@ -1,20 +1,22 @@
 /* What node.h answers by lowering a node: its program, its place, and where it meets memory. */
 #include "kernels/compiler/ir/lowering.h"
 
-enum { MAX_PARTS = 1 << 22 };
+enum { MAX_PARTS = 1 << 22, BYTES_OF_A_PART = 256 };
 
 /* Lowering meets a shared operand each time that it is read, which the text's length does not
  * bound. */
-static bool count_parts(struct context *context, const struct node *node) {
-    context->parts += node->weight;
+static bool count_parts(struct context *context, int parts) {
+    context->parts += parts;
     return context->parts <= MAX_PARTS ||
            FAIL(context->error, ERROR_LIMIT,
                 "written out, this text is past the limit of %d parts: split it into requests",
                 MAX_PARTS);
 }
 
+/* A part with many axes is more work, as its scratch shows. */
 static bool finish(struct context *context, struct builder *builder, struct draft *result,
                    struct program *program) {
+    context->parts += (int)((builder->scratch.bytes - builder->scratch.left) / BYTES_OF_A_PART);
     bool built = program && drafts_finish(builder, result, &context->executable->arena, program);
     arena_release(&builder->scratch);
     return built;
@@ -23,8 +25,9 @@ static bool finish(struct context *context, struct builder *builder, struct draf
 const struct program *program_build(struct context *context, const struct node *node,
                                     int outer_rank) {
     struct builder builder = {.error = context->error};
-    struct program *program =
-        node && count_parts(context, node) ? context_keep(context, 1, sizeof *program) : NULL;
+    struct program *program = node && count_parts(context, node->weight)
+                                  ? context_keep(context, 1, sizeof *program)
+                                  : NULL;
     if (!program)
         return NULL;
     builder_iterate(&builder, node->shape, outer_rank);
@@ -63,7 +66,7 @@ const struct program *program_of_writes(struct context *context, const struct wr
                                         int count) {
     struct builder builder = {.error = context->error};
     for (int i = 0; i < count; i++) {
-        if (!count_parts(context, writes[i].value))
+        if (!count_parts(context, writes[i].value->weight))
             return NULL;
     }
     struct program *program = context_keep(context, 1, sizeof *program);

@@ -4,7 +4,15 @@
 #include <string.h>
 #include <xxhash.h>
 
+enum { MAX_SCRATCH_MIB = 64 };
+
 void *builder_take(struct builder *builder, size_t count, size_t size) {
+    if (!builder->failed && builder->scratch.bytes > (size_t)MAX_SCRATCH_MIB << 20) {
+        error_set(builder->error, ERROR_LIMIT,
+                  "compiling this expression is past the limit of %d MiB: split it into statements",
+                  MAX_SCRATCH_MIB);
+        builder->failed = true;
+    }
     void *taken =
         builder->failed ? NULL : arena_take(&builder->scratch, count, size, builder->error);
     builder->failed = !taken;
