@@ -46,8 +46,10 @@ TEXTS = [
     "c = cumsum(bcomplex32_bins)",
     "k = searchsorted(row, row)",
     "a[...] = b[row]",
-    "c = a @ b",
+    "c = a @ b; k = a.reshape(-1, 16, 16) @ b[:16, :16].astype(complex64)",
     "a[...] = fft(b)",
+    "c = sort(a.real.ravel()); k = argsort(a.imag)",
+    "c = nufft2(a.real[:, :2], nufft1(a.real[:, :2], b, (24, 24)))",
     # Far more than any cache holds, with the functions that have assembly.
     "large = abs(large) / large",
 ]
