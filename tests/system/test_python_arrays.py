@@ -224,7 +224,7 @@ def test_a_result_is_exported_and_then_never_reused(cx):
     assert a[2, 1] == 7
 
 
-def test_non_uniform_ffts(cx):
+def test_a_batch_of_non_uniform_ffts_and_a_cleared_grid(cx):
     rng = np.random.default_rng(0)
     x, c = rng.uniform(-3, 3, 40), rng.normal(size=(2, 40)) + 0j
     waves = np.exp(1j * np.outer(x, np.arange(-3, 4)))
