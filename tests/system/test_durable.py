@@ -163,6 +163,20 @@ def test_an_array_stays_durable_until_that_is_ended(supervisor, method, fields, 
     assert names(supervisor.cut_power()) == left
 
 
+@pytest.mark.parametrize("text", ["b = a; del a", "del a; a = ones(3)", "b = a[a != 0]; del a"])
+def test_del_ends_a_durable_array_only_if_it_is_reached(supervisor, text):
+    client = saved(supervisor)
+    with refused("bounds"):
+        client.eval(f"c = ones(2)[i]; {text}", i=np.int64([2]))
+    assert len(files(supervisor)) == 1
+    client.eval(text)
+    before = contents(client)
+    assert not files(supervisor)
+    supervisor.kill()
+    assert contents(supervisor.start()) == before
+    assert names(supervisor.cut_power()) == []
+
+
 def test_refusals(supervisor):
     client = saved(supervisor)
     client.put("b", VALUES)
