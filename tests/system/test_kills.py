@@ -4,6 +4,7 @@ Each array holds one number in all its elements, which each write raises by one.
 array shows, and so does a write that was lost or done twice.
 """
 
+import contextlib
 import os
 import random
 import threading
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from chips import needs_export
-from harness import DEVICE
+from harness import DEVICE, Refused
 from supervisor import names
 from watching import data, request
 
@@ -25,14 +26,14 @@ LAYOUTS = ["planar", "tiled:8", "interleaved"]
 class Writer:
     """Sends `depth` writes at a time. Between them it may rest, with none pending."""
 
-    def __init__(self, name, size, write, depth=1, in_place=True):
-        self.name, self.size, self.write = name, size, write
+    def __init__(self, name, size, write, depth=1, in_place=True, **options):
+        self.name, self.size, self.write, self.options = name, size, write, options
         self.depth, self.in_place = depth, in_place
         self.sent = self.acknowledged = 0
         self.refusals = []
 
-    def create(self, client, **options):
-        client.put(self.name, np.full(self.size, self.acknowledged, complex), **options)
+    def create(self, client):
+        client.put(self.name, np.full(self.size, self.acknowledged, complex), **self.options)
         self.sent = self.acknowledged
 
     def run(self, client, rng):
@@ -64,6 +65,11 @@ class Writer:
 
 def add(writer, _):
     return request(0, "eval", text=f"{writer.name} += 1")
+
+
+def step(writer, _):
+    """Depends on the step before, through a reduction and a temporary."""
+    return request(0, "eval", text=f"t = mean({writer.name}) + 1; {writer.name}[...] = t; del t")
 
 
 def scatter(writer, _):
@@ -102,6 +108,37 @@ def churn(client, rng):
             pass
 
 
+class Background:
+    """Checkpoints, and requests that would take minutes and are cancelled."""
+
+    ENDLESS = "cancelled[...] = sum(cos(added[:, None] * added), axis=1)"
+
+    def __init__(self):
+        self.checkpoints, self.endings = 0, []
+
+    def save(self, client, _):
+        with client, contextlib.suppress(OSError):
+            while True:
+                client.call("checkpoint")
+                self.checkpoints += 1
+
+    def start(self, client, _):
+        texts = self.ENDLESS, "cancelled += 1"
+        with client, contextlib.suppress(OSError):
+            while True:
+                client.sock.sendall(b"".join(request(0, "eval", text=text) for text in texts))
+                self.endings += [client.receive()[2] for _ in texts]
+
+    def cancel(self, client, rng):
+        with client, contextlib.suppress(OSError):
+            while True:
+                time.sleep(rng.uniform(0, 0.005))
+                for job in client.call("jobs"):
+                    if job["text"] == self.ENDLESS:
+                        with contextlib.suppress(Refused):  # it may be ending already
+                            client.call("cancel", id=job["id"])
+
+
 def kill_under(supervisor, loads, rng, longest):
     threads = [
         threading.Thread(target=load, args=(supervisor.connect(), random.Random(rng.random())))
@@ -118,7 +155,7 @@ def kill_under(supervisor, loads, rng, longest):
 
 @needs_export
 @pytest.mark.slow
-def test_kills_under_write_load(supervisor, record_property):
+def test_kills_under_write_load(supervisor):
     rng = random.Random(f"kills {SEED}")
     writers = [
         Writer("added", 100_000, add),
@@ -126,16 +163,21 @@ def test_kills_under_write_load(supervisor, record_property):
         Writer("scattered", 50_000, scatter),
         Writer("put", 4000, put),
         Writer("replaced", 1000, replace, in_place=False),
+        Writer("streamed", 4096, step, depth=20),
+        Writer("durable", 4096, add, depth=4, durable=True),
     ]
+    background = Background()
+    loads = [churn, background.save, background.start, background.cancel]
     untouched = np.random.default_rng(2).normal(size=5000) * 1j
     client = supervisor.start()
     client.put("resting", untouched)
     client.put("moving", untouched)
+    client.call("alloc", name="cancelled", shape=[100_000])
     for writer in writers:
         writer.create(client)
     interruptions = 0
     for _ in range(KILLS):
-        kill_under(supervisor, [churn, *(writer.run for writer in writers)], rng, 0.04)
+        kill_under(supervisor, [*loads, *(writer.run for writer in writers)], rng, 0.04)
         client = supervisor.start()
         interrupted = {entry["name"] for entry in client.call("list") if entry["interrupted"]}
         interruptions += len(interrupted)
@@ -143,9 +185,15 @@ def test_kills_under_write_load(supervisor, record_property):
         assert np.array_equal(client.fetch("resting"), untouched)
         assert np.array_equal(client.fetch("moving"), untouched)
         assert not any(client.fetch(name).any() for name in names(client) if "passing" in name)
+        if "cancelled" in interrupted:
+            client.call("accept", name="cancelled")
+        assert not client.fetch("any(cancelled)")
         for writer in writers:
             writer.judge(client, writer.name in interrupted)
-    record_property("interruptions", interruptions)
+    cancels = len(background.endings) // 2
+    print(f"{KILLS=} {interruptions=} {cancels=} checkpoints={background.checkpoints}")
+    assert all(error and error[0] == "aborted" for error in background.endings)
+    assert KILLS < 20 or (cancels and background.checkpoints)
     assert KILLS < 20 or 0 < interruptions < KILLS * (len(writers) - 1)
     client.free_all()
     supervisor.kill()
