@@ -48,11 +48,10 @@ static struct command *add_command(struct preparing *preparing, int words) {
     size_t bytes = sizeof(struct command) + (size_t)words * sizeof(union word),
            used = (size_t)(commands->end - commands->start);
     if (used + bytes > commands->capacity) {
-        char *grown = realloc(commands->start, 2 * (used + bytes));
-        if (!grown) {
-            error_set_no_host_memory(&preparing->run->error);
+        char *grown =
+            or_no_memory(realloc(commands->start, 2 * (used + bytes)), &preparing->run->error);
+        if (!grown)
             return NULL;
-        }
         commands->start = grown;
         commands->capacity = 2 * (used + bytes);
     }
@@ -67,15 +66,15 @@ static struct command *add_command(struct preparing *preparing, int words) {
 static gpu_function find_kernel(const struct preparing *preparing, const struct launch *launch) {
     struct gpu *gpu = stream_gpu(preparing->stream);
     struct error *error = &preparing->run->error;
-    int64_t most_blocks = GPU_MAX_BLOCKS(launch_threads(launch));
-    if (launch->blocks > most_blocks) {
+    int64_t max_blocks = GPU_MAX_BLOCKS(launch_threads(launch));
+    if (launch->blocks > max_blocks) {
         error_set(error, ERROR_LIMIT, "a kernel would be past the limit of %lld blocks",
-                  (long long)most_blocks);
+                  (long long)max_blocks);
         return NULL;
     }
     bool may_go_on =
         preparing->may_block
-            ? kernel_cache_load(&gpu->kernels, &gpu->compiler, launch, gpu->lanes, error)
+            ? kernel_cache_load(&gpu->kernels, &gpu->compiler, launch, gpu->device.lanes, error)
             : preparing->stream->commands.launches < MAX_QUICK_LAUNCHES && !launch->indirect_words;
     return may_go_on ? kernel_cache_find(&gpu->kernels, launch) : NULL;
 }
@@ -90,7 +89,7 @@ static bool add_launch(const struct launch *launch, void *context) {
         function ? add_command(preparing, pointers + launch_word_count(launch)) : NULL;
     if (!command)
         return false;
-    bool is_one_wave = launch->blocks <= RESIDENT_BLOCKS * gpu->multiprocessors;
+    bool is_one_wave = launch->blocks <= RESIDENT_BLOCKS * gpu->device.multiprocessors;
     command->name = kernel_facts[launch->variant.kernel].function;
     command->function = function;
     command->blocks = launch->blocks;
@@ -98,7 +97,7 @@ static bool add_launch(const struct launch *launch, void *context) {
     command->may_refuse = launch->may_refuse && !preparing->step->is_trusted;
     /* Each block must then stay until its stores are done, which would hold up a next wave: by 6%
      * for long arithmetic on an H200. */
-    command->may_flag_completion = is_one_wave && launch_can_announce(launch);
+    command->may_flag_completion = is_one_wave && launch_can_flag_completion(launch);
     command->fixed = launch->arguments;
     struct tallies *tallies = (struct tallies *)gpu_pointer_to(stream->tallies);
     command->fixed.refuser = &tallies->refuser;

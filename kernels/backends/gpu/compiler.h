@@ -36,6 +36,6 @@ bool compiler_run(const struct compiler *compiler, const char *source, const cha
                   rtc_program *program, struct error *error);
 /* The caller frees it. NULL if the host has no memory. */
 char *compiler_log(rtc_program program);
-/* As `compiler_compile`, but past the cache. */
+/* As `compiler_compile`, but without the cache. */
 char *compiler_build(const struct compiler *compiler, const char *source, size_t *size,
                      struct error *error);

@@ -48,11 +48,9 @@ static cufftResult make(const struct fft_plan *plan, const struct transform_layo
 
 struct fft_plan *fft_plan_new(const struct transform_layout *layout, gpu_stream stream,
                               size_t *work_bytes, struct error *error) {
-    struct fft_plan *plan = malloc(sizeof *plan);
-    if (!plan) {
-        error_set_no_host_memory(error);
+    struct fft_plan *plan = or_no_memory(malloc(sizeof *plan), error);
+    if (!plan)
         return NULL;
-    }
     static const cufftType types[][2] = {[TRANSFORM_COMPLEX] = {CUFFT_C2C, CUFFT_Z2Z},
                                          [TRANSFORM_FROM_REAL] = {CUFFT_R2C, CUFFT_D2Z},
                                          [TRANSFORM_TO_REAL] = {CUFFT_C2R, CUFFT_Z2D}};

@@ -28,11 +28,9 @@ static void make_folders(char *path) {
 bool disk_cache_open(struct disk_cache *cache, const char *folder, struct error *error) {
     if (!folder || !*folder)
         return true;
-    cache->folder = strdup(folder);
-    if (!cache->folder) {
-        error_set_no_host_memory(error);
+    cache->folder = or_no_memory(strdup(folder), error);
+    if (!cache->folder)
         return false;
-    }
     make_folders(cache->folder);
     return true;
 }

@@ -133,7 +133,8 @@ static bool expand_table(struct expansion *expansion, struct launch launch) {
     int64_t replicas = launch.variant.claiming ? 1 : TABLE_SLOTS / keys / arguments->row_length;
     arguments->width = (int)power_of_two_at_most(greater(1, lesser(replicas, MAX_REPLICAS)));
 
-    int64_t blocks = (int64_t)expansion->gpu->multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
+    int64_t blocks =
+        (int64_t)expansion->gpu->device.multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
     arguments->chunk =
         round_up(lesser(divide_up(arguments->count, blocks), MAX_TABLE_CHUNK), TABLE_THREADS);
     arguments->shift = !busy && arguments->chunk <= TABLE_ROUND &&
@@ -252,7 +253,7 @@ static bool expand_sort(struct expansion *expansion) {
 static bool emit_fold_levels(struct expansion *expansion, struct launch launch) {
     const struct step *step = expansion->step;
     const struct scatter *scatter = step->scatter;
-    int64_t lanes = expansion->gpu->lanes, row_length = scatter->row_length;
+    int64_t lanes = expansion->gpu->device.lanes, row_length = scatter->row_length;
     int64_t width = scatter->row_is_fastest ? lesser(lanes, power_of_two_at_least(row_length)) : 1;
 
     struct fixed_arguments *arguments = &launch.arguments;

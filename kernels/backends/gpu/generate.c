@@ -29,9 +29,9 @@ static bool is_vector_map(const struct launch *launch) {
 
 /* That takes a fence, and in a kernel with one, NVIDIA's compiler makes every atomic await its
  * result. */
-bool launch_can_announce(const struct launch *launch) {
+bool launch_can_flag_completion(const struct launch *launch) {
     enum kernel_id kernel = launch->variant.kernel;
-    return GPU_MAY_ANNOUNCE && kernel != KERNEL_DEPOSIT_UPDATES &&
+    return GPU_HAS_COMPLETION_FLAG && kernel != KERNEL_DEPOSIT_UPDATES &&
            kernel != KERNEL_TABULATE_UPDATES && kernel != KERNEL_COUNT_RANGES &&
            kernel != KERNEL_DEPOSIT_GROUPS;
 }
@@ -351,7 +351,9 @@ char *launch_source(const struct launch *launch, int lanes) {
         write_vector_map(out, launch);
     if (launch->variant.kernel == KERNEL_FOURIER)
         write_fourier(out, launch);
-    if (launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN)
+    bool has_join =
+        launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN;
+    if (has_join)
         fprintf(out,
                 "constexpr bool locates = %d;\nDEVICE bool equal(value_t x, value_t y) { return "
                 "equal_%s(x, y); }\n",
@@ -361,8 +363,6 @@ char *launch_source(const struct launch *launch, int lanes) {
     if (launch->variant.grid.rank)
         write_grid_settings(out, &launch->variant.grid);
     enum scatter_op op = launch->variant.op;
-    bool has_join =
-        launch->variant.kernel == KERNEL_REDUCE || launch->variant.kernel == KERNEL_SCAN;
     write_op(out, "join", launch,
              has_join            ? launch->variant.join
              : op == SCATTER_SET ? FUNCTION_COUNT
@@ -379,7 +379,7 @@ char *launch_source(const struct launch *launch, int lanes) {
             "        %s(a);\n"
             "%s}\n}\n",
             kernel->file, launch_threads(launch), kernel->function, kernel->function,
-            launch_can_announce(launch) ? "    announce(a);\n" : "");
+            launch_can_flag_completion(launch) ? "    flag_completion(a);\n" : "");
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)
         return source;

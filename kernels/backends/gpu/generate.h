@@ -13,7 +13,7 @@ enum { MAX_DIRECT_WORDS = (4096 - sizeof(struct fixed_arguments)) / sizeof(union
 
 enum spacing spacing_of(const struct access *access);
 
-bool launch_can_announce(const struct launch *launch);
+bool launch_can_flag_completion(const struct launch *launch);
 int launch_word_count(const struct launch *launch);
 bool launch_has_indirect_words(const struct launch *launch);
 void launch_write_words(const struct launch *launch, union word *words);

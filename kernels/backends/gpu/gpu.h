@@ -9,7 +9,6 @@ struct gpu {
     struct device device;
     gpu_handle handle;
     gpu_context context;
-    int multiprocessors, lanes; /* as in `device` */
     bool has_dependent_launch;
     struct compiler compiler;
     struct kernel_cache kernels;

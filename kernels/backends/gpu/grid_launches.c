@@ -67,7 +67,7 @@ bool expand_spread(struct expansion *expansion) {
     struct launch launch = grid_launch(step);
     struct fixed_arguments *arguments = &launch.arguments;
     struct grid_variant *grid = &launch.variant.grid;
-    shape_tile(step, expansion->gpu->lanes, grid);
+    shape_tile(step, expansion->gpu->device.lanes, grid);
     /* At most: a bin's windows reach one more tile each time that they pass a short last one. */
     int64_t candidates = step->count, tiles = gridding->frames, cells = 1,
             groups = divide_up(step->row_length, grid->group);
@@ -99,7 +99,8 @@ bool expand_spread(struct expansion *expansion) {
                 finding.arguments.first / BLOCK_THREADS + 1) &&
            emit(expansion, cutting, KERNEL_CUT_TILES, divide_up(tiles, BLOCK_THREADS)) &&
            emit(expansion, launch, KERNEL_SPREAD,
-                divide_up((slots + tiles) * groups, SPREAD_THREADS / expansion->gpu->lanes)) &&
+                divide_up((slots + tiles) * groups,
+                          SPREAD_THREADS / expansion->gpu->device.lanes)) &&
            (slots == 0 || emit(expansion, joining, KERNEL_JOIN_PARTS, slots * groups));
 }
 

@@ -12,15 +12,11 @@
 enum { MAX_CHIPS = 32 };
 
 static struct device *imitate(const struct device *model, struct error *error) {
-    struct gpu *gpu = calloc(1, sizeof *gpu);
-    if (!gpu) {
-        error_set_no_host_memory(error);
+    struct gpu *gpu = or_no_memory(calloc(1, sizeof *gpu), error);
+    if (!gpu)
         return NULL;
-    }
     gpu->device = *model;
     gpu->device.backend = NULL;
-    gpu->multiprocessors = model->multiprocessors;
-    gpu->lanes = model->lanes;
     compiler_aim(&gpu->compiler, model->architecture);
     return &gpu->device;
 }
@@ -60,9 +56,7 @@ struct listing {
 static bool show_launch(const struct launch *launch, void *context) {
     const struct listing *listing = context;
     const struct kernel_facts *facts = &kernel_facts[launch->variant.kernel];
-    char *source = launch_source(launch, listing->chip->lanes);
-    if (!source)
-        error_set_no_host_memory(listing->error);
+    char *source = or_no_memory(launch_source(launch, listing->chip->lanes), listing->error);
     struct kernel_sighting sighting = {facts->function, source, (int)launch_threads(launch),
                                        launch->blocks};
     bool visited = source && listing->visit(&sighting, listing->context, listing->error);

@@ -63,9 +63,7 @@ gpu_function kernel_cache_find(struct kernel_cache *cache, const struct launch *
 
 static bool load_module(struct loaded_kernel *kernel, struct compiler *compiler,
                         const struct launch *launch, int lanes, struct error *error) {
-    char *source = launch_source(launch, lanes);
-    if (!source)
-        error_set_no_host_memory(error);
+    char *source = or_no_memory(launch_source(launch, lanes), error);
     char *binary = source ? compiler_compile(compiler, source, error) : NULL;
     char entry[64];
     snprintf(entry, sizeof entry, KERNEL_ENTRY_PREFIX "%s",

@@ -57,11 +57,9 @@ static struct kept_plan *make(struct library_plans *plans, const struct step *st
                               gpu_stream stream, struct error *error) {
     if (is_product(step) && !plans->blas && !(plans->blas = blas_new(stream, error)))
         return NULL;
-    struct kept_plan *kept = malloc(sizeof *kept);
-    if (!kept) {
-        error_set_no_host_memory(error);
+    struct kept_plan *kept = or_no_memory(malloc(sizeof *kept), error);
+    if (!kept)
         return NULL;
-    }
     *kept = (struct kept_plan){key_of(step), .work_bytes = BLAS_WORK_BYTES};
     if (is_product(step))
         return kept;

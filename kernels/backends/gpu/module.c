@@ -34,7 +34,7 @@ static void name_software(struct gpu *gpu) {
     const struct chip *chip = chip_named(device->architecture);
     gpu_name_driver(device->driver, sizeof device->driver);
     snprintf(device->compiler, sizeof device->compiler, "%s", compiler_name().string);
-    snprintf(device->features, sizeof device->features, "%d lanes%s%s%s", gpu->lanes,
+    snprintf(device->features, sizeof device->features, "%d lanes%s%s%s", device->lanes,
              chip->adds_float32 ? ", atomic float32 add" : "",
              chip->adds_float64 ? ", atomic float64 add" : "",
              gpu->has_dependent_launch ? ", dependent launch" : "");
@@ -51,8 +51,8 @@ static bool describe(struct gpu *gpu, const struct backend_options *options, str
         !gpu_check(gpu_memory_info(&available, &total), "measure its memory", error) ||
         !gpu_check(gpu_architecture(gpu->handle, device->architecture, sizeof device->architecture),
                    "name its architecture", error) ||
-        !read_attribute(gpu, GPU_MULTIPROCESSORS, &gpu->multiprocessors, error) ||
-        !read_attribute(gpu, GPU_LANES, &gpu->lanes, error) ||
+        !read_attribute(gpu, GPU_MULTIPROCESSORS, &device->multiprocessors, error) ||
+        !read_attribute(gpu, GPU_LANES, &device->lanes, error) ||
         !read_attribute(gpu, GPU_CACHE_BYTES, &cache_bytes, error))
         return false;
     gpu_choose_memory(gpu, options->virtual_memory);
@@ -60,9 +60,7 @@ static bool describe(struct gpu *gpu, const struct backend_options *options, str
     device->memory_bytes = available - available / HEADROOM_DIVISOR;
     device->grain = options->exact_memory ? 1 : device->grain;
     device->traits =
-        chip_traits(chip_named(device->architecture), (size_t)cache_bytes, gpu->multiprocessors);
-    device->multiprocessors = gpu->multiprocessors;
-    device->lanes = gpu->lanes;
+        chip_traits(chip_named(device->architecture), (size_t)cache_bytes, device->multiprocessors);
     gpu->has_dependent_launch = gpu_has_dependent_launch(device->architecture);
     compiler_aim(&gpu->compiler, device->architecture);
     name_software(gpu);
@@ -80,11 +78,11 @@ static bool launch_probe(struct gpu *gpu, gpu_module module, struct error *error
     gpu_function function;
     bool passed =
         gpu_check(gpu_module_function(&function, module, PROBE_ENTRY), "find a kernel", error) &&
-        gpu_check(gpu_launch(function, 1, (unsigned)gpu->lanes, stream->handle, (void *[]){&lanes},
-                             false),
+        gpu_check(gpu_launch(function, 1, (unsigned)gpu->device.lanes, stream->handle,
+                             (void *[]){&lanes}, false),
                   "start a kernel", error) &&
         gpu_check(gpu_sleep_until_done(stream), "finish a kernel", error) &&
-        (*lanes == gpu->lanes || FAIL(error, ERROR_DEVICE, "a kernel gave a wrong result"));
+        (*lanes == gpu->device.lanes || FAIL(error, ERROR_DEVICE, "a kernel gave a wrong result"));
     gpu_close_stream(base);
     return passed;
 }
@@ -92,9 +90,9 @@ static bool launch_probe(struct gpu *gpu, gpu_module module, struct error *error
 /* A binary on disk shows that this compiler has survived this chip before. */
 static bool prove(struct gpu *gpu, struct error *error) {
     const struct device *device = &gpu->device;
-    struct probe_source source = probe_source(gpu->lanes);
+    struct probe_source source = probe_source(device->lanes);
     char *binary = compiler_find(&gpu->compiler, source.string);
-    if (!binary && probe_compiler(device->architecture, gpu->lanes, error))
+    if (!binary && probe_compiler(device->architecture, device->lanes, error))
         binary = compiler_compile(&gpu->compiler, source.string, error);
     if (!binary)
         return false;
@@ -126,11 +124,9 @@ extern const struct backend cxd_backend;
 
 static struct device *open_device(int ordinal, const struct backend_options *options,
                                   struct error *error) {
-    struct gpu *gpu = calloc(1, sizeof *gpu);
-    if (!gpu) {
-        error_set_no_host_memory(error);
+    struct gpu *gpu = or_no_memory(calloc(1, sizeof *gpu), error);
+    if (!gpu)
         return NULL;
-    }
     gpu->device.backend = &cxd_backend;
     snprintf(gpu->device.name, sizeof gpu->device.name, GPU_PREFIX ":%d", ordinal);
     kernel_cache_init(&gpu->kernels);

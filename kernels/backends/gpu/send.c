@@ -96,7 +96,7 @@ static void number_launch(struct sending *sending, struct command *command) {
     if (!flags)
         return;
     fixed->serial_at_start = fixed->guard - 1;
-    fixed->announced = (void *)&stream->pinned->completed;
+    fixed->completion_flag = (void *)&stream->pinned->completed;
     oldest->flagged_serial = fixed->serial;
 }
 
@@ -115,7 +115,7 @@ static bool send_launch(struct sending *sending, struct command *command) {
     double block_work = command->step->work / (double)command->blocks;
     int64_t slice = command->step->work > gpu->device.traits.slice_work
                         ? greater((int64_t)(gpu->device.traits.slice_work / block_work),
-                                  (int64_t)MIN_SLICE_BLOCKS * gpu->multiprocessors)
+                                  (int64_t)MIN_SLICE_BLOCKS * gpu->device.multiprocessors)
                         : command->blocks;
     for (int64_t first = 0; first < command->blocks && result == GPU_SUCCESS; first += slice) {
         int64_t blocks = lesser(slice, command->blocks - first);

@@ -81,11 +81,9 @@ static gpu_result equip(struct gpu_stream *stream, enum stream_kind kind) {
 }
 
 struct stream *gpu_open_stream(struct device *device, enum stream_kind kind, struct error *error) {
-    struct gpu_stream *stream = calloc(1, sizeof *stream);
-    if (!stream) {
-        error_set_no_host_memory(error);
+    struct gpu_stream *stream = or_no_memory(calloc(1, sizeof *stream), error);
+    if (!stream)
         return NULL;
-    }
     stream->stream.device = device;
     if (gpu_enter(gpu_of(device), error) && gpu_check(equip(stream, kind), "make a stream", error))
         return &stream->stream;

@@ -24,14 +24,14 @@ enum {
     ELEMENTS_FOR_A_PAD = 8, /* or more threads would idle than alignment repays */
 };
 
-/* The most neighbours, a power of two, that always lie in aligned pieces of up to `most_bytes`. */
+/* The most neighbours, a power of two, that always lie in aligned pieces of up to `max_bytes`. */
 static int64_t widest_bundle(const struct program *program, const int64_t *affine,
-                             const struct access *access, int64_t most_bytes) {
+                             const struct access *access, int64_t max_bytes) {
     bool in_pairs = spacing_of(access) == SPACING_PAIRS;
     if (affine[program->rank] != 1 || (in_pairs && access->part != PART_WHOLE))
         return 1;
     int64_t piece = in_pairs ? access_bytes(access) : (int64_t)dtype_part_size(access->dtype);
-    int64_t multiples = most_bytes / piece | program->extent[program->rank - 1];
+    int64_t multiples = max_bytes / piece | program->extent[program->rank - 1];
     if (dtype_kind(access->dtype) == KIND_COMPLEX && !in_pairs)
         multiples |= access->gap;
     for (int word = 0; word < program->rank; word++)
@@ -87,7 +87,7 @@ static bool survey_loads(const struct program *program, int axis, struct vector_
     return true;
 }
 
-static int64_t most_thread_elements(const struct program *program, const struct demand *demand) {
+static int64_t max_thread_elements(const struct program *program, const struct demand *demand) {
     int64_t held = greater(demand->direct_bytes + demand->transposed_bytes,
                            (int64_t)dtype_size(program_dtype(program)));
     int64_t compiled = greater(THREAD_ITEMS, MAX_THREAD_INSTRUCTIONS / program->instruction_count);
@@ -124,7 +124,7 @@ static void cover_padding(struct launch *launch) {
 
 static int64_t shape_bundles(struct launch *launch, const struct demand *demand) {
     const struct program *values = launch->values, *positions = &launch->target->position;
-    int64_t most = most_thread_elements(values, demand);
+    int64_t most = max_thread_elements(values, demand);
     int64_t multiples =
         demand->bundle | most | values->extent[values->rank - 1] | launch->arguments.first |
         widest_bundle(positions, positions->words, &launch->target->access, MAX_STORE_BYTES) |
@@ -148,7 +148,7 @@ static int64_t shape_bundles(struct launch *launch, const struct demand *demand)
 static int64_t shape_tiles(struct launch *launch, const struct demand *demand,
                            struct transposition transposition) {
     int64_t items = lesser(wanted_thread_elements(demand, TILE_BYTES_IN_FLIGHT),
-                           most_thread_elements(launch->values, demand));
+                           max_thread_elements(launch->values, demand));
     int64_t room = MAX_TILE_BYTES / (demand->widest_transposed * demand->transposed_count);
     int64_t area = lesser(greater(items, THREAD_ITEMS) * BLOCK_THREADS, power_of_two_at_most(room));
     int64_t height = INT64_C(1) << (bit_length(area - 1) / 2);

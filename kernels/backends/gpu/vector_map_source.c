@@ -3,13 +3,7 @@
 #include "kernels/backends/gpu/writer.h"
 #include "kernels/compiler/ir/transposition.h"
 
-struct vector_map_writer {
-    struct writer writer;
-    struct vector_map vector_map;
-};
-
-static void write_coordinates(const struct vector_map_writer *self) {
-    const struct writer *writer = &self->writer;
+static void write_coordinates(const struct writer *writer) {
     for (int axis = writer->program->rank - 1; axis > 0; axis--)
         fprintf(writer->out, "    index_t c%d = divide_down(c0, a.words[%d], a.words[%d]);\n", axis,
                 writer->base + axis, writer->reciprocals + axis);
@@ -24,9 +18,7 @@ static void write_position(const struct writer *writer, const struct instruction
 }
 
 /* Declares the early loads in `mask` as members of a struct, or else fills those. */
-static void write_early_loads(const struct vector_map_writer *self, unsigned mask,
-                              bool as_members) {
-    const struct writer *writer = &self->writer;
+static void write_early_loads(const struct writer *writer, unsigned mask, bool as_members) {
     const struct program *program = writer->program;
     unsigned next = 1;
     for (int i = 0; i < program->instruction_count; i++) {
@@ -35,7 +27,7 @@ static void write_early_loads(const struct vector_map_writer *self, unsigned mas
         next += bit;
         if (!(mask & bit))
             continue;
-        const char *bundle = self->vector_map.repeated & bit ? "1" : "BUNDLE";
+        const char *bundle = writer->launch->variant.vector_map.repeated & bit ? "1" : "BUNDLE";
         if (as_members) {
             write_stored_type(writer, &program->accesses[load->detail]);
             fprintf(writer->out, "::bundle<%s> r%d;\n", bundle, i);
@@ -49,35 +41,36 @@ static void write_early_loads(const struct vector_map_writer *self, unsigned mas
     }
 }
 
-static void write_operands(const struct vector_map_writer *self, const char *name, unsigned mask) {
-    FILE *out = self->writer.out;
+static void write_operands(const struct writer *writer, const char *name, unsigned mask) {
+    FILE *out = writer->out;
     fprintf(out, "struct %s_t {\n", name);
-    write_early_loads(self, mask, true);
+    write_early_loads(writer, mask, true);
     fprintf(out, "};\nDEVICE void load_%s(const arguments &a, index_t c0, %s_t &loaded) {\n", name,
             name);
-    write_coordinates(self);
-    write_early_loads(self, mask, false);
+    write_coordinates(writer);
+    write_early_loads(writer, mask, false);
     fputs("}\n", out);
 }
 
-static void write_arithmetic(const struct vector_map_writer *self) {
-    const struct program *program = self->writer.program;
-    FILE *out = self->writer.out;
+static void write_arithmetic(const struct writer *writer) {
+    const struct program *program = writer->program;
+    const struct vector_map *shape = &writer->launch->variant.vector_map;
+    FILE *out = writer->out;
     fputs("DEVICE value_t compute(const arguments &a, index_t c0, int i, const direct_t &direct,\n"
           "                       const transposed_t &transposed) {\n",
           out);
-    write_coordinates(self);
+    write_coordinates(writer);
     fprintf(out, "    c%d += i;\n", program->rank - 1);
     unsigned bit = 1;
     for (int i = 0; i < program->instruction_count; i++) {
         const struct instruction *instruction = &program->instructions[i];
         fprintf(out, "    cx_%s r%d = ", dtype_names[instruction->dtype], i);
         if (load_affine(program, instruction)) {
-            fprintf(out, "%s.r%d[%s]", self->vector_map.transposed & bit ? "transposed" : "direct",
-                    i, self->vector_map.repeated & bit ? "0" : "i");
+            fprintf(out, "%s.r%d[%s]", shape->transposed & bit ? "transposed" : "direct", i,
+                    shape->repeated & bit ? "0" : "i");
             bit <<= 1;
         } else {
-            write_instruction(&self->writer, instruction);
+            write_instruction(writer, instruction);
         }
         fputs(";\n", out);
     }
@@ -89,9 +82,8 @@ void write_vector_map(FILE *out, const struct launch *launch) {
     int base = program_word_count(values);
     int reciprocals = base + program_word_count(positions) + ACCESS_WORDS;
     struct vector_map vector_map = launch->variant.vector_map;
-    struct vector_map_writer reading = {{out, launch, values, 0, reciprocals}, vector_map};
-    struct vector_map_writer placing = {{out, launch, positions, base, reciprocals + values->rank},
-                                        vector_map};
+    struct writer reading = {out, launch, values, 0, reciprocals};
+    struct writer placing = {out, launch, positions, base, reciprocals + values->rank};
 
     fprintf(out,
             "constexpr int BUNDLE = %d, ITEMS = %d, TILE_COLUMNS = %d;\n"
@@ -105,6 +97,6 @@ void write_vector_map(FILE *out, const struct launch *launch) {
     fputs("DEVICE index_t place_of(const arguments &a, index_t c0) {\n", out);
     write_coordinates(&placing);
     fputs("    return ", out);
-    write_position(&placing.writer, positions->instructions);
+    write_position(&placing, positions->instructions);
     fputs(";\n}\n", out);
 }

@@ -18,7 +18,7 @@
 #define GPU_OUT_OF_MEMORY CUDA_ERROR_OUT_OF_MEMORY
 #define GPU_MAX_BLOCKS(threads) INT32_MAX
 /* Once the host has seen a kernel's last store, copies and other streams see its earlier ones. */
-#define GPU_MAY_ANNOUNCE true
+#define GPU_HAS_COMPLETION_FLAG true
 #define GPU_HAS_VIRTUAL_MEMORY 1
 #define GPU_TRUSTS_VIRTUAL_MEMORY true
 #define GPU_DENSE_TRANSFORMS false
@@ -122,13 +122,13 @@ typedef nvrtcProgram rtc_program;
 #define rtc_binary_size nvrtcGetCUBINSize
 #define rtc_binary nvrtcGetCUBIN
 
-/* An early launch need not wait for the kernel before it to be wound up: await_earlier_kernel does
- * that on the device. */
+/* With programmatic dependent launch, a kernel may start while the one before it ends, and waits in
+ * await_earlier_kernel. */
 static inline gpu_result gpu_launch(gpu_function function, unsigned blocks, unsigned threads,
-                                    gpu_stream stream, void **arguments, bool early) {
+                                    gpu_stream stream, void **arguments, bool is_dependent) {
     CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                    .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {blocks, 1, 1, threads, 1, 1, 0, stream, &attribute, early ? 1 : 0};
+    CUlaunchConfig config = {blocks, 1, 1, threads, 1, 1, 0, stream, &attribute, is_dependent};
     return cuLaunchKernelEx(&config, function, arguments, NULL);
 }
 
@@ -174,7 +174,7 @@ static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t 
 #define GPU_OUT_OF_MEMORY hipErrorOutOfMemory
 #define GPU_MAX_BLOCKS(threads) (UINT32_MAX / (threads))
 /* AMD's copy engines may pass by the cache, which only a kernel's end writes back. */
-#define GPU_MAY_ANNOUNCE false
+#define GPU_HAS_COMPLETION_FLAG false
 #define GPU_DENSE_TRANSFORMS true
 #define GPU_HAS_BLAS false
 
@@ -247,7 +247,7 @@ typedef hipFunction_t gpu_function;
 #define gpu_module_load hipModuleLoadData
 #define gpu_module_unload hipModuleUnload
 #define gpu_module_function hipModuleGetFunction
-#define gpu_launch(function, blocks, threads, stream, arguments, early) \
+#define gpu_launch(function, blocks, threads, stream, arguments, is_dependent) \
     hipModuleLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, NULL)
 #define gpu_has_dependent_launch(architecture) false
 

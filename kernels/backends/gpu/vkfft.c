@@ -85,11 +85,9 @@ static enum error_kind kind_of(VkFFTResult result) {
 
 static struct fft_plan *plan_portions(const struct transform_layout *layout, int64_t portion,
                                       gpu_handle handle, gpu_stream stream, struct error *error) {
-    struct fft_plan *plan = calloc(1, sizeof *plan);
-    if (!plan) {
-        error_set_no_host_memory(error);
+    struct fft_plan *plan = or_no_memory(calloc(1, sizeof *plan), error);
+    if (!plan)
         return NULL;
-    }
     plan->handle = handle;
     plan->stream = stream;
     plan->portions = 1;

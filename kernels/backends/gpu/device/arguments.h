@@ -53,7 +53,7 @@ struct fixed_arguments {
     unsigned long long guard, serial;
     struct device_report *report;
     /* If not NULL, the host's word for `serial` once all blocks are done, which `ended` counts. */
-    unsigned long long *announced;
+    unsigned long long *completion_flag;
     unsigned *ended;
     unsigned long long serial_at_start; /* of the runs that the host awaits */
 

@@ -42,7 +42,7 @@ DEVICE void sample(const arguments &a) {
     fault ignored;
     ((cx_int64 *)a.keys_out)[2 * pair + second] =
         key_of(a, (index_t)sample_position(pair, a.update_count) + second, 0, ignored);
-    __threadfence_system(); /* the host has the keys before the announcement */
+    __threadfence_system(); /* the host has the keys before the completion flag */
 }
 
 DEVICE void pull(const arguments &a) {

@@ -111,10 +111,10 @@ DEVICE void report_fault(const arguments &a, const fault &noted) {
     a.report->position = noted.position;
 }
 
-/* Tells the host of the launch's end, sooner than the driver would. After a bounds error it keeps
- * silent, since only the driver's word says that the report has arrived. */
-DEVICE void announce(const arguments &a) {
-    if (!a.announced)
+/* Sets the flag in pinned memory, which the host sees sooner than the driver's event. Not after a
+ * bounds error, since only the driver knows that the report has arrived. */
+DEVICE void flag_completion(const arguments &a) {
+    if (!a.completion_flag)
         return;
     __syncthreads();
     if (threadIdx.x > 0)
@@ -126,7 +126,7 @@ DEVICE void announce(const arguments &a) {
         __threadfence();
     }
     if (*(volatile unsigned long long *)a.refuser <= a.serial_at_start)
-        *(volatile unsigned long long *)a.announced = a.serial;
+        *(volatile unsigned long long *)a.completion_flag = a.serial;
 }
 
 /* Kernels use this and `a.blocks`, since `blockIdx` and `gridDim` are those of a slice. */
