@@ -3,8 +3,6 @@
 
 #include "proto/limits.h"
 
-#include "proto/integers.h"
-
 #include <utlist.h>
 #include <xxhash.h>
 

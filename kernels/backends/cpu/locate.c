@@ -2,7 +2,6 @@
  * what came before them, so most get only a test that vectorises. */
 #include <string.h>
 
-#include "kernels/backends/cpu/loops.h"
 #include "kernels/backends/cpu/steps.h"
 #include "kernels/backends/cpu/vectors.h"
 #include "kernels/math/math.h"

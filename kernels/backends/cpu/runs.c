@@ -6,7 +6,6 @@
 #include "kernels/backends/cpu/vectors.h"
 #include "kernels/compiler/ir/buffer.h"
 #include "kernels/math/functions.h"
-#include "proto/integers.h"
 
 enum { VECTOR_BYTES = 32 };
 

@@ -2,7 +2,6 @@
 #include "kernels/backends/gpu/library_calls.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 #include <xxhash.h>
 

@@ -1,5 +1,4 @@
 /* Nodes that rearrange another's elements: slices, transposes, broadcasts and reshapes. */
-#include <string.h>
 
 #include "kernels/compiler/ir/node.h"
 

@@ -1,5 +1,4 @@
 /* The functions of kernels/math, and the other elementwise ones. */
-#include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/operations.h"
 

@@ -1,6 +1,5 @@
 /* The functions that tell an array's shape, or rearrange its elements. They store nothing. */
 #include "kernels/compiler/ops/axes.h"
-#include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
 

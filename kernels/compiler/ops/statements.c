@@ -2,7 +2,6 @@
 #include "kernels/compiler/ops/statements.h"
 
 #include "kernels/compiler/ops/evaluate.h"
-#include "kernels/compiler/ops/operations.h"
 #include "kernels/compiler/ops/scope.h"
 #include "kernels/compiler/ops/subscript.h"
 #include "kernels/compiler/passes/checks.h"

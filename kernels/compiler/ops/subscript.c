@@ -2,7 +2,6 @@
 #include "kernels/compiler/ops/subscript.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/checks.h"

@@ -1,7 +1,6 @@
 /* Builds a scatter's programs, and decides whether it works on a copy of its target. */
 #include "kernels/compiler/passes/scatter.h"
 
-#include "kernels/compiler/ir/cost.h"
 #include "kernels/compiler/passes/checks.h"
 #include "kernels/compiler/passes/lower.h"
 

@@ -35,9 +35,7 @@ static const char *const step_names[] = {
 };
 
 static const char *keep_text(struct arena *arena, const char *text, struct error *error) {
-    size_t size = strlen(text) + 1;
-    char *kept = arena_take(arena, size, 1, error);
-    return kept ? memcpy(kept, text, size) : NULL;
+    return arena_copy(arena, text, strlen(text) + 1, error);
 }
 
 /* For the last step. Launches with one source share their kernel. */
