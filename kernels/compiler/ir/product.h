@@ -1,6 +1,6 @@
-/* A batch of matrix products. Matrix b of each operand is read through a program:
- *   target(b * columns + j, i) = the sum over k of left(b * rows + i, k) * right(b * columns + j,
- * k). */
+/* A batch of matrix products, whose operands are read through programs. For matrix b,
+ * target(b * columns + j, i) is the sum over k of
+ *   left(b * rows + i, k) * right(b * columns + j, k). */
 #pragma once
 
 #include <stdbool.h>

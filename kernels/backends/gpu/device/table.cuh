@@ -21,9 +21,9 @@ struct table {
 };
 
 /* Each update's cell, and for each hash of a cell, one of the updates that have it. */
-struct roll_call {
+struct repeat_check {
     index_t cells[TABLE_ROUND];
-    unsigned short speakers[TABLE_SLOTS];
+    unsigned short witnesses[TABLE_SLOTS];
     unsigned repeats;
 };
 
@@ -101,25 +101,25 @@ DEVICE void load_round(const arguments &a, index_t first, index_t end, update (&
     }
 }
 
-/* The same for all of a block's threads. A cell whose speaker has another goes unnoticed, but a
+/* The same for all of a block's threads. A cell whose witness has another goes unnoticed, but a
  * busy cell nearly always has its own. */
-DEVICE bool seldom_meet(roll_call &shared, const update (&mine)[THREAD_ITEMS]) {
+DEVICE bool seldom_meet(repeat_check &shared, const update (&mine)[THREAD_ITEMS]) {
     if (threadIdx.x == 0)
         shared.repeats = 0;
     FOR_ITEMS(k, THREAD_ITEMS) {
         unsigned me = k * TABLE_THREADS + threadIdx.x;
         shared.cells[me] = mine[k].cell;
         if (mine[k].cell != NO_CELL)
-            shared.speakers[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)] = me;
+            shared.witnesses[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)] = me;
     }
     __syncthreads();
     unsigned repeats = 0;
     FOR_ITEMS(k, THREAD_ITEMS) {
         unsigned me = k * TABLE_THREADS + threadIdx.x;
-        unsigned speaker = mine[k].cell == NO_CELL
+        unsigned witness = mine[k].cell == NO_CELL
                                ? me
-                               : shared.speakers[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)];
-        repeats += count_lanes(ballot(speaker != me && shared.cells[speaker] == mine[k].cell));
+                               : shared.witnesses[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)];
+        repeats += count_lanes(ballot(witness != me && shared.cells[witness] == mine[k].cell));
     }
     if (repeats && this_lane() == 0)
         atomicAdd(&shared.repeats, repeats);
@@ -128,7 +128,7 @@ DEVICE bool seldom_meet(roll_call &shared, const update (&mine)[THREAD_ITEMS]) {
 }
 
 DEVICE void empty(table &shared) {
-    __syncthreads(); /* a roll call may still be reading */
+    __syncthreads(); /* a repeat check may still be reading */
     for (int slot = threadIdx.x; slot < TABLE_SLOTS; slot += TABLE_THREADS) {
         shared.cells[slot] = NO_CELL;
         FOR_ITEMS(part, ITEM_PARTS) {
@@ -150,7 +150,7 @@ DEVICE void deposit_table(const arguments &a, const table &shared) {
 
 DEVICE void tabulate_updates(const arguments &a) {
     __shared__ union {
-        roll_call roll;
+        repeat_check check;
         table slots;
     } shared;
     fault noted;
@@ -161,7 +161,7 @@ DEVICE void tabulate_updates(const arguments &a) {
         update mine[THREAD_ITEMS];
         load_round(a, first, end, mine, noted);
         if (a.shift)
-            has_table = !seldom_meet(shared.roll, mine);
+            has_table = !seldom_meet(shared.check, mine);
         if (has_table && first == begin)
             empty(shared.slots);
         bool missed = false;

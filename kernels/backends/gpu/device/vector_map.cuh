@@ -1,8 +1,8 @@
 /* Large maps. A thread takes ITEMS bundles of BUNDLE neighbours, none of which spans two rows. The
  * generated source has, for an element's flat index:
- *   load_direct, load_transposed   the early loads of its bundle, into a direct_t and a
- * transposed_t compute                     the value of one element of that bundle place_of its
- * position in the target */
+ *   load_direct, load_transposed: the early loads of its bundle;
+ *   compute: the value of one element of that bundle;
+ *   place_of: its position in the target. */
 #pragma once
 
 struct item {

@@ -19,7 +19,7 @@ template <bool is_wide> struct word_for { typedef unsigned type; };
 #define ADDS_FLOAT2
 #endif
 
-/* Comes before any access to memory, since a launch may be early. */
+/* Comes before any access to memory, since a dependent launch may start early. */
 DEVICE void await_earlier_kernel() {
 #if PTX_ARCH >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
