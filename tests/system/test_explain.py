@@ -169,7 +169,7 @@ def test_a_long_request_is_cut_short(small):
     reply = explain(small, "a *= 2; a[::-1] *= 2\n" * 35)
     assert (len(reply["steps"]), reply["omitted_steps"]) == (64, 6)
     assert reply["read_bytes"] == 70 * A.nbytes
-    assert len(reply["kernels"]) == ON_GPU
+    assert len(reply["kernels"]) == 2 * ON_GPU
 
 
 @pytest.mark.parametrize(
