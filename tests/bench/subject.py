@@ -68,7 +68,7 @@ class Subject:
 
     def _forget_plan(self, case: Case) -> None:
         name = self._resident(self._inputs.indices(case.pattern)[0])
-        self._connection.eval(f"{name}[0] = {name}[0]")
+        self._connection.eval(f"{name}[0] += 0")
 
     def _check_one(self, case: Case, scatter: Call, use: str) -> None:
         self._connection.eval(f"target[...] = {bool(case.initial)}")

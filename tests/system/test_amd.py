@@ -72,7 +72,7 @@ def accesses(assembly, verb):
 
 @each_chip
 def test_interleaved_maps_move_sixteen_bytes_at_a_time(chip):
-    kernels, _ = explain(chip, method="eval", text="a[:9] *= b[:9]; a *= b; a += b.T")
+    kernels, _ = explain(chip, method="eval", text="a *= b; a[:9] *= b[:9]; a += b.T")
     assert set(kernels) == {"map", "vector_map", "vector_map_tiles"}
     for name, assembly in kernels.items():
         for verb in ("load", "store"):

@@ -18,6 +18,14 @@ def bench(*words, status=0, **variables):
     return run_program(*command, socket="", status=status, variables=PYTHON_VARIABLES | variables)
 
 
+def test_a_scatter_row_is_timed_without_a_plan_and_with_one(tmp_path):
+    saved = tmp_path / "run.json"
+    bench("--device", "cpu", "--groups", "grid", "--no-peers", "--json", saved)
+    rows = json.loads(saved.read_text())["rows"]
+    uses = [row["cxd"]["auto"] for row in rows]
+    assert {(use["first"]["planned"], use["repeated"]["planned"]) for use in uses} == {(0, 1)}
+
+
 def test_every_array_row_is_right_and_reaches_the_tables(tmp_path):
     saved = tmp_path / "run.json"
     groups = "elementwise,convert,order,sums,long"

@@ -78,8 +78,8 @@ def test_a_write_in_place_ends_only_by_force():
     """With no room for a copy of its target, it cannot compute into scratch."""
     with Daemon("--memory", "200M") as daemon, daemon.connect() as client, daemon.connect() as busy:
         client.eval("x = arange(65536) / 3; y = zeros(16000000)")
-        text = "y[:] = sum(cos(arange(y.size)[:, None] * x), axis=1)"
-        busy.sock.sendall(request(1, "eval", text=text))
+        text = "add.at(y, arange(y.size) + zeros((x.size, 1), int), cos(x)[:, None])"
+        busy.sock.sendall(request(1, "eval", text=text, bounds="wrap"))
         job = await_progress(client)
         assert job["state"] == "writing"
         assert client.call("cancel", id=job["id"]) == {"ended": False}

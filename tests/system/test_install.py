@@ -129,7 +129,7 @@ def test_the_daemons_page_has_every_flag(prefix):
 
 def test_the_settings_page_has_every_key(prefix):
     source = (ROOT / "daemon/service/settings.c").read_text()
-    keys = set(re.findall(r'"(\w+)"', re.search(r"key_names\[\w*\] = \{(.*?)\};", source, re.S)[1]))
+    keys = set(re.findall(r"^ +X\((\w+),", source, re.M))
     assert "module_dir" in keys
     assert keys <= terms(page(prefix, "cxd.conf.5")), "configs/cxd.conf lacks a key"
 

@@ -20,3 +20,5 @@ if(NOT CXD_SANITIZE)
                               TARGET_DIRECTORY kernels
                               PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
+# Without optimisation, the header's unused static functions stay, and need the library at link time.
+set_source_files_properties(blis.c TARGET_DIRECTORY kernels PROPERTIES COMPILE_OPTIONS -O1)

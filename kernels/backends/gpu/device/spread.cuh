@@ -13,7 +13,7 @@ constexpr int LAYERS = LANES / TILE_PLANE, RUN = DEPTH / LAYERS < 4 ? DEPTH / LA
  */
 constexpr int MAX_SUMMED = sizeof(real_t) == sizeof(double) ? 1 << 30 : WIDTH > 6 ? 128 : 1024;
 
-DEVICE constexpr int weights_before(int axis) {
+EVERYWHERE constexpr int weights_before(int axis) {
     return axis == 0 ? 0 : weights_before(axis - 1) + tile_length(axis - 1);
 }
 

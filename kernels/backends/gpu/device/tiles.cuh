@@ -8,7 +8,7 @@
 #include "kernels/backends/gpu/device/window.cuh"
 #include "kernels/math/sorted.h"
 
-DEVICE constexpr int tile_length(int axis) {
+EVERYWHERE constexpr int tile_length(int axis) {
     return axis >= AXES ? 1 : axis == 0 ? DEPTH : 1 << BIN_BITS(axis);
 }
 

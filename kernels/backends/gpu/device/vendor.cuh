@@ -2,6 +2,12 @@
 #pragma once
 
 #define DEVICE static __device__ __forceinline__
+/* For a function that constants call: hipRTC evaluates those as the host's. */
+#ifdef __HIPCC_RTC__
+#define EVERYWHERE __host__ DEVICE
+#else
+#define EVERYWHERE DEVICE
+#endif
 #define ALL_LANES (~(lane_mask)0)
 
 /* What aligned bytes are declared as, so that they move together. */
