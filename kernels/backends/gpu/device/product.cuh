@@ -90,7 +90,12 @@ constexpr unsigned THREADS_DOWN = ROWS / THREAD_ROWS, THREADS_ACROSS = COLUMNS /
 
 DEVICE void add_round(value_t (&sums)[THREAD_ROWS][THREAD_COLUMNS], spot own, const value_t *lefts,
                       const value_t *rights) {
-    FOR_ITEMS(k, DEPTH) {
+#ifdef __AMDGCN__ /* its compiler would load every term first, and spill */
+#pragma unroll 2
+#else
+#pragma unroll
+#endif
+    for (int k = 0; k < (int)DEPTH; k++) {
         value_t row[THREAD_COLUMNS];
         FOR_ITEMS(j, THREAD_COLUMNS) {
             row[j] =
