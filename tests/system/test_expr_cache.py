@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from expr_model import assert_near, numbered
-from harness import Refused
+from harness import WITH_SLABS, Daemon, Refused
 from storages import PLAIN, assert_same_values, storages, store
 
 # The first makes the target, the second is kept, and the third is a hit.
@@ -122,7 +122,14 @@ def counters(client):
     return status["cache_misses"], status["devices"][0]["mappings"], status["cache_hits"]
 
 
-def test_a_solvers_step_compiles_and_maps_nothing(client):
+@pytest.fixture
+def pooled():
+    with Daemon(*WITH_SLABS) as daemon, daemon.connect() as client:
+        yield client
+
+
+def test_a_solvers_step_compiles_and_maps_nothing(pooled):
+    client = pooled
     text = """t = fft(a * exp(1j * dt))
               s = sum(t[i] * w)
               add.at(g[i], t[:8] * dt)

@@ -33,9 +33,11 @@ def test_dlpack_and_cancelled_waits():
 
 
 @pytest.mark.skipif(not SANITIZER, reason="without sanitizers, these tests run directly")
-def test_the_python_package_under_the_sanitizers():
-    files = ["test_export.py", "test_python.py", "test_python_processes.py"]
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
+@pytest.mark.parametrize(
+    "topic", ["export", "python", "python_arrays", "python_fuse", "python_processes"]
+)
+def test_the_python_package_under_the_sanitizers(topic):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"test_{topic}.py"]
     done = run_program(*command, socket="", variables=PYTHON_VARIABLES, cwd=ROOT / "tests/system")
     assert b"runs within" not in done.stdout
 

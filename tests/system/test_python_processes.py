@@ -56,8 +56,9 @@ def test_ctrl_c_cancels_and_changes_nothing(client, daemon, code):
         x, a = cx.put("x", np.arange(1e6)), cx.put("a", 1.0)
         kept = cx.asarray(2.0)
         interrupt_when(lambda: any("cos" in job["text"] and job["done"] for job in cx.jobs()))
+        # If a string's exec is interrupted, Python exits as if nothing had caught that.
         with pytest.raises(KeyboardInterrupt):
-            exec(code, globals(), {"cx": cx, "x": x, "a": a})
+            exec(compile(code, "case", "exec"), globals(), {"cx": cx, "x": x, "a": a})
         assert (a + kept, cx.jobs()) == (3, [])
 
 

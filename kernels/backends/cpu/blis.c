@@ -25,7 +25,7 @@ static void (*choose_method)(opid_t, ind_t, num_t);
 static void initialise(void (*init)(void)) {
     char **own = environ;
 #ifdef __x86_64__
-    static char choice[32], **extended;
+    static char choice[32], **volatile extended; /* kept, since another thread may still read it */
     size_t count = 0;
     bool is_wide = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
                    __builtin_cpu_supports("avx512vl");
