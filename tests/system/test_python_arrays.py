@@ -6,11 +6,18 @@ import pickle
 import numpy as np
 import pytest
 
+from harness import WITH_SLABS, Daemon
 from package import assert_same, cxclient
 
 pytestmark = pytest.mark.filterwarnings("error::cxclient.HostCopyWarning")
 
 VALUES = np.arange(12).reshape(3, 4) * (1 + 2j) - 3
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    with Daemon(*WITH_SLABS) as running:
+        yield running
 
 
 @pytest.fixture
