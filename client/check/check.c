@@ -19,7 +19,7 @@ static void draw_operands(void) {
     uint64_t state = 1;
     for (int i = 0; i < COUNT; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        values[i] = CMPLX((int)(state >> 60) - 8, (int)(state >> 56 & 15) - 8);
+        values[i] = (int)(state >> 60) - 8 + ((int)(state >> 56 & 15) - 8) * I;
         indices[i] = (int64_t)(state >> 32 & 0xFFFFFF) % BINS;
     }
 }

@@ -50,7 +50,7 @@ static void make_samples(int of_rank) {
         state = state * 6364136223846793005U + 1442695040888963407U;
         rows[n] = (int64_t)(state >> 40) % PATCH * (SIDE / PATCH);
         columns[n] = (int64_t)(state >> 20) % PATCH;
-        values[n] = CMPLX(n % 7, of_rank);
+        values[n] = (int)(n % 7) + of_rank * I;
     }
 }
 

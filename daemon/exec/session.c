@@ -58,7 +58,7 @@ void session_answer(struct session *session, struct envelope envelope, answer_fu
         ERROR_NO_MEMORY, "the request was done, but the daemon has no memory for its result"};
     struct writer *output = &session->output;
     if (session->outcome) {
-        *session->outcome = error ? *error : (struct error){ERROR_NONE};
+        *session->outcome = error ? *error : (struct error){.kind = ERROR_NONE};
         return;
     }
     session->shared->errors += error != NULL;

@@ -112,7 +112,7 @@ static bool clear_tail(struct request *request, struct error *error) {
     if (!mapping || buffer->exposed || mapping->bytes == buffer->bytes)
         return durability_await_marks(request, STALE_ELEMENTS, await_kept_lease, error);
     struct step zero = {.kind = STEP_ZERO,
-                        .copy = {buffer, buffer->bytes, mapping->bytes - buffer->bytes}};
+                        .copy = {buffer, buffer->bytes, mapping->bytes - buffer->bytes, NULL}};
     return task_add(request_new_task(request, exporting->entry->device), zero, error) &&
            request_await_task(request, await_kept_lease, error);
 }

@@ -83,9 +83,10 @@ static void close_socket(struct server *server) {
 bool server_open(struct server *server, uv_loop_t *loop, const struct socket_file *file,
                  struct shared_state *shared, void (*on_stopped)(struct server *server),
                  struct error *error) {
-    *server = (struct server){.connections = {loop, shared, check_stopped, linger, deadlines_tick},
-                              .file = *file,
-                              .on_stopped = on_stopped};
+    *server = (struct server){
+        .connections = {loop, shared, check_stopped, linger, .on_tick = deadlines_tick},
+        .file = *file,
+        .on_stopped = on_stopped};
     int status = uv_poll_init(loop, &server->poll, server->file.socket);
     if (status < 0) {
         close_socket(server);

@@ -136,11 +136,12 @@ def test_an_upgrade_keeps_everything(machine, service, arrays):
     arrays.check_all()
 
 
-@pytest.mark.parametrize("module", ["cuda", "hip"])
-def test_a_modules_package_joins_a_running_service(machine, service, arrays, module):
+@pytest.mark.parametrize(("module", "node"), [("cuda", "/dev/nvidiactl"), ("hip", "/dev/kfd")])
+def test_a_modules_package_joins_a_running_service(machine, service, arrays, module, node):
     if not machine.package(f"cxd-{module}"):
         pytest.skip(f"needs the toolkit of {module}")
     old = service.pid
+    machine("touch", node)  # only then does the daemon say why it cannot use the GPU
     machine("dpkg", "--install", "--force-depends", machine.package(f"cxd-{module}"))
     assert service.pid != old
     # With no driver here, the daemon gets as far as the module's libraries.

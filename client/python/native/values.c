@@ -93,7 +93,7 @@ static PyObject *value_of(const msgpack_object *object) {
 /* A node is a msgpack object, in the very library that this module is linked with. */
 PyObject *reply_of(const cx_connection *connection) {
     const msgpack_object *reply = (const msgpack_object *)cx_reply(connection);
-    return value_of(reply ? reply : &(msgpack_object){MSGPACK_OBJECT_NIL});
+    return value_of(reply ? reply : &(msgpack_object){.type = MSGPACK_OBJECT_NIL});
 }
 
 PyObject *tuple_of(int rank, const int64_t *extents) {

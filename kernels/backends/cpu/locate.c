@@ -20,8 +20,8 @@ struct comparer {
     void (*across)(struct best *best, const void *values, int count, int64_t place);
 };
 
-#define BEATS_maximum(within, is_nan, x, best) (!within(x, best) & !is_nan(best))
-#define BEATS_minimum(within, is_nan, x, best) (!within(best, x) & !is_nan(best))
+#define BEATS_maximum(within, is_nan, x, best) ((int)!within(x, best) & !is_nan(best))
+#define BEATS_minimum(within, is_nan, x, best) ((int)!within(best, x) & !is_nan(best))
 
 #define COMPARER(dtype, DTYPE, join)                                                             \
     VECTORISED static void along_##join##dtype(struct best *best, const void *values, int count, \

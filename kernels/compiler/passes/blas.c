@@ -75,7 +75,8 @@ static bool add_calls(struct context *context, const struct node *const stacks[3
         }
         return true;
     }
-    struct step step = {STEP_PRODUCT, .product = {lengths[0], lengths[1], lengths[2], left[2]}};
+    struct step step = {STEP_PRODUCT,
+                        .product = {lengths[0], lengths[1], lengths[2], .depth = left[2]}};
     struct matrices *layouts[] = {&step.product.left, &step.product.right, &step.product.target};
     for (int i = 0; i < 3; i++) {
         bool is_conjugate = false;
