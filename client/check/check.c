@@ -79,7 +79,7 @@ static const struct check {
     bool is_exact;
 } checks[] = {
     {"scatter add", scatter_add, BINS, true}, {"scatter set", scatter_set, BINS, true},
-    {"FFT of 256", transform, 256, false},    {"FFT of 1000", transform, 1000, false},
+    {"FFT of 4096", transform, 4096, false},  {"FFT of 1000", transform, 1000, false},
     {"product", multiply, SIDE *SIDE, true},
 };
 

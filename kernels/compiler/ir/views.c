@@ -30,7 +30,7 @@ const struct node *node_cropped(struct context *context, const struct node *node
     if (!node || axis == NO_AXIS)
         return node;
     struct shape shape = *node->shape;
-    struct axis_map maps[MAX_RANK];
+    struct axis_map maps[MAX_RANK] = {0};
     for (int i = 0; i < shape.rank; i++)
         maps[i] = (struct axis_map){i, .start = i == axis ? start : 0, .step = 1};
     shape.extent[axis] = count;
