@@ -14,7 +14,9 @@ static struct syntax *nested(struct parser *parser, rule *inner) {
         return NULL;
     }
     parser->nesting++;
-    const char *first = parser->token.text.start - (parser->token.kind == TOKEN_STRING);
+    const char *first = parser->token.text.start;
+    if (parser->token.kind == TOKEN_STRING)
+        first--; /* to its quote */
     struct syntax *syntax = inner(parser);
     if (syntax && parser->token.kind == TOKEN_SYMBOL)
         syntax->span = (struct text){first, (size_t)(parser->token.text.start - first)};
