@@ -24,12 +24,13 @@ bool lines_next(struct lines *lines, const char *expected, struct error *error) 
     if (byte >= 0xfe && !decode_utf16(lines, error))
         return false;
     size_t length = 0;
-    for (;; lines->bytes_read++) {
+    for (lines->spaces = 0;; lines->bytes_read++) {
         if (!reserve((void **)&lines->text, &lines->capacity, length + 1, error))
             return false;
         byte = getc_unlocked(lines->file);
         if (byte <= 0 || byte == '\n' || byte == '\r')
             break;
+        lines->spaces += byte == ' ';
         if (byte != '\x1a' && !(byte == ' ' && length > 0 && lines->text[length - 1] == ' '))
             lines->text[length++] = (char)byte;
         char *last = length >= 3 && byte >= 0x80 ? lines->text + length - 3 : "";

@@ -8,6 +8,7 @@ struct lines {
     int64_t number; /* of this line, from 1 */
     bool ended;     /* no line is left, not even this one */
     char *text;     /* with no line end, and one space for each run of them */
+    int64_t spaces; /* as they were in the file */
     size_t capacity, bytes_read;
     char *decoded; /* if not NULL, `file` reads this */
 };

@@ -13,6 +13,7 @@ struct table {
     enum dtype dtype; /* the user's; or else the first that holds the numbers so far */
     int64_t count, rows, begin, end; /* cells outside the last two are empty, or number the rows */
     bool is_named, has_row_numbers;
+    bool has_padding; /* a row's spaces are not one fewer than the header's names */
     int64_t mark[2], sure_mark[2], huge;   /* the first line that shows each, or 0 */
     bool sure_pair, inexact, miscounts[2]; /* the last: column 0 does not count from 0, or from 1 */
     /* A bit for each column that has such a number. The first two leave out the first row. */
@@ -142,6 +143,7 @@ static bool read_row(struct table *table, struct error *error) {
     if (strays || cells < table->end)
         return FAIL_AT(table->lines.number, "its cells do not line up with line %" PRId64 "%s",
                        top->row.line, advice);
+    table->has_padding |= table->lines.spaces != top->header.cells - 1;
     if (!table->sure_pair)
         cell_parse(text, ';', true, &cell);
     table->sure_pair |= cell.kind != CELL_NUMBER || !cell.has_mark[DECIMAL_COMMA] || *text == '"';
@@ -201,6 +203,12 @@ static bool check_header(const struct table *table, struct error *error) {
                        "the first column has no name, and may number the rows: give --skip %" PRId64
                        ", and then take [:, 1:] if it does",
                        header->line);
+    if (table->rows && header->separator == ' ' && header->cells > row->cells &&
+        !table->has_padding)
+        return FAIL_AT(row->line,
+                       "a space may mark an empty cell: save with commas, or if line %" PRId64
+                       " is a title, give --skip %" PRId64,
+                       header->line, header->line);
     if (header->kinds[CELL_UNIT] == header->cells && header->line &&
         dtype_kind(table->dtype) == KIND_COMPLEX)
         return FAIL_AT(header->line, "i or j may be a name (give --skip) or a number (write 1j)");

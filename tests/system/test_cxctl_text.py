@@ -253,6 +253,13 @@ def test_what_is_written_reads_back(cxctl, client, tmp_path, name, delimiter):
     assert np.loadtxt(tmp_path / name, complex, delimiter=delimiter).tobytes() == array.tobytes()
 
 
+def test_pandas_reads_what_is_written(cxctl, client, tmp_path):
+    client.put("a", TABLE)
+    cxctl("fetch", "a", "a.csv")
+    frame = pd.read_csv(tmp_path / "a.csv", header=None)
+    np.testing.assert_array_equal(frame.to_numpy(), TABLE, strict=True)
+
+
 @pytest.mark.parametrize("separator", ",;\t ")
 def test_a_frame_of_pandas_is_read_right_or_refused(cxctl, client, tmp_path, separator):
     nan, read = np.nan, 0
@@ -262,6 +269,8 @@ def test_a_frame_of_pandas_is_read_right_or_refused(cxctl, client, tmp_path, sep
         TABLE * (1 + 1j),
         [[nan], [1.5], [nan]],
         [[nan, 1.5], [2.5, nan], [3.5, 4.5]],
+        [[nan, 1.5], [2.5, nan]],
+        [[1.5, nan, 2.5], [3.5, 4.5, nan]],
     ]
     tables += [[[nan, nan], [1.5, 2.5], [3.5, 4.5]], [[1.5, 2.5], [3.5, 4.5], [nan, nan]]]
     for table, index, named in itertools.product(tables, [True, False], [True, False]):
