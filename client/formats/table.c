@@ -203,12 +203,10 @@ static bool check_header(const struct table *table, struct error *error) {
                        "the first column has no name, and may number the rows: give --skip %" PRId64
                        ", and then take [:, 1:] if it does",
                        header->line);
-    if (table->rows && header->separator == ' ' && header->cells > row->cells &&
-        !table->has_padding)
-        return FAIL_AT(row->line,
-                       "a space may mark an empty cell: save with commas, or if line %" PRId64
-                       " is a title, give --skip %" PRId64,
-                       header->line, header->line);
+    bool has_spare_names = header->separator == ' ' && header->cells > row->cells;
+    if (has_spare_names && table->rows && !table->has_padding)
+        return FAIL_AT(header->line, "spaces below may mark empty cells: save with commas, or if "
+                                     "this is a title, give --skip");
     if (header->kinds[CELL_UNIT] == header->cells && header->line &&
         dtype_kind(table->dtype) == KIND_COMPLEX)
         return FAIL_AT(header->line, "i or j may be a name (give --skip) or a number (write 1j)");
