@@ -5,6 +5,10 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$root/build
 venv=$build/venv
 
+# LeakSanitizer guesses the bounds of a loaded library's thread-local storage, such as BLIS's, and
+# crashes when it is wrong. It finds that storage without the guess too.
+export LSAN_OPTIONS="intercept_tls_get_addr=0 ${LSAN_OPTIONS-}"
+
 # A need is "PACKAGE: CHECK". The check decides, so a tool from elsewhere than apt counts too.
 # "A | B" is for a package whose name differs between releases.
 build_needs=(
