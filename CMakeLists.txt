@@ -3,7 +3,7 @@ if(SKBUILD)
   set(wheel_parts all)
   include(packaging/wheel/needs.cmake)
 endif()
-project(cxd VERSION 0.1.0 LANGUAGES C)
+project(cxd VERSION 0.2.0 LANGUAGES C)
 
 option(CXD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CXD_THREAD_SANITIZE "Build with ThreadSanitizer" OFF)
