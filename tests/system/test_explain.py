@@ -264,6 +264,19 @@ def test_a_large_map_is_swept(small, text, name, shared_bytes):
 
 @needs_nvrtc
 @pytest.mark.skipif(ON_GPU, reason="the same on any device")
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("row_bits", [22, 24, 30])
+def test_many_long_rows_are_reduced_with_no_scratch(small, axis, row_bits):
+    """A second launch would read partial results. Blocks stay short enough to cancel between."""
+    rows, terms = f"arange(2**{row_bits})", f"arange(2**{39 - row_bits})"
+    grid = f"{rows}[:, None] * {terms}" if axis else f"{terms}[:, None] * {rows}"
+    (step,) = explain(small, f"y = sum({grid}, {axis})", arch="sm_90")["steps"]
+    (launch,) = step["launches"]
+    assert 2**39 / launch["blocks"] <= 2**17
+
+
+@needs_nvrtc
+@pytest.mark.skipif(ON_GPU, reason="the same on any device")
 def test_shared_memory_limits_occupancy(small):
     reply = explain_add(small, "a[arange(2**22) % 6]", arch="sm_75")
     table = reply["kernels"][-1]

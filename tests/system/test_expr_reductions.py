@@ -82,6 +82,19 @@ def test_more_than_2_to_the_32_elements(client):
     assert client.fetch("argmax(arange(n))", n=count) == count - 1
 
 
+@pytest.mark.large
+@pytest.mark.skipif(DEVICE == "cpu", reason="takes too long")
+@pytest.mark.parametrize("rows", [2**22 + 3, 2**16 + 3])
+def test_a_broadcast_needs_little_scratch(rows):
+    """A partial sum for every 256 elements would take 2 GiB."""
+    count = 2**36 // rows
+    with Daemon("--set", "memory=256M") as daemon, daemon.connect() as client:
+        sums = client.fetch("sum(arange(m)[:, None] + arange(n), 1)", m=rows, n=count)
+        np.testing.assert_array_equal(sums, np.arange(rows) * count + count * (count - 1) // 2)
+        sums = client.fetch("sum(arange(n)[:, None] + arange(m), 0)", m=rows, n=count)
+        np.testing.assert_array_equal(sums, np.arange(rows) * count + count * (count - 1) // 2)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_nan_wins_and_ties_go_to_the_first(client, dtype):
     x = small_numbers((4, 700), "int32").astype(dtype)

@@ -12,6 +12,10 @@ enum {
     COALESCED_ACROSS = 32,
     /* With fewer, a launch is as long as one thread's loads in a row, and so shares are cut. */
     ENOUGH_BLOCKS = 512,
+    /* The values that a launch leaves for the next. A broadcast may visit far more than fits in
+     * memory, so beyond this many, shares grow; and beyond a long one, rows get more threads. */
+    MAX_PARTIAL_RESULTS = 1 << 22,
+    LONG_SHARE = 8 * THREAD_SHARE,
 };
 
 /* As few threads as give each a full share, unless coalescing, or filling a block, needs more. */
@@ -31,9 +35,12 @@ static int64_t threads_to_a_row(const struct launch *launch, int share) {
 static bool expand_level(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
                          int share) {
     struct fixed_arguments *arguments = &launch.arguments;
-    arguments->width = (int)threads_to_a_row(&launch, share);
+    int64_t threads = threads_to_a_row(&launch, share),
+            max_chunks = greater(1, MAX_PARTIAL_RESULTS / arguments->count);
+    arguments->chunk = greater(threads * THREAD_SHARE,
+                               power_of_two_at_least(divide_up(arguments->row_length, max_chunks)));
+    arguments->width = (int)lesser(greater(threads, arguments->chunk / LONG_SHARE), BLOCK_THREADS);
     arguments->shift = bit_length(arguments->width - 1);
-    arguments->chunk = (int64_t)arguments->width * THREAD_SHARE;
     int64_t strips = divide_up(arguments->count, BLOCK_THREADS / arguments->width);
     int64_t chunks = divide_up(arguments->row_length, arguments->chunk);
     while (chunks > 1 && chunks * strips < ENOUGH_BLOCKS && share == THREAD_SHARE &&
