@@ -13,7 +13,7 @@ from programs import PYTHON_VARIABLES, output_of, symbols_of
 from watching import memfd
 
 # What these answer depends on the machine, the moment or the tuning, so only its form is promised.
-OUTLINED_METHODS = {"explain", "hello", "status", "trace"}
+OUTLINED_METHODS = {"explain", "functions", "hello", "status", "trace"}
 OUTLINED_KEYS = {"mapping_bytes", "owner", "planned", "strategy"}
 
 # Prints a line for each public name, and one for each of its parameters and bases.
@@ -55,9 +55,17 @@ def python_names():
     return list(filter(None, text.splitlines()))
 
 
+def functions():
+    with fresh_daemon() as daemon, daemon.connect() as client:
+        rows = client.call("functions")
+    uses = ("function", "method", "attribute")
+    return sorted(f"{row['name']} {use}" for row in rows for use in uses if row[f"is_{use}"])
+
+
 # A release's file of lines: what the build must have made, and how to list them today.
 LISTINGS = {
     "flags.txt": ("bin/cxctl", flags),
+    "functions.txt": ("bin/cxd", functions),
     "libcxclient.txt": ("lib/libcxclient.so.1", lambda: symbols_of(BUILD / "lib/libcxclient.so.1")),
     "libcxmpi.txt": ("lib/libcxmpi.so.1", lambda: symbols_of(BUILD / "lib/libcxmpi.so.1")),
     "python.txt": ("python/cxclient", python_names),

@@ -9,7 +9,8 @@ from programs import run_program
 from surface import LISTINGS, fresh_daemon, read_lines, replay
 
 RELEASES = sorted(path.parent for path in ROOT.glob("tests/released/*/requests.jsonl"))
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+FROZEN = sorted(ROOT.glob("tests/released/*/*.txt"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
 def less_new_keys(today, then):
@@ -20,6 +21,7 @@ def less_new_keys(today, then):
     return today
 
 
+@each_release
 def test_requests_get_their_replies(release):
     requests = read_lines(release / "requests.jsonl")
     replies = read_lines(release / "replies.jsonl")
@@ -27,6 +29,7 @@ def test_requests_get_their_replies(release):
         assert less_new_keys(today, then) == then, request
 
 
+@each_release
 def test_hello_offers_no_less(release, daemon):
     today, then = daemon.hello, json.loads((release / "hello.json").read_text())
     assert today["protocol"] >= then["protocol"]
@@ -38,14 +41,15 @@ def test_hello_offers_no_less(release, daemon):
         assert required | optional >= {*fields["required"], *fields["optional"]}, name
 
 
-@pytest.mark.parametrize("name", LISTINGS)
-def test_no_name_is_gone(release, name):
-    product, list_lines = LISTINGS[name]
+@pytest.mark.parametrize("listing", FROZEN, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_no_name_is_gone(listing):
+    product, list_lines = LISTINGS[listing.name]
     if not (BUILD / product).exists():
         pytest.skip(f"the build has no {product}")
-    assert set((release / name).read_text().splitlines()) - set(list_lines()) == set()
+    assert set(listing.read_text().splitlines()) - set(list_lines()) == set()
 
 
+@each_release
 @pytest.mark.parametrize("header", ["own", "current"])
 def test_the_c_program(release, header):
     with fresh_daemon() as daemon:
