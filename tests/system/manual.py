@@ -1,4 +1,4 @@
-"""Finds the examples in the README and the manual."""
+"""Finds the examples and headings in the README and the manual."""
 
 import re
 from typing import NamedTuple
@@ -26,3 +26,8 @@ def examples_in(page):
         Example(f"{page.name}:{len(text[: block.start()].splitlines()) + 1}", block[1], block[2])
         for block in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.M | re.S)
     ]
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", text).strip().lower().replace(" ", "-") for text in headings}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from harness import BUILD, DEVICE, ROOT, WITH_SLABS, Daemon
-from manual import PAGES, examples_in
+from manual import PAGES, anchors_in, examples_in
 from programs import PYTHON_VARIABLES, SANITIZER, run_program
 
 pytestmark = pytest.mark.skipif(
@@ -24,8 +24,6 @@ NOT_RUN = {
     r"\./run |\bpip install": "builds, installs or measures the project",
     r"\b(sudo|systemctl|journalctl)\b": "changes or reads the machine's services",
     r"\b(mpirun|srun)\b": "starts a job on a cluster",
-    r"@alice": "needs other users",
-    r"until-ctrl-c": "waits for a key",
 }
 
 FILES = {
@@ -38,22 +36,42 @@ FILES = {
     "hits.raw": np.arange(3, dtype="i4"),
 }
 ARRAYS = {
+    "c-api.md": "i = arange(3); v = ones(3)",
     "expressions.md": "a = arange(6).reshape(2, 3) * (1 + 1j)",
     "files.md": "bins = zeros(4); grid = ones((2, 8, 8), complex)",
     "scatter.md": "grid = zeros((8, 5, 5), complex); d = ones((8, 5)); psi = grid; i = arange(3)",
 }
 
-# What stands around C that is not a whole program, which is only compiled.
+# What stands around C that is not a whole program.
 FRAME = """#include <stdio.h>
-#include <%s>
-extern cx_connection *cx;
-extern struct cx_mpi *group;
-extern cx_array result, lots[];
-extern FILE *file;
-extern size_t bytes;
-extern int64_t count, first, length, rows;
-void example(void) {
-%s}
+#include <cxclient.h>
+int main(void) {
+    int64_t count = 2, length = 2;
+    size_t bytes = 32;
+    cx_array result, one = {"int64", 0, NULL, &count, sizeof count}, indices[] = {one, one};
+    FILE *file = fopen("/dev/zero", "r");
+    cx_connection *cx;
+    if (cx_connect(NULL, &cx))
+        return 1;
+    {%s}
+    return cx_close(cx);
+}
+"""
+MPI_FRAME = """#include <cxmpi.h>
+int main(void) {
+    int64_t first, rows;
+    cx_connection *cx;
+    cx_mpi *group;
+    MPI_Init(NULL, NULL);
+    if (cx_connect(NULL, &cx) || cx_mpi_open(MPI_COMM_WORLD, cx, NULL, &group) ||
+        cx_mpi_alloc(group, "grid", 2, (int64_t[]){4, 8}, CX_MPI_EVEN, NULL, 0))
+        return 1;
+    {%s}
+    if (*cx_mpi_error(group))
+        return 1;
+    cx_mpi_close(group);
+    return cx_close(cx) || MPI_Finalize();
+}
 """
 
 
@@ -91,6 +109,14 @@ def run(example, client, daemon, tmp_path):
 
 def test_every_example_is_in_a_known_language():
     assert {example.language for example in EXAMPLES} <= {"", "ini", "sh", "console", "python", "c"}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
 
 
 def test_the_list_of_functions_is_the_daemons(client):
@@ -143,20 +169,20 @@ def test_python(example, run):
 
 
 @examples("c")
-def test_c(example, run, tmp_path):
+def test_c(example, run, client, tmp_path):
     uses_mpi = "cx_mpi" in example.code
     if uses_mpi and not (shutil.which("mpicc") and (BUILD / "lib/libcxmpi.so").exists()):
         pytest.skip("the build found no MPI")
     is_whole = "int main(" in example.code
-    header = "cxmpi.h" if uses_mpi else "cxclient.h"
-    (tmp_path / "example.c").write_text(
-        example.code if is_whole else FRAME % (header, example.code)
-    )
+    frame = "%s" if is_whole else MPI_FRAME if uses_mpi else FRAME
+    (tmp_path / "example.c").write_text(frame % example.code)
+    if frame == FRAME:
+        client.call("alloc", name="grid", shape=[4])
     command = ["mpicc" if uses_mpi else "cc", "example.c", "-Werror", "-Iclient/include"]
     command += ["-Iclient/mpi/include"] * uses_mpi
-    if not is_whole:
-        run(*command, "-fsyntax-only")
-        return
     libraries = ["-lcxmpi"] * uses_mpi + ["-lcxclient"]
     run(*command, "-Lbuild/lib", *libraries, f"-Wl,-rpath,{BUILD / 'lib'}")
+    refusals = client.call("status")["errors"]
     assert run("./a.out").splitlines() == example.promised_output()
+    if not uses_mpi:  # libcxmpi expects some of its own requests to be refused
+        assert client.call("status")["errors"] == refusals
