@@ -29,8 +29,9 @@ def _ratio(group: str, label: str, over: str, under: str, least: float) -> Targe
 
 
 def _targets(figures: Figures) -> Iterator[Target]:
-    for mode, least in (("streamed", 5.0), ("awaited", 10.0)):
+    for mode, rate, least in (("streamed", 1000, 5.0), ("awaited", 250, 10.0)):
         ours, theirs = f"8 clients, {mode}", f"8 PyTorch processes, {mode}"
+        yield Target("small", f"{ours}, thousands a second", (ours,), lambda n: n / 1000, rate)
         yield _ratio("small", f"{ours}, rate over PyTorch's", ours, theirs, least)
     rows = ("1 client, awaited", "empty request")
     yield Target("small", "1 client, µs beyond an empty request", rows, operator.sub, most=20)
