@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the Debian packages, and tests them under a real systemd. The arguments go to pytest.
 # Where that is not possible it says why and succeeds, unless CXD_TEST_SERVICE is `required`.
+# CXD_TEST_OLD_PACKAGES may name a folder of an earlier release's packages, to upgrade from.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -16,13 +17,13 @@ skip() {
     exit 0
 }
 
-# What the packages depend on, less each other, and what a machine with logins has.
+# What the packages depend on, less each other, and what a machine with apt and logins has.
 system_packages() {
     local package
     for package in "$build"/packages/*.deb; do
         [[ $package == */cxd-* || $package == */libcxmpi* ]] || dpkg-deb --field "$package" Depends
     done | tr ',' '\n' | awk '$1 !~ /cx/ { print $1 }' | sort -u
-    printf '%s\n' dbus libpam-systemd systemd systemd-sysv
+    printf '%s\n' apt dbus libpam-systemd systemd systemd-sysv
 }
 
 # It has this machine's release and sources, so that the packages fit it. It is kept for next time.

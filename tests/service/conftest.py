@@ -10,14 +10,20 @@ from machine import BootFailed, Machine, Person, Service  # noqa: E402
 
 
 @pytest.fixture
-def machine(tmp_path):
+def packages():
+    """The folder that the machine installs from."""
+    return "/packages"
+
+
+@pytest.fixture
+def machine(tmp_path, packages):
     """Each test has a fresh one, with the packages just installed."""
     booted = Machine(tmp_path / "console")
     try:
         booted.await_boot()
         booted("useradd", "--create-home", "alice")
         booted("useradd", "--create-home", "bob")
-        booted.install()
+        booted.install(folder=packages)
         yield booted
         print(booted("journalctl", "--lines=60"))  # pytest shows it after a failure
     except BootFailed as error:

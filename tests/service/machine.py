@@ -11,6 +11,10 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("CXD_BUILD", HERE.parents[1] / "build")).resolve()
+# The folders of packages, by their paths in the container.
+PACKAGES = {"/packages": BUILD / "packages"}
+if old := os.environ.get("CXD_TEST_OLD_PACKAGES"):
+    PACKAGES["/old-packages"] = Path(old).resolve()
 TIMEOUT = 60  # seconds; it only ends a hang
 
 
@@ -41,7 +45,7 @@ class Machine:
                 [
                     *(HERE / "isolate.sh", "systemd-nspawn", "--boot", "--volatile=overlay"),
                     *("--directory", BUILD / "service/system"),
-                    *("--bind-ro", f"{BUILD / 'packages'}:/packages"),
+                    *(f"--bind-ro={outer}:{inner}" for inner, outer in PACKAGES.items()),
                     *("--private-network", "--keep-unit", "--register=no", "--link-journal=no"),
                     "--console=pipe",
                 ],
@@ -81,14 +85,16 @@ class Machine:
         self("mkdir", "-p", Path(path).parent, user=user)
         self("tee", path, data=text.encode(), user=user)
 
-    def install(self):
-        """Over the same version, dpkg takes every step of an upgrade."""
+    def install(self, folder="/packages"):
+        """Over the same version, this takes every step of an upgrade."""
         names = ("cxd", "cxctl", "libcxclient1", "libcxclient-dev")
-        self("dpkg", "--install", *(self.package(name) for name in names))
+        files = (self.package(name, folder) for name in names)
+        keep_settings = "--option=Dpkg::Options::=--force-confold"  # else it asks about edited ones
+        self("apt-get", "install", "--yes", "--reinstall", keep_settings, *files)
 
-    def package(self, name):
-        paths = (BUILD / "packages").glob(f"{name}_*.deb")
-        return next((f"/packages/{path.name}" for path in paths), None)
+    def package(self, name, folder="/packages"):
+        paths = PACKAGES[folder].glob(f"{name}_*.deb")
+        return next((f"{folder}/{path.name}" for path in paths), None)
 
     def _find_init(self):
         if self.process.poll() is not None:

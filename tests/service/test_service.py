@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from machine import Person, Service, wait_until
+from machine import PACKAGES, Person, Service, wait_until
 
 CONFIG = "/etc/cxd/cxd.conf"
 
@@ -134,6 +134,34 @@ def test_an_upgrade_keeps_everything(machine, service, arrays):
     assert service.systemctl(*socket) == old_socket
     assert machine("cat", CONFIG) == "user_arrays = 9"
     arrays.check_all()
+
+
+@pytest.mark.skipif(
+    "/old-packages" not in PACKAGES,
+    reason="set CXD_TEST_OLD_PACKAGES to a folder of an earlier release's packages",
+)
+@pytest.mark.parametrize("packages", ["/old-packages"])
+@pytest.mark.parametrize("is_running", [True, False], ids=["running", "stopped"])
+def test_an_upgrade_from_an_earlier_release(machine, service, alice, arrays, packages, is_running):
+    def running_release():
+        return machine(f"/proc/{service.pid}/exe", "--version")
+
+    machine.write(CONFIG, "user_arrays = 9\n")
+    alice.run("cxctl", "checkpoint")
+    arrays.change()
+    old = running_release()
+    if not is_running:
+        service.systemctl("stop", "cxd")
+    machine.install()
+    assert service["ActiveState"] == ("active" if is_running else "inactive")
+    if is_running:
+        arrays.check_all()
+        service.kill("KILL")
+        arrays.check_all()
+        service.systemctl("stop", "cxd")
+    arrays.check_durable_alone()
+    assert old != running_release() == machine("cxd", "--version")
+    assert machine("cat", CONFIG) == "user_arrays = 9"
 
 
 @pytest.mark.parametrize(("module", "node"), [("cuda", "/dev/nvidiactl"), ("hip", "/dev/kfd")])
