@@ -18,29 +18,6 @@ MATH_FUNCTION cx_int64 multiply_high_int64(cx_int64 a, cx_int64 b) {
     return (cx_int64)(a1 * b1 + (middle >> 32) + (other >> 32));
 }
 
-/* Half of the block of Philox4x32-10 (Salmon et al., 2011) for a counter whose upper half is 0. */
-MATH_FUNCTION cx_int64 philox(cx_int64 counter, cx_int64 key, int high) {
-    unsigned x0 = (unsigned)counter, x1 = (unsigned)(counter >> 32), x2 = 0, x3 = 0;
-    unsigned k0 = (unsigned)key, k1 = (unsigned)(key >> 32);
-    MATH_UNROLLED
-    for (int round = 0; round < 10; round++, k0 += 0x9E3779B9U, k1 += 0xBB67AE85U) {
-        unsigned long long p = 0xD2511F53ULL * x0, q = 0xCD9E8D57ULL * x2;
-        x0 = (unsigned)(q >> 32) ^ x1 ^ k0;
-        x1 = (unsigned)q;
-        x2 = (unsigned)(p >> 32) ^ x3 ^ k1;
-        x3 = (unsigned)p;
-    }
-    return (cx_int64)((unsigned long long)(high ? x3 : x1) << 32 | (high ? x2 : x0));
-}
-
-MATH_FUNCTION cx_int64 philox_low_int64(cx_int64 counter, cx_int64 key) {
-    return philox(counter, key, 0);
-}
-
-MATH_FUNCTION cx_int64 philox_high_int64(cx_int64 counter, cx_int64 key) {
-    return philox(counter, key, 1);
-}
-
 /* Unsigned numbers, of the dtype's bits, that rise in the order in which NumPy sorts. Zeros are
  * equal, and so are NaNs, which come last. */
 MATH_FUNCTION cx_int64 sort_key_bool(cx_bool a) {

@@ -35,6 +35,10 @@
     X(MULTIPLY_HIGH, multiply_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)          \
     X(PHILOX_LOW, philox_low, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)                \
     X(PHILOX_HIGH, philox_high, 2, DOMAIN_INT64, RESULT_SAME, BOOL_USUAL)              \
+    X(UNIFORM32, uniform32, 2, DOMAIN_INT64, RESULT_COMPLEX64, BOOL_USUAL)             \
+    X(UNIFORM64, uniform64, 2, DOMAIN_INT64, RESULT_COMPLEX128, BOOL_USUAL)            \
+    X(NORMAL32, normal32, 2, DOMAIN_INT64, RESULT_COMPLEX64, BOOL_USUAL)               \
+    X(NORMAL64, normal64, 2, DOMAIN_INT64, RESULT_COMPLEX128, BOOL_USUAL)              \
     X(ADD, add, 2, DOMAIN_ALL, RESULT_SAME, BOOL_USUAL)                                \
     X(SUBTRACT, subtract, 2, DOMAIN_NUMBER, RESULT_SAME, BOOL_REFUSED)                 \
     X(MULTIPLY, multiply, 2, DOMAIN_ALL, RESULT_SAME, BOOL_USUAL)                      \
@@ -106,7 +110,19 @@ enum function {
         FUNCTION_COUNT,
 };
 
-enum result_rule { RESULT_SAME, RESULT_BOOL, RESULT_PART, RESULT_INT64 };
+/* Whether its first operand is a place in a stream of random numbers. */
+static inline int function_draws(enum function function) {
+    return function >= FUNCTION_UNIFORM32 && function <= FUNCTION_NORMAL64;
+}
+
+enum result_rule {
+    RESULT_SAME,
+    RESULT_BOOL,
+    RESULT_PART,
+    RESULT_INT64,
+    RESULT_COMPLEX64,
+    RESULT_COMPLEX128
+};
 enum bool_rule { BOOL_USUAL, BOOL_REFUSED, BOOL_AS_FLOAT64 };
 
 struct function_facts {

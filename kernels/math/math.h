@@ -11,6 +11,7 @@
 #include "kernels/math/casts.h"
 #include "kernels/math/gridding.h"
 #include "kernels/math/halves.h"
+#include "kernels/math/random.h"
 #include "kernels/math/reciprocals.h"
 
 #define T cx_int32

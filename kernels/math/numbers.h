@@ -7,6 +7,7 @@
 #define MATH_ON_DEVICE 1
 /* As templates, the functions that a kernel does not use take next to no time to compile. */
 #define MATH_FUNCTION template <int = 0> static __device__ inline
+#define MATH_INLINED_FUNCTION template <int = 0> static __device__ __forceinline__
 #define MATH_CALLED_FUNCTION template <int = 0> static __device__ __noinline__
 #define MATH_ALIGNED(bytes) alignas(bytes)
 #define MATH_UNROLLED _Pragma("unroll")
@@ -14,6 +15,7 @@
 #include <math.h>
 #define MATH_ON_DEVICE 0
 #define MATH_FUNCTION static inline
+#define MATH_INLINED_FUNCTION static inline __attribute__((always_inline))
 #define MATH_CALLED_FUNCTION static __attribute__((noinline, unused))
 #define MATH_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define MATH_UNROLLED _Pragma("GCC unroll 64")

@@ -147,15 +147,14 @@ static bool reads_written_slot(const struct executable *executable, const struct
 }
 
 static bool add_sort(struct binder *binder, struct step step) {
-    struct scatter scatter = {.keys = step.keys ? *step.keys : (struct program){0},
-                              .update_count = step.count,
-                              .row_length = 1,
-                              .key_bits = step.key_bits};
+    // NOLINTBEGIN(clang-analyzer-core.NullDereference): the compiler has set them
+    struct scatter scatter = {
+        .keys = *step.keys, .update_count = step.count, .row_length = 1, .key_bits = step.key_bits};
     step.kind = STEP_SORT;
     step.scatter = duplicate(binder, &scatter, sizeof scatter);
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the compiler has set them
-    step.sorted_keys = (step.keys ? step.operands[0] : step.target)->access.buffer;
-    step.sorted_updates = step.keys ? step.target->access.buffer : NULL;
+    step.sorted_keys = (step.operands[0] ? step.operands[0] : step.target)->access.buffer;
+    step.sorted_updates = step.operands[0] ? step.target->access.buffer : NULL;
+    // NOLINTEND(clang-analyzer-core.NullDereference)
     return step.scatter && task_add(binder->task, step, binder->error);
 }
 
@@ -170,11 +169,11 @@ static bool bind_step(struct binder *binder, const struct step *compiled, void *
         step.operands[i] = bind_place(binder, step.operands[i]);
     if (binder->failed)
         return false;
-    if (step.kind == STEP_ORDER)
-        return add_sort(binder, step);
     if (step.kind == STEP_FETCH)
         return add_fetch(task, step, executable->sites, destination, binder->error);
     step_visit_buffers(&step, note_write, &step.writes_in_place);
+    if (step.kind == STEP_ORDER)
+        return add_sort(binder, step);
     if ((step.kind == STEP_SCATTER || step.kind == STEP_CHECK || step.kind == STEP_BIN) &&
         !planner_open(task, &step, !reads_written_slot(executable, compiled->keys), binder->error))
         return false;

@@ -9,7 +9,7 @@
 #define __constant__
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
 /* The C header alone: libstdc++'s would double the time to compile. */
 #define _GLIBCXX_INCLUDE_NEXT_C_HEADERS

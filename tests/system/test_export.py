@@ -266,6 +266,26 @@ def test_a_request_is_whole_or_refused_while_a_consumer_writes_its_indices(choic
         assert a[:].min() == 0
 
 
+def test_a_mask_that_a_consumer_changes_picks_only_elements_or_zeros(cx):
+    cx.put("a", np.arange(1, 1 << 20))
+    view, done = np.from_dlpack(cx.alloc("mask", (1 << 20) - 1, bool)), threading.Event()
+
+    def race():
+        while not done.wait(0.0001):
+            view[::3] ^= True
+
+    racer = threading.Thread(target=race)
+    racer.start()
+    try:
+        for _ in range(30):
+            kept = cx.fetch("a[mask]")
+            kept = kept[kept != 0]
+            assert (kept % 3 == 1).all() and (np.diff(kept) > 0).all()
+    finally:
+        done.set()
+        racer.join()
+
+
 def test_a_later_statement_sees_what_an_earlier_one_wrote_to_exported_indices(cx):
     a, i = cx.alloc("a", 4, int), cx.put("i", [0, 1])
     view = np.from_dlpack(i)

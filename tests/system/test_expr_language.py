@@ -120,7 +120,7 @@ def philox(counter, key):
 def test_random_bits_follow_from_the_seed_and_the_place(client):
     assert philox(0, 0) == (0xE169C58D6627E8D5, 0x9B00DBD8BC57AC4C)  # its authors' test vector
     seed = 5 << 40 | 7
-    expected = [philox(i, seed)[0] % 2**53 / 2**53 for i in range(60)]
+    expected = [(philox(i // 2, seed)[i % 2] >> 11) / 2**53 for i in range(60)]
     assert client.fetch("random.uniform((6, 10), seed=s)", s=seed).ravel().tolist() == expected
     assert client.fetch("random.uniform(2**50, seed=s)[59]", s=np.array(seed)) == expected[59]
     for low, high in [(-3, 9), (-(2**62), 2**63 - 1)]:
@@ -128,6 +128,33 @@ def test_random_bits_follow_from_the_seed_and_the_place(client):
         expected = [low + ((x[1] << 64 | x[0]) * (high - low) >> 128) for x in words]
         text = "random.integers(60, low, high, seed=s)"
         assert client.fetch(text, low=low, high=high, s=seed).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_normal_numbers_are_box_and_mullers(client, dtype):
+    blocks = np.uint64([philox(1 << 60 >> (1 + (dtype == "float32")) | i, 3) for i in range(999)])
+    if dtype == "float32":
+        first, second = blocks.view(np.uint32).reshape(-1, 2).T
+        u, turn = (
+            np.float64(np.float32(first >> 1) + np.float32(0.5)) / 2**31,
+            (second >> 8) / 2**24,
+        )
+    else:
+        first, second = blocks.T
+        u, turn = ((first >> 11) + 0.5) / 2**53, (second >> 11) / 2**53
+    z = np.sqrt(-2 * np.log(u)) * np.exp(0.5j * np.pi * (turn - 0.5))
+    expected = (np.where(second & 1, 1j * z.conj(), z) * np.where(second & 2, -1, 1)).view(float)
+    got = client.fetch(f"random.normal({expected.size}, seed=3, dtype={dtype})")
+    assert abs(got - expected).max() < 8 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("function", ["uniform", "normal"])
+def test_neighbours_that_share_random_bits_get_their_own(client, function, dtype):
+    draw = f"random.{function}(2**17, seed=4, dtype={dtype})"
+    whole = client.fetch(draw)
+    for part in ("1:-3", "4:", "::2", "::-1", ":99"):
+        assert_same_bits(client.fetch(f"{draw}[{part}]"), eval(f"whole[{part}]"))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])

@@ -124,6 +124,7 @@ static const struct {
     [STEP_SPREAD] = {"spread", run_spread, gridding_workspace},
     [STEP_INTERPOLATE] = {"interpolate", run_interpolate, gridding_workspace},
     [STEP_SEARCH] = {"search", run_search, NULL},
+    [STEP_COMPACT] = {"compact", run_compact, compact_workspace},
     [STEP_PRODUCT] = {"matmul", run_product, product_workspace},
     [STEP_FOURIER] = {"fft", run_transform, transform_workspace},
 };

@@ -40,6 +40,17 @@ static void key_share(struct worker *worker, int64_t share, const void *context)
     }
 }
 
+static void value_share(struct worker *worker, int64_t share, const void *context) {
+    const struct pass *pass = context;
+    size_t size = scatter_key_size(worker->step->scatter);
+    struct range range = range_part(worker->step->count, pass->parts, share);
+    for (int64_t first = range.first; first < range.end; first += BLOCK) {
+        struct block block = block_from(first, lesser(BLOCK, range.end - first));
+        memmove((char *)pass->from.keys + (size_t)first * size,
+                evaluate_dense(&worker->evaluators[ROLE_KEYS], &block), (size_t)block.count * size);
+    }
+}
+
 static void count_share(struct worker *worker, int64_t share, const void *context) {
     const struct pass pass = *(const struct pass *)context;
     uint32_t *counts = memset(pass.counts[share], 0, sizeof(digit_counts));
@@ -120,8 +131,7 @@ void run_sort(const struct team *team) {
         .counts = counts,
     };
 
-    if (step->sorted_updates)
-        team_run(team, pass.parts, key_share, &pass); /* values take an even number of passes */
+    team_run(team, pass.parts, step->sorted_updates ? key_share : value_share, &pass);
     for (; pass.shift < key_bits; pass.shift += digit_bits) {
         team_run(team, pass.parts, shares.count, &pass);
         counts_to_places(&pass);

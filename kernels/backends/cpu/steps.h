@@ -22,6 +22,8 @@ size_t locate_workspace(const struct step *step, int team_size);
 void run_locate(const struct team *team);
 void run_scan(const struct team *team);
 void run_search(const struct team *team);
+size_t compact_workspace(const struct step *step, int team_size);
+void run_compact(const struct team *team);
 
 size_t transform_workspace(const struct step *step, int team_size);
 /* The most that its library allocates. */

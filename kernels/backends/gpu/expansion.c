@@ -19,6 +19,8 @@ enum {
     SLOTS_FOR_A_BUSY_CELL = 4, /* leaves room for the less busy ones */
     RANGES_IN_THE_CACHE = 6,
     COUNTING_CHUNK = 4 * BLOCK_THREADS * KEY_ITEMS,
+    LISTING_BLOCKS_A_MULTIPROCESSOR = 8,
+    MAX_LISTING_CHUNK = 1 << 14, /* a section has whole chunks */
     FOLD_ROUNDS = 2,
     MIN_FOLD_CHUNK = 32,
 };
@@ -79,6 +81,20 @@ static bool expand_search(struct expansion *expansion) {
     launch.arguments.row_length = expansion->step->row_length;
     launch.arguments.shift = expansion->step->after_equals;
     return emit_tiles(expansion, launch, KERNEL_SEARCH, 1);
+}
+
+static bool expand_compact(struct expansion *expansion) {
+    const struct step *step = expansion->step;
+    struct launch launch = flat_launch(step);
+    int64_t tiles = divide_up(step->count, BLOCK_THREADS * KEY_ITEMS),
+            bytes = (LOOK_BACK_TILES + tiles) * (int64_t)sizeof(uint64_t);
+    launch.keys = step->keys;
+    launch.values = step->values;
+    launch.target = step->target;
+    launch.arguments.key_count = step->kept_count;
+    launch.arguments.counts = carve(expansion, bytes, 1);
+    return (tiles == 1 || emit_clear(expansion, launch.arguments.counts, bytes)) &&
+           emit(expansion, launch, KERNEL_COMPACT, tiles);
 }
 
 /* The stream says where the records are. */
@@ -222,28 +238,38 @@ static bool expand_sort(struct expansion *expansion) {
 
     struct launch launch = slice_launch(step, false);
     struct fixed_arguments *arguments = &launch.arguments;
-    launch.keys = &scatter->keys;
-    launch.may_refuse = true;
-    arguments->keys_out = keys[passes % 2];
-    if (!of_values && !emit_tiles(expansion, launch, KERNEL_LIST_KEYS, KEY_ITEMS))
-        return false;
     launch.variant.sorts_values = of_values;
     launch.target = of_values ? step->target : NULL;
-
-    int64_t sections = section_count(&launch);
-    launch.keys = NULL;
-    launch.variant.wide_indices = false;
+    arguments->keys_out = keys[passes % 2];
     arguments->width = (int)divide_up(bits, passes);
-    arguments->counts = carve(expansion, (tiles + sections) * RADIX, sizeof(uint32_t));
+    if (tiles > 1) {
+        int64_t rows = greater(LOOK_BACK_TILES, 1 + section_count(&launch) * (int64_t)key_size);
+        arguments->counts = carve(expansion, rows * RADIX, sizeof(uint32_t));
+        arguments->subtotals = carve(expansion, 2 * tiles * RADIX, sizeof(uint32_t));
+        if (!emit_clear(expansion, arguments->counts,
+                        (rows + tiles) * RADIX * (int64_t)sizeof(uint32_t)))
+            return false;
+    }
+
+    struct launch listing = launch;
+    int64_t blocks =
+        (int64_t)expansion->gpu->device.multiprocessors * LISTING_BLOCKS_A_MULTIPROCESSOR;
+    listing.keys = &scatter->keys;
+    listing.may_refuse = !of_values;
+    listing.arguments.shift = passes;
+    listing.arguments.chunk = power_of_two_at_most(
+        lesser(MAX_LISTING_CHUNK, greater(step->count / blocks, BLOCK_THREADS * KEY_ITEMS)));
+    if (!emit(expansion, listing, KERNEL_LIST_KEYS,
+              divide_up(step->count, listing.arguments.chunk)))
+        return false;
+
+    launch.variant.wide_indices = false;
     for (int left = passes - 1; left >= 0; left--, arguments->shift += arguments->width) {
         arguments->keys = arguments->keys_out;
         arguments->items = arguments->items_out;
         arguments->keys_out = keys[left % 2];
         arguments->items_out = updates[left % 2];
-        if (tiles > 1 &&
-            !(emit(expansion, launch, KERNEL_COUNT_DIGITS, tiles) &&
-              emit(expansion, launch, KERNEL_SCAN_DIGITS, sections << arguments->width)))
-            return false;
+        arguments->chunk = passes - 1 - left;
         if (!emit(expansion, launch, KERNEL_MOVE_BY_DIGIT, tiles))
             return false;
     }
@@ -317,6 +343,8 @@ static bool expand(struct expansion *expansion) {
         return expand_product(expansion);
     case STEP_SEARCH:
         return expand_search(expansion);
+    case STEP_COMPACT:
+        return expand_compact(expansion);
     case STEP_SPREAD:
         return expand_spread(expansion);
     case STEP_INTERPOLATE:

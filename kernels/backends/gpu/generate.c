@@ -33,7 +33,7 @@ bool launch_can_flag_completion(const struct launch *launch) {
     enum kernel_id kernel = launch->variant.kernel;
     return GPU_HAS_COMPLETION_FLAG && kernel != KERNEL_DEPOSIT_UPDATES &&
            kernel != KERNEL_TABULATE_UPDATES && kernel != KERNEL_COUNT_RANGES &&
-           kernel != KERNEL_DEPOSIT_GROUPS;
+           kernel != KERNEL_LIST_KEYS && kernel != KERNEL_DEPOSIT_GROUPS;
 }
 
 static bool has_reciprocals(const struct launch *launch) {
@@ -372,13 +372,16 @@ char *launch_source(const struct launch *launch, int lanes) {
     const struct kernel_facts *kernel = &kernel_facts[launch->variant.kernel];
     fprintf(out,
             "#include \"kernels/backends/gpu/device/%s.cuh\"\n"
-            "extern \"C\" __global__ void __launch_bounds__(%u) " KERNEL_ENTRY_PREFIX
+            "extern \"C\" __global__ void __launch_bounds__(%u%s) " KERNEL_ENTRY_PREFIX
             "%s(const arguments a) {\n"
             "    await_earlier_kernel();\n"
             "    if (!was_refused(a))\n"
             "        %s(a);\n"
             "%s}\n}\n",
-            kernel->file, launch_threads(launch), kernel->function, kernel->function,
+            kernel->file, launch_threads(launch),
+            /* A pass of a sort waits for earlier tiles, so other blocks must fit beside it. */
+            launch->variant.kernel == KERNEL_MOVE_BY_DIGIT ? ", 4" : "", kernel->function,
+            kernel->function,
             launch_can_flag_completion(launch) ? "    flag_completion(a);\n" : "");
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)

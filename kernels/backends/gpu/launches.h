@@ -14,6 +14,7 @@
     X(SCAN, scan, rows, BLOCK_THREADS)                               \
     X(FOURIER, fourier, fourier, BLOCK_THREADS)                      \
     X(SEARCH, search, search, BLOCK_THREADS)                         \
+    X(COMPACT, compact, compact, BLOCK_THREADS)                      \
     X(PRODUCT, product, product, BLOCK_THREADS)                      \
     X(FIND_BINS, find_bins, tiles, BLOCK_THREADS)                    \
     X(CUT_TILES, cut_tiles, tiles, BLOCK_THREADS)                    \
@@ -25,14 +26,12 @@
     X(CHECK, check, elementwise, BLOCK_THREADS)                      \
     X(SAMPLE, sample, elementwise, BLOCK_THREADS)                    \
     X(PULL, pull, elementwise, BLOCK_THREADS)                        \
-    X(LIST_KEYS, list_keys, elementwise, BLOCK_THREADS)              \
     X(DEPOSIT_UPDATES, deposit_updates, atomic, BLOCK_THREADS)       \
     X(TABULATE_UPDATES, tabulate_updates, table, TABLE_THREADS)      \
     X(COUNT_RANGES, count_ranges, grouped, BLOCK_THREADS)            \
     X(GROUP_UPDATES, group_updates, grouped, BLOCK_THREADS)          \
     X(DEPOSIT_GROUPS, deposit_groups, grouped, BLOCK_THREADS)        \
-    X(COUNT_DIGITS, count_digits, sort, BLOCK_THREADS)               \
-    X(SCAN_DIGITS, scan_digits, sort, BLOCK_THREADS)                 \
+    X(LIST_KEYS, list_keys, sort, BLOCK_THREADS)                     \
     X(MOVE_BY_DIGIT, move_by_digit, sort, BLOCK_THREADS)             \
     X(FOLD, fold, fold, BLOCK_THREADS)                               \
     X(APPLY_SUBTOTALS, apply_subtotals, fold, BLOCK_THREADS)
@@ -56,7 +55,9 @@ extern const struct kernel_facts kernel_facts[KERNEL_COUNT];
 struct vector_map {
     int bundle, items; /* a thread takes `items` runs of `bundle` neighbours */
     int tile_columns, covers_padding, streaming;
-    unsigned repeated;   /* one element serves a bundle */
+    int draw_step;     /* if not 0, the places of a bundle's random numbers are aligned, and so far
+                          apart */
+    unsigned repeated; /* one element serves a bundle */
     unsigned transposed; /* they go through a tile */
 };
 

@@ -2,6 +2,7 @@
  * alignment allows, and enough of them in flight. */
 #include "kernels/backends/gpu/expansion.h"
 #include "kernels/backends/gpu/generate.h"
+#include "kernels/backends/gpu/writer.h"
 #include "kernels/compiler/ir/transposition.h"
 #include "proto/integers.h"
 
@@ -122,6 +123,21 @@ static void cover_padding(struct launch *launch) {
     launch->variant.wide_indices |= arguments->count > MAX_NARROW_COUNT;
 }
 
+static int64_t aligned_draw_step(const struct program *program, int64_t bundle) {
+    int64_t step = 0;
+    for (int i = 0; i < program->instruction_count; i++) {
+        if (!is_place_of_draw(program, i))
+            continue;
+        const int64_t *affine = program->words + program->instructions[i].word;
+        step = step ? step : affine[program->rank] == 2 ? 2 : 1;
+        for (int word = 0; word <= program->rank; word++) {
+            if (word < program->rank ? affine[word] % (step * bundle) != 0 : affine[word] != step)
+                return 0;
+        }
+    }
+    return step;
+}
+
 static int64_t shape_bundles(struct launch *launch, const struct demand *demand) {
     const struct program *values = launch->values, *positions = &launch->target->position;
     int64_t most = max_thread_elements(values, demand);
@@ -136,6 +152,7 @@ static int64_t shape_bundles(struct launch *launch, const struct demand *demand)
                                                                         : BYTES_IN_FLIGHT),
                                most));
     launch->variant.vector_map.bundle = (int)bundle;
+    launch->variant.vector_map.draw_step = (int)aligned_draw_step(values, bundle);
     launch->variant.vector_map.tile_columns = 1;
     launch->variant.vector_map.streaming = streaming;
     launch->may_reverse = true;

@@ -52,6 +52,16 @@ static void write_operands(const struct writer *writer, const char *name, unsign
     fputs("}\n", out);
 }
 
+bool is_place_of_draw(const struct program *program, int number) {
+    const struct instruction *all = program->instructions;
+    for (int i = number; all[number].opcode == OP_AFFINE && i < program->instruction_count; i++) {
+        if (all[i].opcode == OP_FUNCTION && function_draws(all[i].detail) &&
+            all[i].operand[0] == number)
+            return true;
+    }
+    return false;
+}
+
 static void write_arithmetic(const struct writer *writer) {
     const struct program *program = writer->program;
     const struct vector_map *shape = &writer->launch->variant.vector_map;
@@ -60,10 +70,20 @@ static void write_arithmetic(const struct writer *writer) {
           "                       const transposed_t &transposed) {\n",
           out);
     write_coordinates(writer);
+    /* The compiler then sees which random numbers share their work, and does that once. */
+    for (int i = 0; shape->draw_step && i < program->instruction_count; i++) {
+        if (!is_place_of_draw(program, i))
+            continue;
+        fprintf(out, "    cx_int64 r%d = (", i);
+        write_instruction(writer, &program->instructions[i]);
+        fprintf(out, ") & -%d | %d * i;\n", shape->bundle * shape->draw_step, shape->draw_step);
+    }
     fprintf(out, "    c%d += i;\n", program->rank - 1);
     unsigned bit = 1;
     for (int i = 0; i < program->instruction_count; i++) {
         const struct instruction *instruction = &program->instructions[i];
+        if (shape->draw_step && is_place_of_draw(program, i))
+            continue;
         fprintf(out, "    cx_%s r%d = ", dtype_names[instruction->dtype], i);
         if (load_affine(program, instruction)) {
             fprintf(out, "%s.r%d[%s]", shape->transposed & bit ? "transposed" : "direct", i,

@@ -27,6 +27,8 @@ void write_stored(const struct writer *writer, const struct instruction *load);
 void write_instruction(const struct writer *writer, const struct instruction *instruction);
 
 /* What kernels/backends/gpu/device/vector_map.cuh needs. */
+/* Whether that instruction is affine, and gives the place of a random number. */
+bool is_place_of_draw(const struct program *program, int number);
 void write_vector_map(FILE *out, const struct launch *launch);
 
 /* What kernels/backends/gpu/device/product.cuh needs. */

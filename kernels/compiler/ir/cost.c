@@ -11,7 +11,7 @@ double function_cost(enum function function, enum dtype dtype) {
     if (function >= FUNCTION_SQRT || function == FUNCTION_POWER)
         return is_complex ? 3 * COSTLY : COSTLY;
     bool is_long = (function >= FUNCTION_DIVIDE && function <= FUNCTION_FMOD) ||
-                   function == FUNCTION_PHILOX_LOW || function == FUNCTION_PHILOX_HIGH ||
+                   (function >= FUNCTION_PHILOX_LOW && function <= FUNCTION_NORMAL64) ||
                    function == FUNCTION_ANGLE ||
                    (is_complex && (function == FUNCTION_ABS || function == FUNCTION_SIGN));
     return is_long ? COSTLY : SIMPLE_COST;

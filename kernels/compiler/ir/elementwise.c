@@ -100,6 +100,8 @@ static enum dtype result_dtype(enum function function, enum dtype operands) {
     enum result_rule rule = function_facts[function].result;
     if (rule == RESULT_INT64)
         return DTYPE_INT64;
+    if (rule >= RESULT_COMPLEX64)
+        return rule == RESULT_COMPLEX64 ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
     return rule == RESULT_BOOL ? DTYPE_BOOL : rule == RESULT_PART ? dtype_part(operands) : operands;
 }
 

@@ -103,6 +103,10 @@ enum step_kind {
     /* The int64 target(i) is the place of values(i) among the `row_length` rising elements of
      * operands[0]. */
     STEP_SEARCH,
+    /* target(j) = values(i), for the j-th of `count` indices i at which the bool keys(i) is true.
+     * A client may have changed an exported mask since it was counted, so exactly `kept_count`
+     * elements are written: fewer than there are, or zeros after them. */
+    STEP_COMPACT,
     /* A `product`, whose left operand is `keys` and whose right is `values`, with `count` elements
        of the target. If it also has them as `operands`, a library may compute it. */
     STEP_PRODUCT, /* Has the FFT library transform operands[0] into the target, `count` elements in
@@ -124,8 +128,8 @@ enum step_kind {
     STEP_PULL,
     /* Sorts the `count` updates from `first` by key, stably, into `sorted_keys` and the uint32_t
      * `sorted_updates`, which count from `first`. A key of -1 is stored as key_count. With no
-     * `sorted_updates`, sorts the plain target in place instead: it holds real numbers, of
-     * `key_bits`. */
+     * `sorted_updates`, the keys are real numbers, of `key_bits`, and go to the plain target, which
+     * they may read at their own place. */
     STEP_SORT,
     /* Applies those sorted updates, in an order that depends on keys and shapes alone. */
     STEP_FOLD,
@@ -138,7 +142,7 @@ enum step_kind {
 
     /* The rest are an executable's, and become others before they run. */
     /* A STEP_SORT of `keys`, whose sorted updates are the target and whose sorted keys are
-       operands[0]; or with no keys, of the target. */
+       operands[0]; or without that, whose sorted keys are the target. */
     STEP_ORDER,
     /* Sorts `count` points by their `keys`, as `updates` describes them, unless a plan has. */
     STEP_BIN,
@@ -174,6 +178,7 @@ struct step {
         enum function join;
         struct product product;
         int key_bits;
+        int64_t kept_count;
         struct transform_layout transform;
         struct {
             struct window given, kept;

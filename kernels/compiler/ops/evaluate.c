@@ -135,6 +135,9 @@ static const struct value *subscript(struct context *context, const struct value
         value_expected(context, object, "an array or a tuple before the '['");
         return NULL;
     }
+    if (index->kind == VALUE_ARRAY && index->node->dtype == DTYPE_BOOL &&
+        index->node->shape == object->node->shape)
+        return evaluate_call(context, "_masked", (const struct value *[]){object, index}, 2);
     return evaluate_selection(context, object, index, &selection)
                ? value_of_node(context, selection_gather(context, &selection))
                : NULL;

@@ -1,5 +1,4 @@
-/* The functions that find places. A running count of a mask tells where each true element goes.
- * Where those are few, the k-th is found by searching that for k. */
+/* The functions that find places, and that pick elements by a mask. */
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/lower.h"
 
@@ -78,6 +77,37 @@ OP_FUNCTION(permuted) {
                                                    values->shape));
 }
 
+static const struct node *lower_compaction(struct context *context, const struct node *node,
+                                           const struct node *target) {
+    const struct node *mask = node->stage->operands[0];
+    if (!stage_safe_target(node, target))
+        target = node_temporary(context, node->dtype, node->shape, NULL);
+    struct step step = {STEP_COMPACT,
+                        .count = shape_size(mask->shape),
+                        .keys = program_build(context, mask, mask->shape->rank),
+                        .values =
+                            program_build(context, node->stage->operands[1], mask->shape->rank),
+                        .target = place_build(context, target, 1),
+                        .kept_count = shape_size(node->shape)};
+    return step.keys && step.values && step.target && lower_step(context, step) ? target : NULL;
+}
+
+/* (mask, values, count): the values where a mask of their shape is true, as `count` of it are. */
+OP_FUNCTION(compacted) {
+    const struct node *values = arguments[1]->node;
+    struct shape shape = {1, {arguments[2]->scalar.integer}};
+    struct interval within = dtype_kind(values->dtype) == KIND_INTEGER
+                                 ? node_interval(context, values)
+                                 : (struct interval){0, 0};
+    struct stage stage = {lower_compaction,
+                          {arguments[0]->node, values},
+                          .work = (double)shape_size(values->shape) * values->cost,
+                          .interval = {lesser(within.low, 0), greater(within.high, 0)}};
+    return value_of_node(context, shape.extent[0] == 0 ? node_zeros(context, values->dtype, &shape)
+                                                       : node_stage(context, &stage, sizeof stage,
+                                                                    values->dtype, &shape));
+}
+
 /* (count, most): a 0-d int64 array's value, as an integer that may decide a shape. Unless that is
  * known, typing stops here, and comes again once the device has told it. */
 OP_FUNCTION(known) {
@@ -107,12 +137,7 @@ struct op search_ops[] = {
      "_require(True if sorter == None else (_kind(sorter) == 1) & (sorter.size == a.size),"
      "         'the sorter needs an integer for each element');"
      "_search(a if sorter == None else asarray(a)[asarray(sorter)], v, side)"},
-    /* A client may write an exported array after it is counted, so the places are kept within it. */
-    {"flatnonzero", "a", 0, .definition =
-     "a = a.astype(bool).reshape(-1); n = _known(sum(a), a.size);"
-     "counter = int32 if a.size < 2**31 else int64;"
-     "int64(_partition(_stored(a), counter)[:n]) if n > a.size // 16 else"
-     " minimum(searchsorted(cumsum(a, dtype=counter), arange(1, n + 1, dtype=counter)), a.size - 1)"},
+    {"flatnonzero", "a", 0, .definition = "_masked(arange(a.size).reshape(a.shape), a.astype(bool))"},
     {"nonzero", "a", OP_METHOD, .definition =
      "_require(a.ndim > 0, 'nonzero needs an array with an axis: use flatnonzero');"
      "flat = flatnonzero(a);"
@@ -120,10 +145,8 @@ struct op search_ops[] = {
     {"argwhere", "a", 0, .definition =
      "stack(nonzero(a), 1) if a.ndim else zeros((flatnonzero(a).size, 0), int64)"},
 
-    /* The true places in order, and then the false ones backwards. */
-    {"_partition", "mask, counter", .definition =
-     "i = arange(mask.size, dtype=counter); seen = cumsum(mask, dtype=counter);"
-     "_permuted(i, where(mask, seen - 1, mask.size - 1 - i + seen))"},
+    {"_masked", "a, mask", .definition = "_compacted(mask, a, _known(sum(mask), mask.size))"},
+    {"_compacted", "mask, values, count", .apply = compacted},
     {"_search", "a, v, side", .apply = search_sorted},
     {"_permuted", "values, places", .apply = permuted},
     {"_known", "count, most", .apply = known},

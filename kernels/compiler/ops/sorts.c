@@ -22,15 +22,13 @@ static const struct node *lower_order(struct context *context, const struct node
 
 static const struct node *lower_values(struct context *context, const struct node *node,
                                        const struct node *target) {
-    if (!target || !node_is_plain(target))
+    const struct node *values = node->stage->operands[0];
+    if (!target || !node_is_plain(target) || writes_overlap(&(struct write){target, values}, 1))
         target = node_temporary(context, node->dtype, node->shape, NULL);
-    struct step step = {STEP_ORDER, .count = shape_size(node->shape),
-                        .target = place_build(context, target, 1),
-                        .key_bits = (int)node->stage->option};
-    return step.target && lower_write(context, target, node->stage->operands[0]) &&
-                   lower_step(context, step)
-               ? target
-               : NULL;
+    struct step step = {
+        STEP_ORDER, .count = shape_size(node->shape), .keys = program_build(context, values, 1),
+        .target = place_build(context, target, 1), .key_bits = (int)node->stage->option};
+    return step.keys && step.target && lower_step(context, step) ? target : NULL;
 }
 
 static bool check_count(struct context *context, int64_t count) {

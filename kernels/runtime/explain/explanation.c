@@ -20,6 +20,7 @@ static const char *const step_names[] = {
     [STEP_REDUCE] = "reduce",
     [STEP_SCAN] = "scan",
     [STEP_SEARCH] = "search",
+    [STEP_COMPACT] = "compact",
     [STEP_FOURIER] = "fft",
     [STEP_TRANSFORM] = "fft",
     [STEP_CHECK] = "check",

@@ -185,6 +185,11 @@ struct traffic traffic_of(const struct step *step) {
         traffic.stride = 0;
         break;
     }
+    case STEP_COMPACT:
+        evaluate(&traffic, step->keys, step->count, false);
+        evaluate(&traffic, step->values, step->kept_count, false);
+        store(&traffic, step->target, step->kept_count, 0);
+        break;
     case STEP_CHECK:
         evaluate(&traffic, step->keys, step->count, false);
         break;

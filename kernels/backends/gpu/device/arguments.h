@@ -19,6 +19,7 @@ enum {
     RADIX = 1 << RADIX_BITS,
     SORT_ITEMS = 16, /* likewise */
     SORT_TILE = BLOCK_THREADS * SORT_ITEMS,
+    LOOK_BACK_TILES = 8, /* whose status words are loaded together */
     ONE_SECTION_BITS = 31,
     SPREAD_THREADS = 64, /* few, as its warps work alone and end at different times */
 };

@@ -63,20 +63,3 @@ DEVICE void pull(const arguments &a) {
             target_of(a).store(position_of(a, at[k].row, at[k].column, ignored), values[k]);
     }
 }
-
-DEVICE void list_keys(const arguments &a) {
-    index_t first = first_item(a, KEY_ITEMS), count = (index_t)a.count;
-    fault noted;
-    cx_int64 keys[KEY_ITEMS];
-    FOR_ITEMS(k, KEY_ITEMS) {
-        index_t i = at_most<index_t>(first + k * BLOCK_THREADS, count - 1);
-        keys[k] = key_of(a, (index_t)a.first + i, 0, noted);
-    }
-    FOR_ITEMS(k, KEY_ITEMS) {
-        index_t i = first + k * BLOCK_THREADS;
-        if (i < count)
-            ((sort_key_t *)a.keys_out)[i] =
-                (sort_key_t)(keys[k] < 0 && a.key_count ? a.key_count : keys[k]);
-    }
-    report_fault(a, noted);
-}
