@@ -15,6 +15,7 @@ from jobs.subject import Subject, step_ms
 from jobs.works import Job, all_jobs
 from libcxclient import BUILD
 from peers import describe
+from timing import median_ms
 from verdicts import verdict
 
 NAMES = [*(job.name for job in all_jobs()), "tensors"]
@@ -82,13 +83,20 @@ def _python_verdicts(row: Row, on_gpu: bool) -> Iterator[str]:
         yield f"{row.name}, plain beside CuPy: {verdict(row.peers['cupy'] / row.cxd['plain'], 1)}"
 
 
-def summary(jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool) -> Iterator[str]:
+def summary(
+    jobs: Sequence[Job], rows: dict[str, Row], on_gpu: bool, empty_ms: float
+) -> Iterator[str]:
     copy = rows.get("gate-copy", Row(""))
     copy_ms = min([copy.cxd.get("text", math.inf), *copy.peers.values()])
     ratios = []
     for job in jobs:
         row = rows[job.name]
-        if job.least_ratio and (ratio := row.ratio()):
+        if on_gpu and job.is_library_call and (eager := row.ratio(EAGER)):
+            # A run is awaited once, so its steps share one empty request.
+            eager /= 1 - empty_ms / job.steps / row.cxd["text"]
+            label = "beside the eager peers, less an empty request"
+            yield f"{job.name}, {label}: {verdict(eager, job.least_ratio)}"
+        elif job.least_ratio and (ratio := row.ratio()):
             ratios += [ratio] * job.is_whole
             yield f"{job.name}, ratio: {verdict(ratio, job.least_ratio if on_gpu else 0.8)}"
             if on_gpu and job.from_c and (eager := row.ratio(EAGER)):
@@ -129,7 +137,7 @@ def run(
             rows[job.name] = measure(job, client, forms, reference, rivals)
             print(rows[job.name])
             save(device=daemon.device, model=daemon.model, jobs=list(rows.values()))
-        lines = list(summary(jobs, rows, on_gpu))
+        lines = list(summary(jobs, rows, on_gpu, median_ms(client.sync)))
         for count in tensors.COUNTS if "tensors" in names and on_gpu and "torch" in peers else ():
             ours, by_hand = tensors.scatter_ms(client, daemon.device, count)
             times = f"{ours:.3f} ms, over {by_hand:.3f} by hand"

@@ -27,6 +27,7 @@ class Job:
     jittable: bool = True
     waits: bool = False  # for the device within a step, so that no graph can hold it
     is_random: bool = False  # so that only its spread is checked
+    is_library_call: bool = False  # so it is held against the library called directly
     is_whole: bool = True  # or else one operation, which the mean leaves out
 
 
@@ -268,7 +269,16 @@ def product(batch: tuple[int, ...], n: int, dtype: str, name: str) -> Job:
         return (a @ b,)
 
     steps = 1 if n > 2048 else 10
-    return Job(name, make, step, "c = a @ b", steps=steps, least_ratio=0.95, is_whole=False)
+    return Job(
+        name,
+        make,
+        step,
+        "c = a @ b",
+        steps=steps,
+        least_ratio=0.95,
+        is_whole=False,
+        is_library_call=True,
+    )
 
 
 def products(shrink: int) -> Iterator[Job]:
