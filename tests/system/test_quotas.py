@@ -244,6 +244,7 @@ def test_the_sample_configuration_has_every_key_with_a_valid_value(tmp_path):
     assert count > 0
     (tmp_path / "all.conf").write_text(text)
     own = ["--socket", tmp_path / "s", "--device", "cpu", "--set", "cache_dir="]
+    own += ["--state-dir", tmp_path / "state"]
     for config in sample, tmp_path / "all.conf":
         ended = cxd("--config", config, *own, "--", "true")
         assert ended.returncode == 0, ended.stderr
