@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+enum { FIXED_MAP = 0x80, FIXED_ARRAY = 0x90, FIXED_STRING = 0xa0 };
 enum { FIRST_FORMAT = 0xc0, NEVER_USED = 0xc1, LAST_FORMAT = 0xdf };
 
 /* A value is a tag, a big-endian count of `count_bytes`, and `fixed_bytes`. Then come the counted
@@ -33,17 +34,7 @@ struct header {
 };
 
 static struct header read_header(const uint8_t *bytes, size_t available) {
-    unsigned tag = bytes[0];
-    if (tag < 0x80 || tag > LAST_FORMAT)
-        return (struct header){1, 0, true};
-    if (tag < 0x90)
-        return (struct header){1, UINT64_C(2) * (tag & 0x0f), true};
-    if (tag < 0xa0)
-        return (struct header){1, tag & 0x0f, true};
-    if (tag < FIRST_FORMAT)
-        return (struct header){1 + (tag & 0x1f), 0, true};
-
-    struct format format = formats[tag - FIRST_FORMAT];
+    struct format format = formats[bytes[0] - FIRST_FORMAT];
     uint64_t own_bytes = 1U + format.count_bytes + format.fixed_bytes;
     if (available <= format.count_bytes)
         return (struct header){own_bytes, 0, false};
@@ -54,37 +45,54 @@ static struct header read_header(const uint8_t *bytes, size_t available) {
                            true};
 }
 
+/* Most values are a tag that holds their count. Returns whether it stopped at any other. */
+static bool pass_short_forms(struct frame_scan *scan, const uint8_t *bytes, size_t available) {
+    for (; scan->values_seen < scan->values && scan->offset < available; scan->values_seen++) {
+        size_t tag = bytes[scan->offset];
+        if (tag - FIXED_STRING < FIRST_FORMAT - FIXED_STRING)
+            scan->offset += tag - FIXED_STRING;
+        else if (tag - FIXED_MAP < FIXED_ARRAY - FIXED_MAP)
+            scan->values += 2 * (tag - FIXED_MAP);
+        else if (tag - FIXED_ARRAY < FIXED_STRING - FIXED_ARRAY)
+            scan->values += tag - FIXED_ARRAY;
+        else if (tag - FIRST_FORMAT <= LAST_FORMAT - FIRST_FORMAT)
+            return true;
+        scan->offset++;
+    }
+    return false;
+}
+
 enum frame_state frame_scan(struct frame_scan *scan, const uint8_t *bytes, size_t available,
                             size_t max_bytes, uint64_t max_values, struct error *error) {
-    if (scan->values_seen == 0) {
-        scan->values_owed = 1;
-        scan->length = 1;
-    }
-    while (scan->values_owed > 0 && scan->offset < available) {
-        if (bytes[scan->offset] == NEVER_USED) {
-            error_set(error, ERROR_INVALID, "byte %zu of the message is not msgpack", scan->offset);
-            return FRAME_BAD;
-        }
-        struct header header = read_header(bytes + scan->offset, available - scan->offset);
-        uint64_t owed = scan->values_owed - 1 + header.values;
-        uint64_t length = scan->offset + header.bytes + owed;
-        if (length > max_bytes) {
+    struct frame_scan now = *scan; /* which `bytes` cannot alias */
+    now.values += now.values == 0;
+    for (;;) {
+        bool is_long = pass_short_forms(&now, bytes, available);
+        struct header header = {1, 0, false};
+        if (is_long)
+            header = read_header(bytes + now.offset, available - now.offset);
+        uint64_t values = now.values + header.values;
+        now.length = now.offset + header.bytes - 1 + values - now.values_seen;
+        if (now.length > max_bytes) {
             error_set(error, ERROR_LIMIT,
-                      "a message of %" PRIu64 " bytes or more is past the limit of %zu MiB", length,
+                      "a message of %zu bytes or more is past the limit of %zu MiB", now.length,
                       max_bytes >> 20);
             return FRAME_BAD;
         }
-        if (scan->values_seen + 1 + owed > max_values) {
+        if (values > max_values) {
             error_set(error, ERROR_LIMIT, "the message is past the limit of %" PRIu64 " values",
                       max_values);
             return FRAME_BAD;
         }
-        scan->length = length;
         if (!header.whole)
-            return FRAME_PARTIAL;
-        scan->offset += header.bytes;
-        scan->values_seen++;
-        scan->values_owed = owed;
+            break;
+        if (bytes[now.offset] == NEVER_USED) {
+            error_set(error, ERROR_INVALID, "byte %zu of the message is not msgpack", now.offset);
+            return FRAME_BAD;
+        }
+        now =
+            (struct frame_scan){now.length, now.offset + header.bytes, now.values_seen + 1, values};
     }
-    return scan->values_owed == 0 && scan->offset <= available ? FRAME_WHOLE : FRAME_PARTIAL;
+    *scan = now;
+    return now.values_seen == now.values && now.offset <= available ? FRAME_WHOLE : FRAME_PARTIAL;
 }

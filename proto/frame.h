@@ -13,8 +13,7 @@ enum frame_state { FRAME_PARTIAL, FRAME_WHOLE, FRAME_BAD };
 struct frame_scan {
     size_t length; /* whole: the frame's bytes; partial: at least this many are needed */
     size_t offset;
-    uint64_t values_seen;
-    uint64_t values_owed;
+    uint64_t values_seen, values; /* the second counts those that are declared too */
 };
 
 /* `bytes` starts at the frame and holds all that has arrived. A frame is bad when it is not

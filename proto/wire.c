@@ -1,6 +1,8 @@
 /* Packs and reads the forms that both sides use. */
 #include "proto/wire.h"
 
+#include <endian.h>
+
 static int write_bytes(void *context, const char *bytes, size_t length) {
     struct writer *writer = context;
     if (!writer->failed && length > 0)
@@ -77,6 +79,67 @@ void pack_data(msgpack_packer *packer, const struct data *data) {
     pack_data_header(packer, data);
     if (!data->attached)
         msgpack_pack_bin_body(packer, data->bytes, data->length);
+}
+
+/* The first bytes of msgpack's forms. Each width follows the one of half its size. */
+enum {
+    FIXED_ARRAY = 0x90,
+    BOOLEAN_FALSE = 0xc2,
+    FLOAT_32 = 0xca,
+    UINT_8 = 0xcc,
+    INT_8 = 0xd0,
+    ARRAY_16 = 0xdc,
+    MIN_FIXED_INTEGER = -32
+};
+
+static uint64_t big_endian(const uint8_t *bytes, size_t width) {
+    uint64_t bits = 0;
+    if (width == sizeof bits)
+        return be64toh(*(uint64_t *)memcpy(&bits, bytes, sizeof bits));
+    for (size_t i = 0; i < width; i++)
+        bits = bits << 8 | bytes[i];
+    return bits;
+}
+
+static msgpack_object signed_object(int64_t value) {
+    return (msgpack_object){value < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER
+                                      : MSGPACK_OBJECT_POSITIVE_INTEGER,
+                            .via.i64 = value};
+}
+
+size_t unpack_header(const uint8_t *bytes, msgpack_object *object) {
+    unsigned tag = *bytes++;
+    size_t width = 0;
+    if ((int8_t)tag >= MIN_FIXED_INTEGER) {
+        *object = signed_object((int8_t)tag);
+    } else if (tag - FIXED_ARRAY < 16) {
+        *object = (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array.size = tag - FIXED_ARRAY};
+    } else if (tag - FLOAT_32 < 2) {
+        width = sizeof(float) << (tag - FLOAT_32);
+        *object = (msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.u64 = big_endian(bytes, width)};
+        float narrow;
+        memcpy(&narrow, &(uint32_t){(uint32_t)object->via.u64}, sizeof narrow);
+        if (width == sizeof narrow)
+            object->via.f64 = narrow;
+    } else if (tag - UINT_8 < 4) {
+        width = (size_t)1 << (tag - UINT_8);
+        *object =
+            (msgpack_object){MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = big_endian(bytes, width)};
+    } else if (tag - INT_8 < 4) {
+        width = (size_t)1 << (tag - INT_8);
+        uint64_t sign = UINT64_C(1) << (8 * width - 1);
+        *object = signed_object((int64_t)((big_endian(bytes, width) ^ sign) - sign));
+    } else if (tag - BOOLEAN_FALSE < 2) {
+        *object = (msgpack_object){MSGPACK_OBJECT_BOOLEAN, .via.boolean = tag != BOOLEAN_FALSE};
+    } else if (tag - ARRAY_16 < 2) {
+        width = (size_t)2 << (tag - ARRAY_16);
+        *object = (msgpack_object){MSGPACK_OBJECT_ARRAY,
+                                   .via.array.size = (uint32_t)big_endian(bytes, width)};
+    } else {
+        *object = (msgpack_object){MSGPACK_OBJECT_NIL};
+        return 0;
+    }
+    return 1 + width;
 }
 
 struct text text_in(const msgpack_object *string) {

@@ -43,6 +43,10 @@ void pack_array_field(msgpack_packer *packer, const char *key, size_t count);
 void pack_shape(msgpack_packer *packer, const struct shape *shape);
 void pack_data(msgpack_packer *packer, const struct data *data);
 
+/* Reads a number, a boolean or an array's count where a value starts in a scanned frame. Returns
+ * the bytes that it took, or 0 for any other value. */
+size_t unpack_header(const uint8_t *bytes, msgpack_object *object);
+
 /* For an object that is a string. */
 struct text text_in(const msgpack_object *string);
 /* NULL if `map` is not a map, or the key is absent or nil. */

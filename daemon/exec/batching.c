@@ -3,8 +3,14 @@
 
 #include <utlist.h>
 
+#include "daemon/exec/calls.h"
+#include "daemon/exec/durability.h"
+#include "daemon/exec/scope.h"
 #include "daemon/exec/session.h"
 #include "daemon/exec/trace.h"
+#include "kernels/backends/cpu/batch/small_scatter.h"
+
+enum { MAX_REPEATED_NAMES = 32, MAX_REPEATED_VARIABLES = 64 };
 
 struct batched_request {
     struct session *session;
@@ -73,7 +79,7 @@ static void on_batch(void *context, int buffer, const struct error *error) {
     }
 }
 
-bool batching_open(struct shared_state *shared, int device, struct error *error) {
+static bool open_batches(struct shared_state *shared, int device, struct error *error) {
     struct batching *batching = &shared->batching;
     if (!batching->workspace)
         batching->workspace = small_workspace_new();
@@ -89,34 +95,110 @@ bool batching_open(struct shared_state *shared, int device, struct error *error)
 }
 
 bool batching_is_crowded(const struct session *session) {
-    int buffer;
-    struct queue *const *queues = session->shared->store.devices->queues;
-    return session->batched > 0 &&
-           !batch_has_room(queue_filling_batch(queues[session->batch_device], &buffer),
-                           SMALL_ELEMENTS);
+    const struct queue *queue = session->shared->store.devices->queues[session->batch_device];
+    return session->batched > 0 && !batch_has_room(&queue->batches[queue->filling], SMALL_ELEMENTS);
 }
 
-enum batching_result batching_add(struct session *session, struct entry *target,
-                                  const struct small_scatter *small, uint64_t start,
-                                  struct bounds_error *bounds_error) {
-    struct shared_state *shared = session->shared;
-    struct queue *queue = shared->store.devices->queues[target->device];
-    int buffer;
-    struct batch *batch = queue_filling_batch(queue, &buffer);
-    /* Only the batches of one device end in order, as a session's replies must. */
-    if (!batch_has_room(batch, small->elements) ||
-        (session->batched && session->batch_device != target->device))
-        return BATCH_FULL;
-    if (!small_scatter_add(small, batch, bounds_error))
-        return BATCH_REFUSED;
+/* Only the batches of one device end in order, as a session's replies must. */
+static bool has_room(const struct session *session, int device, const struct step *scatter) {
+    struct queue *queue = session->shared->store.devices->queues[device];
+    return batch_has_room(&queue->batches[queue->filling], scatter->count * scatter->row_length) &&
+           !session->streamed && (!session->batched || session->batch_device == device);
+}
+
+static int target_name(const struct executable *executable) {
+    return executable->steps->target->access.buffer->slot;
+}
+
+static bool add(struct batched_request request, const struct bindings *bindings,
+                const struct source *source, const struct operand *operands,
+                struct bounds_error *bounds_error) {
+    struct session *session = request.session;
+    struct entry *target = request.target;
+    struct batching *batching = &session->shared->batching;
+    struct device_batches *batches = batching->devices[target->device];
+    struct queue *queue = session->shared->store.devices->queues[target->device];
+    int buffer = queue->filling;
+    if (!small_scatter_add(batching->workspace, bindings, source, operands, &queue->batches[buffer],
+                           bounds_error))
+        return false;
     entry_begin_write(target);
     queue_launch_batch(queue);
-    plans_forget(&queue_engine(queue)->plans, target->array.buffer);
-    struct device_batches *batches = shared->batching.devices[target->device];
-    batches->requests[buffer][batches->counts[buffer]++] =
-        (struct batched_request){session, target, session->envelope, start};
+    plans_forget(&queue->engine.plans, target->array.buffer);
+    batches->requests[buffer][batches->counts[buffer]++] = request;
     target->batched++;
     session->batched++;
     session->batch_device = target->device;
-    return BATCHED;
+    return true;
+}
+
+/* Only the target is looked at again, so no other array may have had a say in a shape. */
+static void keep_executable(const struct request *request, const struct entry *target) {
+    const struct executable *executable = request->scope->bindings.executable;
+    if (!request->call || request->lock_set.locks->next_of_owner ||
+        request->scope->options.count_count > 0 ||
+        request->source->name_count > MAX_REPEATED_NAMES ||
+        executable->variables.count > MAX_REPEATED_VARIABLES)
+        return;
+    request->call->cached.executable = executable;
+    request->call->target = target->array.description;
+    request->call->device = target->device;
+}
+
+bool batching_add(struct request *request, struct error *error) {
+    struct session *session = request->session;
+    const struct scope *scope = request->scope;
+    if (!session->shared->batching.devices[request->device] &&
+        !open_batches(session->shared, request->device, error))
+        return false;
+    if (!has_room(session, request->device, scope->bindings.executable->steps))
+        return request_park(request, batching_add);
+    struct entry *target = scope->names[target_name(scope->bindings.executable)].entry;
+    keep_executable(request, target);
+    request->is_batched =
+        add((struct batched_request){session, target, request->envelope, request->start},
+            &scope->bindings, scope->source, scope->operands.of, &request->job.task.bounds_error);
+    request->job.task.refused = !request->is_batched;
+    return scope_check_outcome(request, error);
+}
+
+static bool is_ready(const struct entry *target, const struct session *session,
+                     const struct call *call) {
+    return entry_array(target) && !target->locks && target->device == call->device &&
+           description_equal(&target->array.description, &call->target) &&
+           target->array.description.eps == call->target.eps &&
+           entry_allows(target, &session->credentials, ACCESS_WRITE) &&
+           durability_is_marked(target);
+}
+
+/* Whatever goes wrong here, a request meets it again and explains it. */
+bool batching_repeat(struct session *session, const struct call *call) {
+    const struct executable *executable = call->cached.executable;
+    const struct source *source = call->cached.source;
+    if (!executable || session->activity.cancels_message ||
+        session->shared->loss.kind != ERROR_NONE ||
+        !has_room(session, call->device, executable->steps))
+        return false;
+    struct operand operands[MAX_REPEATED_NAMES];
+    struct buffer *slots[MAX_REPEATED_NAMES];
+    struct scalar values[1 + MAX_REPEATED_VARIABLES];
+    struct error ignored;
+    int name = target_name(executable);
+    const struct argument *alias = NULL;
+    memset(operands, 0, (size_t)source->name_count * sizeof *operands);
+    for (const struct argument *argument = call->arguments;
+         argument < call->arguments + call->argument_count; argument++) {
+        alias = argument->number == name ? argument : alias;
+        if (!argument_bind(argument, session, operands, &ignored))
+            return false;
+    }
+    struct reference reference = argument_reference(alias, session, source->names[name].text);
+    struct entry *target = names_find(reference.names, reference.name);
+    if (!target || !is_ready(target, session, call) ||
+        !cache_reuse(session_cache(session), &call->cached, operands, values))
+        return false;
+    operands[name].buffer = target->array.buffer;
+    return add(
+        (struct batched_request){session, target, session->envelope, trace_now(session->shared)},
+        &(struct bindings){executable, values, slots}, source, operands, &(struct bounds_error){0});
 }

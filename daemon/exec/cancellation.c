@@ -13,7 +13,7 @@ static const char *const reasons[] = {
 };
 
 static bool has_method(const struct request *request, const char *method) {
-    return request->method && strcmp(request->method, method) == 0;
+    return request->method && strcmp(request->method->name, method) == 0;
 }
 
 bool request_is_read(const struct request *request) {
@@ -64,6 +64,6 @@ void request_end_cancelled(const struct request *request) {
     session->shared->cancelled_writes++;
     log_event(LOG_ERR, "write-cancelled",
               "the stop cancelled a write by uid %u: %s, message %llu of connection %lld",
-              session->user->principal.id, request->method,
+              session->user->principal.id, request->method->name,
               (unsigned long long)request->envelope.number, (long long)session->number);
 }

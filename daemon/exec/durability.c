@@ -42,6 +42,11 @@ static size_t room_needed(const struct entry *entry, enum staleness staleness) {
                : 0;
 }
 
+bool durability_is_marked(const struct entry *entry) {
+    return !entry->is_durable || (entry->staleness >= STALE_ELEMENTS &&
+                                  entry->disk_room >= room_needed(entry, STALE_ELEMENTS));
+}
+
 static bool reserve_room(struct request *request, struct error *error) {
     struct array_file file = entry_file(request->filed);
     return array_file_reserve(&file, room_needed(request->filed, request->staleness), error);

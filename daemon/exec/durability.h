@@ -15,6 +15,8 @@ bool durability_check_change(const struct request *request, const struct entry *
  * will change, have room for the next checkpoint. It fails at once only if `next` does. */
 bool durability_await_marks(struct request *request, enum staleness staleness, continuation *next,
                             struct error *error);
+/* Whether a write in place would have nothing to wait for there. */
+bool durability_is_marked(const struct entry *entry);
 bool durability_await_first_file(struct request *request, struct entry *entry,
                                  const struct description *description, int device,
                                  continuation *next, struct error *error);

@@ -8,11 +8,19 @@
 #include "daemon/exec/trace.h"
 #include "kernels/runtime/phases.h"
 
+struct request *request_begin(struct session *session) {
+    struct request *request = session->request;
+    *request = (struct request){session, session->envelope, .start = trace_now(session->shared)};
+    request->arena = request->empty_arena = arena_pool_take(&session->shared->arenas);
+    return request;
+}
+
 void request_release_task(struct request *request) {
     if (!request->has_task)
         return;
     task_release(&request->job.task);
-    arena_release(&request->task_arena);
+    arena_pool_return(&request->session->shared->arenas, &request->task_arena,
+                      request->empty_task_arena);
     request->on_shortage = NULL;
     queue_tidy(request->session->shared->store.devices->queues[request->device]);
     request->has_task = false;
@@ -71,17 +79,18 @@ static void release(struct request *request) {
     struct session *session = request->session;
     request_start_over(request);
     if (request->source)
-        cache_let_go(&session->shared->store.devices->cache, request->source, NULL);
+        cache_let_go(session_cache(session), request->source, NULL);
     free(request->host_memory);
     user_hold(session->user, &request->host_bytes, 0);
-    arena_release(&request->arena);
+    arena_pool_return(&session->shared->arenas, &request->arena, request->empty_arena);
 }
 
 static void end_streamed(struct request *request) {
     struct session *session = request->session;
     DL_DELETE2(session->streamed, request, earlier, later);
     release(request);
-    free(request);
+    free(session->spare);
+    session->spare = request;
     if (session->busy && session->request->is_parked)
         unpark(session->request);
     session->on_idle(session);
@@ -126,7 +135,7 @@ void request_end(struct request *request, const struct error *error) {
 /* Without memory for another request, the session simply waits for this one. */
 static void stream(struct request *request) {
     struct session *session = request->session;
-    struct request *successor = calloc(1, sizeof *successor);
+    struct request *successor = session->spare ? session->spare : malloc(sizeof *successor);
     if (!successor)
         return;
     request->lock_set.is_streamed = true;
@@ -134,6 +143,7 @@ static void stream(struct request *request) {
     request->fields = (struct fields){0};
     DL_APPEND2(session->streamed, request, earlier, later);
     session->request = successor;
+    session->spare = NULL;
     session_continue(session);
 }
 

@@ -3,6 +3,8 @@
 
 #include "daemon/exec/state.h"
 
+/* Makes the session's request a new one, for its present message. */
+struct request *request_begin(struct session *session);
 /* Runs a continuation, and ends the request unless that awaits something. The session hears of the
  * end through `session_answer`, and then `session_continue`. */
 void request_run(struct request *request, continuation *next);

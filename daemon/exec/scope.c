@@ -4,11 +4,12 @@
 
 #include <utlist.h>
 
+#include "daemon/exec/calls.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/locking.h"
 #include "daemon/exec/tasks.h"
 #include "daemon/store/entry.h"
-#include "kernels/compiler/compile.h"
+#include "kernels/backends/cpu/batch/small_scatter.h"
 
 static enum access_level access_for(const struct name_use *use) {
     if (use->is_deleted)
@@ -16,82 +17,73 @@ static enum access_level access_for(const struct name_use *use) {
     return use->is_written ? ACCESS_WRITE : ACCESS_READ;
 }
 
-static bool open_name(struct scope *scope, const struct arguments *arguments, int name,
-                      struct error *error) {
+static struct reference reference_of(const struct scope *scope, int name) {
+    return argument_reference(scope->names[name].argument, scope->request->session,
+                              scope->source->names[name].text);
+}
+
+static bool open_name(struct scope *scope, int name, struct error *error) {
     const struct name_use *use = &scope->source->names[name];
     struct operand *operand = &scope->operands.of[name];
-    const struct argument *argument = use->is_local ? NULL : arguments_find(arguments, use->text);
-    *operand = (struct operand){.same_as = name, .is_writable = use->is_local};
-    if (use->is_local || use->text.length == 0)
+    operand->same_as = name;
+    operand->is_writable = use->is_local;
+    if (use->is_local || use->text.length == 0 || operand->is_argument)
         return true;
-    if (argument && argument->kind == ARGUMENT_SCALAR) {
-        operand->number = argument->scalar;
-        operand->is_number = operand->is_argument = true;
-        return true;
-    }
-    if (argument && argument->kind == ARGUMENT_DATA) {
-        operand->description = &argument->sent->description;
-        operand->data = argument->sent->bytes;
-        operand->is_readable = operand->is_argument = true;
-        return true;
-    }
-    struct reference reference =
-        argument ? argument->resident : reference_to_own(scope->request->session, use->text);
-    if (use->is_written && !name_check(use->text, error))
+    if (use->is_written && !scope->request->call && !name_check(use->text, error))
         return false;
+    struct reference reference = reference_of(scope, name);
     struct entry *entry = request_lock(scope->request, &reference, access_for(use), error);
     if (!entry)
         return false;
     struct lock *lock = entry->locks->prev;
     lock->operand = lock->operand ? lock->operand : operand;
     operand->same_as = (int)(lock->operand - scope->operands.of);
-    scope->names[name] = (struct resident){entry, reference.spelling,
-                                           argument ? argument->assumed : text_of(""), NULL};
+    scope->names[name].entry = entry;
     return true;
 }
 
 static void explain_unreadable(const struct operands *operands, int name, struct error *error) {
     const struct scope *scope = (const struct scope *)operands;
-    struct resident resident = scope->names[name];
-    if (resident.entry && resident.entry->array.buffer && !resident.entry->is_interrupted)
-        resident.entry = NULL; /* it may be freed, but not read */
-    fail_to_read(resident.entry,
-                 resident.spelling.start ? resident.spelling : scope->source->names[name].text,
-                 error);
+    const struct entry *entry = scope->names[name].entry;
+    if (entry && entry->array.buffer && !entry->is_interrupted)
+        entry = NULL; /* it may be freed, but not read */
+    fail_to_read(entry, reference_of(scope, name).spelling, error);
 }
 
 bool scope_open(struct request *request, struct source_text text, struct error *error) {
     int bounds = BOUNDS_RAISE;
-    struct arguments arguments;
     if ((request->fields.of[FIELD_BOUNDS] &&
          !choice_parse(field_text(&request->fields, FIELD_BOUNDS), "bounds", bounds_names,
                        BOUNDS_COUNT, &bounds, error)) ||
-        !arguments_read(request, &arguments, error))
-        return false;
-    text.values = text.values.start ? text.values : text_of("");
-    if (!request->source)
-        request->source = cache_source(&request->session->shared->store.devices->cache,
-                                       &request->session->user->account, text, error);
-    struct scope *scope = request->scope =
-        request->source ? ARENA_NEW(&request->arena, struct scope, error) : NULL;
-    if (!scope)
+        (!request->source && !arguments_read(request, text, error)))
         return false;
     size_t count = (size_t)request->source->name_count;
+    struct scope *scope = request->scope =
+        arena_take(&request->arena, 1,
+                   sizeof *scope + count * (sizeof *scope->names + sizeof(struct operand)), error);
+    if (!scope)
+        return false;
     scope->request = request;
     scope->source = request->source;
-    scope->operands = (struct operands){
-        arena_take(&request->arena, count, sizeof(struct operand), error), explain_unreadable};
-    scope->names = arena_take(&request->arena, count, sizeof *scope->names, error);
+    scope->operands =
+        (struct operands){(struct operand *)(scope->names + count), explain_unreadable};
     scope->options = (struct compile_options){
         .bounds = (enum bounds)bounds,
         .reproducible = field_flag(&request->fields, FIELD_REPRODUCIBLE, false),
         .counts = scope->counts};
-    if (!scope->operands.of || !scope->names)
-        return false;
-    for (int name = 0; name < scope->source->name_count; name++) {
-        if (!open_name(scope, &arguments, name, error))
+    for (size_t i = 0; i < request->argument_count; i++) {
+        const struct argument *argument = &request->arguments[i];
+        if (argument->kind == ARGUMENT_RESIDENT && argument->number >= 0)
+            scope->names[argument->number].argument = argument;
+        if (!argument_bind(argument, request->session, scope->operands.of, error))
             return false;
     }
+    for (int name = 0; name < scope->source->name_count; name++) {
+        if (!open_name(scope, name, error))
+            return false;
+    }
+    if (!request->call)
+        call_keep(request);
     return true;
 }
 
@@ -119,14 +111,14 @@ static bool find_device(const struct request *request, int *device, struct error
     return true;
 }
 
-static bool check_assumed(const struct resident *resident, const struct description *description,
+static bool check_assumed(const struct argument *argument, const struct description *description,
                           struct error *error) {
     char type[sizeof(struct shape_text) + MAX_NAME_LENGTH];
     stpcpy(stpcpy(stpcpy(type, ":"), dtype_names[description->dtype]),
            shape_format(&description->shape).string);
-    return text_is(resident->assumed, type) ||
+    return text_is(argument->assumed, type) ||
            FAIL(error, ERROR_INVALID, "%s has been replaced: it is now %s",
-                quote(resident->spelling).string, type + 1);
+                quote(argument->resident.spelling).string, type + 1);
 }
 
 bool scope_compile(struct request *request, struct error *error) {
@@ -143,14 +135,21 @@ bool scope_compile(struct request *request, struct error *error) {
         operand->is_readable = entry_array(entry) && entry_allows(entry, caller, ACCESS_READ);
         operand->is_writable = request->trial || entry_allows(entry, caller, ACCESS_WRITE);
         operand->is_exposed = operand->buffer && operand->buffer->exposed;
-        if (operand->is_readable && scope->names[name].assumed.length &&
+        const struct argument *argument = scope->names[name].argument;
+        if (operand->is_readable && argument && argument->assumed.length &&
             scope->options.first_statement == 0 &&
-            !check_assumed(&scope->names[name], &entry->array.description, error))
+            !check_assumed(argument, &entry->array.description, error))
             return false;
     }
     return find_device(request, &device, error) &&
            task_compile(request_new_task(request, device), scope->source, &scope->operands,
                         scope->options, &scope->bindings, error);
+}
+
+bool scope_is_small_scatter(const struct request *request) {
+    const struct scope *scope = request->scope;
+    return !request->job.task.engine->device->traits.forces_strategy &&
+           is_small_scatter(scope->bindings.executable, scope->source, scope->operands.of);
 }
 
 static bool make_arrays(struct request *request, struct error *error) {

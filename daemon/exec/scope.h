@@ -9,17 +9,16 @@ struct scope {
     struct operands operands; /* first, for its callback */
     struct request *request;
     struct source *source;
-    struct resident {
-        struct entry *entry; /* NULL for a local name, or an argument with a value of its own */
-        struct text spelling, assumed;
-        const struct description
-            *next_description; /* of a local name that outlasts its executable */
-    } * names;
     struct compile_options options;
     int64_t counts[MAX_COUNTS];
     struct bindings bindings;
     const struct rebinding *rebinding; /* the next that is to take effect */
     continuation *again, *next;
+    struct resident {
+        struct entry *entry; /* NULL for a local name, or an argument with a value of its own */
+        const struct argument *argument;            /* that names the entry, if any */
+        const struct description *next_description; /* of a local that outlasts its executable */
+    } names[];
 };
 
 /* Reads `args`, `bounds` and `reproducible`, and locks the resident arrays. The scope is then the
@@ -30,6 +29,9 @@ bool scope_open(struct request *request, struct source_text text, struct error *
 
 /* Starts a task on the device of the locked arrays, or else on the first. */
 bool scope_compile(struct request *request, struct error *error);
+
+/* Whether what it has compiled may go into a batch, in place of being bound. */
+bool scope_is_small_scatter(const struct request *request);
 
 /* `destination` is for an expression's result. */
 bool scope_bind(struct request *request, void *destination, struct error *error);

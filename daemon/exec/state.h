@@ -3,6 +3,7 @@
  * follows. */
 #pragma once
 
+#include "daemon/core/arena_pool.h"
 #include "daemon/core/work_queue.h"
 #include "daemon/exec/attachments.h"
 #include "daemon/exec/fields.h"
@@ -12,6 +13,12 @@
 struct request;
 typedef bool continuation(struct request *request, struct error *error);
 typedef void answer_function(const struct request *request, msgpack_packer *packer);
+
+struct method {
+    const char *name;
+    continuation *handler;
+    field_set required, optional;
+};
 
 /* How a message is answered. */
 struct envelope {
@@ -47,13 +54,16 @@ struct request {
     struct session *session;
     struct envelope envelope;
     struct fields fields;
-    int *descriptor; /* sent with the message, or -1 */
-    struct arena arena;
-    const char *method;      /* NULL if it has none that is known */
-    uint64_t start;          /* from `trace_now` */
-    struct logins *logins;   /* that it names, if any */
-    struct trial_run *trial; /* if it is only being explained */
-    struct source *source;   /* its text, which it holds */
+    int *descriptor;                 /* sent with the message, or -1 */
+    struct arena arena, empty_arena; /* the second is the first as it began */
+    const struct method *method;     /* NULL if it has none that is known */
+    uint64_t start;                  /* from `trace_now` */
+    struct logins *logins;           /* that it names, if any */
+    struct trial_run *trial;         /* if it is only being explained */
+    struct source *source;           /* its text, which it holds */
+    const struct argument *arguments;
+    size_t argument_count;
+    struct call *call; /* in the cache, if it is there */
     struct scope *scope;
     struct buffer *locals; /* scratch that outlasts a task */
 
@@ -74,7 +84,8 @@ struct request {
     bool has_task;
     int device; /* of the task */
     struct job job;
-    struct arena task_arena;   /* its own, since a text may take thousands of tasks */
+    struct arena task_arena,
+        empty_task_arena;      /* its own, since a text may take thousands of tasks */
     continuation *on_shortage; /* of memory for the task, in place of failing; or NULL */
     void *host_memory;
     size_t host_bytes; /* that it is charged with */
@@ -108,12 +119,6 @@ struct message_bytes {
     size_t length;
 };
 
-/* Zero at first. */
-struct shortcuts {
-    struct shortcut *list; /* the most recently used first */
-    int count;
-};
-
 /* What all sessions share. */
 struct shared_state {
     struct store store;
@@ -122,6 +127,7 @@ struct shared_state {
     struct pinning pinning;
     struct tracer *tracers;
     struct batching batching;
+    struct arena_pool arenas;
     struct request *parked;
     uint64_t start; /* as uv_hrtime */
     int64_t connections, requests, errors;
@@ -166,15 +172,21 @@ struct session {
     /* Called when a request ends that had left the session busy, or was batched or streamed. */
     void (*on_idle)(struct session *session);
 
-    struct shortcuts shortcuts;
     int batched, batch_device;
     bool was_answered; /* by the batch that is ending */
     struct session *next_answered;
 
     /* Of the present message. */
-    struct message_bytes frame;
+    struct message_bytes call; /* its method and params */
+    uint64_t call_hash;
+    struct call *known; /* the cache's, until it is accepted */
     struct envelope envelope;
     bool is_starting;
     msgpack_zone zone;
     struct request *request;
+    struct request *spare; /* to follow the next that is streamed, or NULL */
 };
+
+static inline struct cache *session_cache(const struct session *session) {
+    return &session->shared->store.devices->cache;
+}

@@ -15,6 +15,8 @@ struct task *request_new_task(struct request *request, int device) {
     request_release_task(request);
     request->device = device;
     request->has_task = true;
+    request->task_arena = request->empty_task_arena =
+        arena_pool_take(&request->session->shared->arenas);
     struct engine *imagined = request->trial ? request->trial->engine : NULL;
     task_init(&request->job.task, imagined ? imagined : queue_engine(task_queue(request)),
               &request->session->user->account, &request->task_arena);

@@ -165,7 +165,7 @@ static bool save_next_array(struct request *request, struct error *error) {
     checkpoint->record = entry_record(entry);
     checkpoint->file = entry_file(entry);
     checkpoint->done = entry->disk_room = 0;
-    entry_expect_new_file(entry);
+    entry->staleness = STALE_NOTHING; /* the next write must mark whichever file it then has */
     return download_piece(request, error);
 }
 

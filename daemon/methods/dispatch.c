@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <msgpack/unpack_define.h>
 
+#include "daemon/exec/batching.h"
+#include "daemon/exec/calls.h"
 #include "daemon/exec/cancellation.h"
-#include "daemon/exec/shortcuts.h"
 #include "daemon/exec/trace.h"
 #include "daemon/methods/methods.h"
 
+enum { MAX_ENVELOPE_BYTES = 5 + 9 + 9 };
 enum { ZONE_BYTES = 4 << 10 }; /* a usual request unpacks without allocating */
 
 bool session_init(struct session *session, struct shared_state *shared,
@@ -41,7 +43,7 @@ bool session_init(struct session *session, struct shared_state *shared,
 void session_release(struct session *session) {
     trace_stop(session);
     free(session->request);
-    shortcuts_release(&session->shortcuts);
+    free(session->spare);
     names_release(&session->own_names);
     attachments_release(&session->attachments);
     writer_release(&session->output);
@@ -49,34 +51,33 @@ void session_release(struct session *session) {
     credentials_release(&session->credentials);
 }
 
-static void count_request(struct session *session) {
-    session->user->requests++;
-    session->shared->requests++;
+/* Sets the session's envelope and call, if the frame starts as msgpack-RPC does. */
+static bool open_envelope(struct session *session, struct message_bytes frame) {
+    msgpack_object items, type, id = {MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = 0};
+    size_t used = unpack_header(frame.start, &items);
+    bool wants_reply = items.via.array.size == 4;
+    if (items.type != MSGPACK_OBJECT_ARRAY || (!wants_reply && items.via.array.size != 3))
+        return false;
+    used += unpack_header(frame.start + used, &type);
+    if (type.type != MSGPACK_OBJECT_POSITIVE_INTEGER ||
+        type.via.u64 != (wants_reply ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION))
+        return false;
+    used += wants_reply ? unpack_header(frame.start + used, &id) : 0;
+    session->envelope = (struct envelope){wants_reply, id.via.u64, session->envelope.number};
+    session->call = (struct message_bytes){frame.start + used, frame.length - used};
+    return id.type == MSGPACK_OBJECT_POSITIVE_INTEGER;
 }
 
-static bool is_number(const msgpack_object *object) {
-    return object->type == MSGPACK_OBJECT_POSITIVE_INTEGER;
+static bool read_params(struct request *request, const msgpack_object_array *params,
+                        struct error *error) {
+    if (params->size > 1 || (params->size == 1 && params->ptr->type != MSGPACK_OBJECT_MAP))
+        return FAIL(error, ERROR_INVALID, "params must hold one map of named fields");
+    return fields_read(params->size ? &params->ptr->via.map : &(msgpack_object_map){0},
+                       request->method->required, request->method->optional, &request->fields,
+                       error);
 }
 
-/* Returns the message's last two items, the method's name and its params. */
-static const msgpack_object *open_envelope(struct session *session, const msgpack_object *message) {
-    if (message->type != MSGPACK_OBJECT_ARRAY)
-        return NULL;
-    const msgpack_object *items = message->via.array.ptr;
-    uint32_t count = message->via.array.size;
-    session->envelope.wants_reply = count == 4;
-    if (count < 3 || count > 4 || !is_number(&items[0]) ||
-        items[0].via.u64 !=
-            (session->envelope.wants_reply ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION))
-        return NULL;
-    if (session->envelope.wants_reply && !is_number(&items[1]))
-        return NULL;
-    session->envelope.id = session->envelope.wants_reply ? items[1].via.u64 : 0;
-    const msgpack_object *call = &items[count - 2];
-    return call[0].type == MSGPACK_OBJECT_STR && call[1].type == MSGPACK_OBJECT_ARRAY ? call : NULL;
-}
-
-/* The first continuation of every request. `state` holds the call. */
+/* The first continuation of every request. Unless the cache has its call, `state` does. */
 static bool dispatch(struct request *request, struct error *error) {
     const struct error *loss = &request->session->shared->loss;
     if (loss->kind != ERROR_NONE) {
@@ -84,32 +85,29 @@ static bool dispatch(struct request *request, struct error *error) {
         return false;
     }
     const msgpack_object *call = request->state;
-    const struct method *method = method_find(text_in(call), error);
-    if (!method)
+    if (!request->method)
+        request->method = method_find(text_in(call), error);
+    if (!request->method || !request_check_wanted(request, error))
         return false;
-    request->method = method->name;
-    if (!request_check_wanted(request, error))
-        return false;
-    const msgpack_object_array *params = &call[1].via.array;
-    if (params->size > 1 || (params->size == 1 && params->ptr->type != MSGPACK_OBJECT_MAP))
-        return FAIL(error, ERROR_INVALID, "params must hold one map of named fields");
-    msgpack_object_map map = params->size ? params->ptr->via.map : (msgpack_object_map){0};
     /* Only a scatter can join the session's batched requests, and only it or an eval can follow its
      * streamed ones. Any other request must see them done. */
-    bool is_scatter = method->handler == handle_scatter;
-    request->may_stream = is_scatter || method->handler == handle_eval;
-    if ((request->session->batched && !is_scatter) ||
+    continuation *handler = request->method->handler;
+    request->may_stream = handler == handle_scatter || handler == handle_eval;
+    if ((request->session->batched && handler != handle_scatter) ||
         (request->session->streamed && !request->may_stream))
         return request_await_drained(request, dispatch, error);
-    return fields_read(&map, method->required, method->optional, &request->fields, error) &&
-           naming_await_logins(request, method->handler, error);
+    if (request->call)
+        return handler(request, error);
+    return read_params(request, &call[1].via.array, error) &&
+           naming_await_logins(request, handler, error);
 }
 
 /* msgpack-c has one result for too little memory and for too much nesting. */
-static bool unpack_frame(struct session *session, msgpack_object *message, struct error *error) {
+static bool unpack_frame(struct session *session, struct message_bytes frame,
+                         msgpack_object *message, struct error *error) {
     errno = 0;
-    if (msgpack_unpack((const char *)session->frame.start, session->frame.length, NULL,
-                       &session->zone, message) == MSGPACK_UNPACK_SUCCESS)
+    if (msgpack_unpack((const char *)frame.start, frame.length, NULL, &session->zone, message) ==
+        MSGPACK_UNPACK_SUCCESS)
         return true;
     if (errno != ENOMEM)
         return FAIL(error, ERROR_LIMIT, "the message is nested past the limit of %d",
@@ -118,40 +116,52 @@ static bool unpack_frame(struct session *session, msgpack_object *message, struc
     return false;
 }
 
-size_t session_accept_known(struct session *session, const uint8_t *input, size_t length) {
-    size_t taken = shortcuts_take(session, (struct message_bytes){input, length});
-    if (taken) {
-        count_request(session);
-        session->envelope.number++;
-    }
-    return taken;
-}
-
 static void start_request(struct session *session, continuation *first, void *state,
-                          int *descriptor) {
-    *session->request = (struct request){session, session->envelope, .state = state};
-    session->request->descriptor = descriptor;
-    session->request->start = trace_now(session->shared);
+                          struct call *known, int *descriptor) {
+    struct request *request = request_begin(session);
+    request->state = state;
+    request->descriptor = descriptor;
+    if (known)
+        call_apply(known, request);
     session->busy = session->is_starting = true;
-    request_run(session->request, first);
+    request_run(request, first);
     session->is_starting = false;
 }
 
 void session_start(struct session *session, continuation *first, void *state) {
-    start_request(session, first, state, NULL);
+    start_request(session, first, state, NULL, NULL);
 }
 
-bool session_accept(struct session *session, const uint8_t *frame, size_t length, int *descriptor,
+size_t session_foresee(struct session *session, struct message_bytes input) {
+    session->known = input.length >= MAX_ENVELOPE_BYTES && open_envelope(session, input)
+                         ? call_find(session)
+                         : NULL;
+    return session->known ? (size_t)(session->call.start - input.start) + session->known->length
+                          : 0;
+}
+
+bool session_accept(struct session *session, struct message_bytes frame, int *descriptor,
                     struct error *error) {
-    session->frame = (struct message_bytes){frame, length};
-    msgpack_object message;
-    if (!unpack_frame(session, &message, error))
-        return false;
-    const msgpack_object *call = open_envelope(session, &message);
-    if (!call)
-        return FAIL(error, ERROR_INVALID,
-                    "not msgpack-RPC: expected [0, id, method, params] or [2, method, params]");
-    count_request(session);
-    start_request(session, dispatch, (void *)call, descriptor);
+    bool is_rpc = session->known || open_envelope(session, frame);
+    if (is_rpc && !session->known) {
+        session->call_hash = call_hash(session);
+        session->known = call_find(session);
+    }
+    struct call *known = session->known;
+    msgpack_object message, *call = NULL;
+    if (!known) {
+        if (!unpack_frame(session, frame, &message, error))
+            return false;
+        call = is_rpc ? message.via.array.ptr + message.via.array.size - 2 : NULL;
+        if (!call || call[0].type != MSGPACK_OBJECT_STR || call[1].type != MSGPACK_OBJECT_ARRAY)
+            return FAIL(error, ERROR_INVALID,
+                        "not msgpack-RPC: expected [0, id, method, params] or [2, method, params]");
+    }
+    session->user->requests++;
+    session->shared->requests++;
+    if (known && batching_repeat(session, known))
+        session->envelope.number++;
+    else
+        start_request(session, dispatch, call, known, descriptor);
     return true;
 }

@@ -11,13 +11,13 @@ bool session_init(struct session *session, struct shared_state *shared,
 /* For a session that is not busy, and owes no replies. */
 void session_release(struct session *session);
 
-/* Takes the message that unscanned input starts with, if it repeats a small scatter. Returns its
- * length, or else 0. */
-size_t session_accept_known(struct session *session, const uint8_t *input, size_t length);
+/* Comes first for each message. Returns its length if it is whole and repeats the last one's call,
+ * so that it needs no scan; or else 0. */
+size_t session_foresee(struct session *session, struct message_bytes input);
 
-/* Starts the request in a scanned frame, whose bytes must stay while the session is busy. The
+/* Starts the request in a whole frame, whose bytes must stay while the session is busy. The
  * request may take `*descriptor`, leaving -1. Fails only if the frame is not msgpack-RPC. */
-bool session_accept(struct session *session, const uint8_t *frame, size_t length, int *descriptor,
+bool session_accept(struct session *session, struct message_bytes frame, int *descriptor,
                     struct error *error);
 
 /* Starts a request of the daemon's own, whose first continuation finds `state` in it. */

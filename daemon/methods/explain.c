@@ -3,8 +3,7 @@
 #include "daemon/methods/explain.h"
 #include "daemon/exec/scope.h"
 #include "kernels/runtime/phases.h"
-
-#include "kernels/backends/cpu/batch/small_scatter.h"
+#include "kernels/runtime/planner.h"
 
 /* The first may have to compile and to map memory. */
 enum { TIMED_ROUNDS = 3 };
@@ -104,11 +103,11 @@ static bool try_task(struct request *request, struct error *error) {
     }
     if (!look_at_device(request, error))
         return false;
-    const struct scatter *small =
-        explaining->method->handler == handle_scatter ? small_scatter_of(&request->job.task) : NULL;
-    return small ? explanation_add_batch(&explaining->explanation, small, error) &&
-                       end_round(request, error)
-                 : describe_phase(request, error);
+    if (explaining->method->handler != handle_scatter || !scope_is_small_scatter(request))
+        return describe_phase(request, error);
+    return explanation_add_batch(&explaining->explanation,
+                                 planner_scatter(request->job.task.planners), error) &&
+           end_round(request, error);
 }
 
 static bool load_inspector(struct request *request, struct error *error) {

@@ -40,7 +40,7 @@ static void pack_job(msgpack_packer *packer, const struct session *session) {
                        (int64_t)(uv_hrtime() - session->activity.start_milliseconds * 1000000));
     pack_string(packer, "done");
     msgpack_pack_double(packer, job->is_queued ? job_progress(&job->job) : 0);
-    pack_string_field(packer, "method", job->method ? job->method : "");
+    pack_string_field(packer, "method", job->method ? job->method->name : "");
     pack_string(packer, "text");
     pack_job_text(packer, &job->fields);
 }

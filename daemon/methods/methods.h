@@ -43,12 +43,6 @@
     X(trace, WITH(ENABLE), 0)                                                               \
     X(hello, 0, 0)
 
-struct method {
-    const char *name;
-    continuation *handler;
-    field_set required, optional;
-};
-
 const struct method *method_find(struct text name, struct error *error);
 /* A map from each method's name to its fields. */
 void methods_pack(msgpack_packer *packer);

@@ -168,7 +168,7 @@ void queue_submit(struct queue *queue, struct job *job) {
 static enum launch_result may_follow(const struct queue *queue, const struct job *job,
                                      const struct slot *slot) {
     bool is_small = slot == &queue->slots[SMALL_SLOT];
-    double work = job->task.work;
+    double work = slot->work_in_runs + job->task.work;
     if (is_small ? queue->small_waiting || job_class(job) != JOB_SMALL
                  : queue->bulk_waiting || job_class(job) > JOB_HEAVY)
         return NOT_LAUNCHED;
@@ -176,8 +176,6 @@ static enum launch_result may_follow(const struct queue *queue, const struct job
         if (other->starved)
             return NOT_LAUNCHED;
     }
-    for (const struct run *run = slot->runs; run; run = run->next)
-        work += JOB_OF(run)->task.work;
     return slot_has_room(slot, queue_is_timed(queue, job)) &&
                    work <= queue->engine.device->traits.slice_work
                ? LAUNCHED
@@ -225,11 +223,6 @@ void queue_tidy(struct queue *queue) {
 void queue_on_batch(struct queue *queue, batch_function *on_batch, void *context) {
     queue->on_batch = on_batch;
     queue->batch_context = context;
-}
-
-struct batch *queue_filling_batch(struct queue *queue, int *buffer) {
-    *buffer = queue->filling;
-    return &queue->batches[queue->filling];
 }
 
 /* A full batch would hold up every sender, so it does not wait for the loop. */

@@ -42,9 +42,8 @@ bool queue_cancel(struct queue *queue, struct job *job, bool force);
 void queue_tidy(struct queue *queue);
 
 void queue_on_batch(struct queue *queue, batch_function *on_batch, void *context);
-struct batch *queue_filling_batch(struct queue *queue, int *buffer);
-/* Launches it, with all that it holds by then, once the stream is free. It ends on a later turn
- * of the loop. */
+/* Launches the batch that is filling, with all that it holds by then, once the stream is free. It
+ * ends on a later turn of the loop. */
 void queue_launch_batch(struct queue *queue);
 
 struct queue_counters queue_counters(const struct queue *queue);

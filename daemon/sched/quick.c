@@ -15,7 +15,8 @@ static void end_batch(struct queue *queue, int buffer, const struct error *error
 
 static void start_batch(struct queue *queue) {
     int buffer = queue->filling;
-    const struct batch *batch = &queue->batches[buffer];
+    struct batch *batch = &queue->batches[buffer];
+    batch_finish(batch);
     queue->filling = (buffer + 1) % BATCH_BUFFERS;
     if (queue->loss.kind != ERROR_NONE) {
         end_batch(queue, buffer, &queue->loss);

@@ -1,8 +1,6 @@
 /* Decides which of a stream's calls the loop makes, and which another thread. */
 #include "daemon/sched/slot.h"
 
-#include <utlist.h>
-
 /* Waking a sleeping thread costs tens of microseconds, which only long work hides. */
 enum { POLLING_NANOSECONDS = 2 * 1000 * 1000 };
 
@@ -76,7 +74,8 @@ bool slot_has_room(const struct slot *slot, bool is_timed) {
 
 void slot_start(struct slot *slot, struct run *run, bool is_quick) {
     run->next = NULL;
-    LL_APPEND(slot->runs, run);
+    *(slot->runs ? &slot->newest_run->next : &slot->runs) = run;
+    slot->newest_run = run;
     if (slot->run_count++ == 0)
         slot->started = uv_hrtime();
     if (is_quick) {

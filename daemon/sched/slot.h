@@ -21,9 +21,10 @@ struct slot {
     uv_async_t *wakeup; /* of the queue */
     uv_work_t work;
 
-    struct run *runs; /* the oldest first */
+    struct run *runs, *newest_run; /* the oldest first */
     int run_count;
-    bool is_lost; /* the device is, and `error` says why */
+    double work_in_runs; /* see cost.h */
+    bool is_lost;        /* the device is, and `error` says why */
     struct error error;
     struct timeline timeline;
     uint64_t started;   /* its oldest run, as uv_hrtime */

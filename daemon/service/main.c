@@ -36,6 +36,7 @@ static void close_devices(void) {
     manager_close(&service.manager);
     fd_store_seal(&service.shared.fd_store);
     batching_release(&service.shared.batching);
+    arena_pool_release(&service.shared.arenas);
     store_release(&service.shared.store);
     devices_close(&service.devices);
     if (!service.command.process)

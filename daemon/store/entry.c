@@ -44,10 +44,6 @@ bool entry_allows(const struct entry *entry, const struct credentials *client,
            (entry->array.buffer && grants_allow(entry->grants, client, access));
 }
 
-static void renew_generation(struct entry *entry) {
-    entry->generation = ++entry->names->store->generation;
-}
-
 /* NULL if the entry has no cell there. */
 static struct catalog *catalog_of(const struct entry *entry) {
     struct catalog *catalog = &entry->names->store->catalog;
@@ -84,7 +80,6 @@ static void count_interruption(struct entry *entry, bool interrupted) {
 void entry_set_interrupted(struct entry *entry, bool interrupted) {
     count_interruption(entry, interrupted);
     record_unfinished_writes(entry);
-    renew_generation(entry);
     if (interrupted)
         log_event(LOG_WARNING, "array-interrupted", "the array '%s' of uid %u is interrupted",
                   entry->name, entry->names->owner->principal.id);
@@ -95,11 +90,6 @@ void entry_set_saved(struct entry *entry, uint64_t checksum) {
     entry->saved_as = checksum;
     if (catalog)
         catalog->cells[entry->cell].saved_as = checksum;
-}
-
-void entry_expect_new_file(struct entry *entry) {
-    entry->staleness = STALE_NOTHING;
-    renew_generation(entry);
 }
 
 struct record entry_record(const struct entry *entry) {
@@ -114,7 +104,6 @@ struct record entry_record(const struct entry *entry) {
 
 void entry_publish(struct entry *entry) {
     struct catalog *catalog = catalog_of(entry);
-    renew_generation(entry);
     if (!catalog)
         return;
     struct record record = entry_record(entry);
@@ -180,7 +169,6 @@ void entry_settle(struct entry *entry) {
 /* Its memory is not used again or unmapped before a later turn of the loop. */
 static void release_storage(struct entry *entry) {
     struct store *store = entry->names->store;
-    renew_generation(entry);
     store->lost_arrays -= entry->is_waiting;
     entry->is_waiting = entry->did_not_fit = entry->was_lent = false;
     bool is_leased = leases_orphan(entry);

@@ -42,8 +42,6 @@ void entry_begin_write(struct entry *entry);
 void entry_finish_write(struct entry *entry);
 void entry_set_interrupted(struct entry *entry, bool interrupted);
 void entry_set_saved(struct entry *entry, uint64_t checksum);
-/* Before its file is replaced: the next write must mark that, whichever file it then is. */
-void entry_expect_new_file(struct entry *entry);
 
 /* Of the host memory that the user is charged with, what is not for entries. */
 size_t user_passing_bytes(const struct user *user);

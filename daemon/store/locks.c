@@ -34,11 +34,13 @@ static bool may_grant(struct lock *lock) {
         return true;
     if (!lock->prev->granted || (!lock->is_exclusive && !lock->prev->is_exclusive))
         return lock->prev->granted;
-    for (const struct lock *earlier = lock->entry->locks; earlier != lock;
-         earlier = earlier->next) {
+    /* Before an exclusive one there are only those of its session. */
+    const struct lock *earlier = lock;
+    do {
+        earlier = earlier->prev;
         if (!earlier->owner->is_streamed || earlier->owner->session != lock->owner->session)
             return false;
-    }
+    } while (earlier != lock->entry->locks && !earlier->is_exclusive);
     lock->is_exclusive = true;
     return true;
 }

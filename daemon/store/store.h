@@ -16,10 +16,8 @@ struct entry {
     size_t planned_bytes; /* the largest storage that the holder of the write lock has planned */
     struct lock *locks;   /* the oldest first */
     struct grant *grants; /* none without an array */
-    /* It is new, in the whole store, whenever the storage or the grants have changed. */
-    uint64_t generation;
-    int batched;     /* scatters into it that are in batches; they keep the entry */
-    bool is_counted; /* among its owner's arrays */
+    int batched;          /* scatters into it that are in batches; they keep the entry */
+    bool is_counted;      /* among its owner's arrays */
 
     size_t cell; /* in the catalog, from when it is counted; NO_CELL if it will not survive */
     int unfinished_writes;
@@ -79,7 +77,6 @@ struct store {
     struct memory memory_without_device;
     struct state_folder folder;
     int64_t array_count, interrupted_arrays, lost_arrays;
-    uint64_t generation;
     struct lease *orphans;  /* leases on memory that no name has */
     struct lock_set *woken; /* granted, but not yet told */
     bool waking;

@@ -56,30 +56,25 @@ static enum cancellation next_cancellation(struct connection *connection) {
     if (activity->cancels_input && ioctl(connection->socket, FIONREAD, &unread) == 0)
         connection->cancelled_input = connection->received + (uint64_t)unread;
     activity->cancels_input = false;
-    inbox_peek(&connection->inbox);
+    inbox_drop_frame(&connection->inbox);
     if (connection->session.envelope.number < activity->cancelled_messages ||
         connection->received - inbox_held(&connection->inbox) < connection->cancelled_input)
         return CANCELLED_BY_USER;
     return connection->owner->is_overdue ? CANCELLED_BY_STOP : NOT_CANCELLED;
 }
 
-static bool take_known_frame(struct connection *connection) {
-    struct inbox *inbox = &connection->inbox;
-    const uint8_t *input = inbox_peek(inbox);
-    size_t taken = session_accept_known(&connection->session, input, inbox_held(inbox));
-    if (taken)
-        inbox_skip(inbox, taken);
-    return taken > 0;
-}
-
 /* Starts the next request, or finds that there is none. */
 static void take_frame(struct connection *connection) {
-    struct frame frame;
+    struct frame frame = {0};
     struct error error;
-    enum frame_state state = inbox_next(&connection->inbox, &frame, &error);
-    size_t held = inbox_held(&connection->inbox);
-    if (state == FRAME_WHOLE && connection->is_extra &&
-        !frame_is_about_jobs((struct message_bytes){frame.bytes, frame.length})) {
+    struct inbox *inbox = &connection->inbox;
+    size_t held = inbox_held(inbox);
+    size_t known = held ? session_foresee(&connection->session,
+                                          (struct message_bytes){inbox->bytes + inbox->start, held})
+                        : 0;
+    enum frame_state state = inbox_next(inbox, known, &frame, &error);
+    struct message_bytes bytes = {frame.bytes, frame.length};
+    if (state == FRAME_WHOLE && connection->is_extra && !frame_is_about_jobs(bytes)) {
         connection->refused = connection->needs_input = true;
         return;
     }
@@ -87,7 +82,7 @@ static void take_frame(struct connection *connection) {
     connection->session.activity.start_milliseconds = uv_now(connection->owner->loop);
     connection->owner_wait_milliseconds = 0;
     if (state == FRAME_WHOLE &&
-        session_accept(&connection->session, frame.bytes, frame.length, frame.descriptor, &error))
+        session_accept(&connection->session, bytes, frame.descriptor, &error))
         return;
     connection->needs_input = true;
     if (state == FRAME_PARTIAL && (held == 0 || !connection->ended))
@@ -106,8 +101,7 @@ static void run_requests(struct connection *connection) {
         if (connection->needs_input || !may_start_request(connection))
             return;
         connection->session.activity.cancels_message = next_cancellation(connection);
-        if (connection->session.activity.cancels_message || !take_known_frame(connection))
-            take_frame(connection);
+        take_frame(connection);
     }
 }
 

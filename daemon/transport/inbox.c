@@ -29,7 +29,9 @@ void inbox_release(struct inbox *inbox) {
     inbox_init(inbox);
 }
 
-static void drop_frame(struct inbox *inbox) {
+void inbox_drop_frame(struct inbox *inbox) {
+    if (!inbox->handed_out)
+        return;
     inbox->start += inbox->scan.length;
     inbox->scan = (struct frame_scan){0};
     inbox->handed_out = inbox->started_earlier = false;
@@ -41,23 +43,17 @@ static void drop_frame(struct inbox *inbox) {
         inbox_release(inbox);
 }
 
-const uint8_t *inbox_peek(struct inbox *inbox) {
-    if (inbox->handed_out)
-        drop_frame(inbox);
-    return inbox_held(inbox) > 0 ? inbox->bytes + inbox->start : NULL;
-}
-
-void inbox_skip(struct inbox *inbox, size_t length) {
-    inbox->scan.length = length;
-    drop_frame(inbox);
-}
-
-enum frame_state inbox_next(struct inbox *inbox, struct frame *frame, struct error *error) {
-    const uint8_t *bytes = inbox_peek(inbox);
-    if (!bytes)
+enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct frame *frame,
+                            struct error *error) {
+    if (inbox_held(inbox) == 0)
         return FRAME_PARTIAL;
-    enum frame_state state = frame_scan(&inbox->scan, bytes, inbox_held(inbox), MAX_MESSAGE_BYTES,
-                                        MAX_MESSAGE_VALUES, error);
+    const uint8_t *bytes = inbox->bytes + inbox->start;
+    if (known_length)
+        inbox->scan.length = known_length;
+    enum frame_state state = known_length
+                                 ? FRAME_WHOLE
+                                 : frame_scan(&inbox->scan, bytes, inbox_held(inbox),
+                                              MAX_MESSAGE_BYTES, MAX_MESSAGE_VALUES, error);
     inbox->handed_out = state == FRAME_WHOLE;
     *frame = (struct frame){bytes, inbox->scan.length,
                             inbox->started_earlier ? &inbox->earlier_descriptor

@@ -29,12 +29,11 @@ void inbox_init(struct inbox *inbox);
 /* Drops all that it holds, and leaves it fit for use. */
 void inbox_release(struct inbox *inbox);
 
-/* Drops the frame that it gave last, and returns what it still holds, or NULL. */
-const uint8_t *inbox_peek(struct inbox *inbox);
-/* Drops a frame that was recognised by a peek. */
-void inbox_skip(struct inbox *inbox, size_t length);
-/* Drops the frame that it gave last, and looks for the next. */
-enum frame_state inbox_next(struct inbox *inbox, struct frame *frame, struct error *error);
+/* Drops any frame that it has given. */
+void inbox_drop_frame(struct inbox *inbox);
+/* Then looks for the next, by a scan if its length is given as 0. */
+enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct frame *frame,
+                            struct error *error);
 /* Reads once, after FRAME_PARTIAL. */
 enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error);
 

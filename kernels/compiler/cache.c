@@ -2,10 +2,11 @@
  * come about again. */
 #include "kernels/compiler/cache.h"
 
+#include <stdlib.h>
 #include <utlist.h>
 #include <xxhash.h>
 
-enum { MAX_EXECUTABLES = 32 }; /* of a source */
+enum { MAX_EXECUTABLES = 32, MAX_CALLS = 32 }; /* of a source */
 
 static void release_arena(struct cache *cache, struct arena *arena) {
     cache->bytes -= arena->bytes;
@@ -19,8 +20,18 @@ static void keep_executables(struct cache *cache, struct source *source, int cou
             continue;
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(source->executables, executable);
+        for (struct cached_call *call = source->calls; call; call = call->next)
+            call->executable = call->executable == executable ? NULL : call->executable;
         release_arena(cache, &executable->arena);
     }
+}
+
+static void drop_oldest_call(struct cache *cache, struct source *source) {
+    struct cached_call *call = source->calls->prev;
+    DL_DELETE(source->calls, call);
+    LL_DELETE2(cache->calls[call->hash % CACHE_BUCKETS], call, same_bucket);
+    cache->bytes -= call->bytes;
+    free(call);
 }
 
 static void trim(struct cache *cache, size_t bytes) {
@@ -30,9 +41,11 @@ static void trim(struct cache *cache, size_t bytes) {
         keep_executables(cache, source, 0);
         if (source->users > 0)
             continue;
+        while (source->calls)
+            drop_oldest_call(cache, source);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the list
         DL_DELETE(cache->by_use, source);
-        LL_DELETE2(cache->buckets[source->hash % SOURCE_BUCKETS], source, same_bucket);
+        LL_DELETE2(cache->buckets[source->hash % CACHE_BUCKETS], source, same_bucket);
         release_arena(cache, &source->arena);
     }
 }
@@ -47,13 +60,11 @@ struct source *cache_source(struct cache *cache, const void *owner, struct sourc
     uint64_t hash = XXH3_64bits_withSeed(
         text.values.start, text.values.length,
         XXH3_64bits_withSeed(text.text.start, text.text.length, (uintptr_t)owner));
-    struct source **bucket = &cache->buckets[hash % SOURCE_BUCKETS], *source = *bucket;
+    struct source **bucket = &cache->buckets[hash % CACHE_BUCKETS], *source = *bucket;
     while (source &&
            (source->owner != owner || source->hash != hash || !texts_equal(source->text, text)))
         source = source->same_bucket;
-    if (source) {
-        DL_DELETE(cache->by_use, source);
-    } else {
+    if (!source) {
         source = source_new(text, error);
         if (!source)
             return NULL;
@@ -61,13 +72,40 @@ struct source *cache_source(struct cache *cache, const void *owner, struct sourc
         source->hash = hash;
         cache->bytes += source->arena.bytes;
         LL_PREPEND2(*bucket, source, same_bucket);
+        DL_APPEND(cache->by_use, source);
     }
-    DL_APPEND(cache->by_use, source);
+    return cache_hold(cache, source);
+}
+
+struct source *cache_hold(struct cache *cache, struct source *source) {
+    if (source->next) {
+        DL_DELETE(cache->by_use, source);
+        DL_APPEND(cache->by_use, source);
+    }
     source->users++;
     return source;
 }
 
-enum { OPTION_WORDS = 5 + sizeof(struct device_traits) / sizeof(int64_t), DESCRIPTION_WORDS = 3 };
+bool cache_add_call(struct cache *cache, struct cached_call *call) {
+    struct source *source = call->source;
+    const struct cached_call *other;
+    int count;
+    DL_COUNT(source->calls, other, count);
+    if (count == MAX_CALLS && source->users > 1) /* any of them may be in use */
+        return false;
+    if (count == MAX_CALLS)
+        drop_oldest_call(cache, source);
+    DL_PREPEND(source->calls, call);
+    LL_PREPEND2(cache->calls[call->hash % CACHE_BUCKETS], call, same_bucket);
+    cache->bytes += call->bytes;
+    return true;
+}
+
+enum {
+    OPTION_WORDS = 5 + sizeof(struct device_traits) / sizeof(int64_t) + MAX_COUNTS,
+    OPERAND_WORDS = 4 + MAX_RANK, /* at most */
+    USUAL_NAMES = 32,
+};
 
 /* All that compiling depends on, but for the text and the numbers' values. Returns its end. */
 static int64_t *write_key(int64_t *key, int name_count, const struct operand *operands,
@@ -97,19 +135,35 @@ static int64_t *write_key(int64_t *key, int name_count, const struct operand *op
     return key;
 }
 
+static bool evaluate_into(const struct variables *variables, const struct operand *operands,
+                          struct scalar *values) {
+    for (int i = 1; i <= variables->count; i++) {
+        const struct variable *variable = &variables->items[i];
+        if (!variable->derive &&
+            !operand_integer(&operands[variable->detail], variable->x.integer, values + i))
+            values[i] = operands[variable->detail].number;
+    }
+    return variables->count == 0 || variables_evaluate(variables, values);
+}
+
 static bool evaluate(const struct executable *executable, const struct operand *operands,
                      struct arena *arena, struct scalar **values, struct error *error) {
     const struct variables *variables = &executable->variables;
+    if (variables->count == 0)
+        return true;
     *values = arena_take(arena, 1 + (size_t)variables->count, sizeof **values, error);
-    for (int i = 1; *values && i <= variables->count; i++) {
-        const struct variable *variable = &variables->items[i];
-        if (!variable->derive &&
-            !operand_integer(&operands[variable->detail], variable->x.integer, *values + i))
-            (*values)[i] = operands[variable->detail].number;
-    }
     return *values &&
-           (variables_evaluate(variables, *values) ||
+           (evaluate_into(variables, operands, *values) ||
             FAIL(error, ERROR_INVALID, "an argument changed while the request was read"));
+}
+
+bool cache_reuse(struct cache *cache, const struct cached_call *call,
+                 const struct operand *operands, struct scalar *values) {
+    if (!evaluate_into(&call->executable->variables, operands, values))
+        return false;
+    cache_hold(cache, call->source)->users--;
+    cache->hits++;
+    return true;
 }
 
 static struct executable *add(struct cache *cache, struct source *source,
@@ -129,13 +183,12 @@ struct executable *cache_executable(struct cache *cache, struct source *source,
                                     const struct operands *operands,
                                     const struct compile_options *options, struct arena *arena,
                                     struct scalar **values, struct error *error) {
-    size_t words = OPTION_WORDS + (size_t)options->count_count;
-    for (const struct operand *operand = operands->of; operand < operands->of + source->name_count;
-         operand++)
-        words +=
-            1 + (operand->description ? DESCRIPTION_WORDS + (size_t)operand->description->shape.rank
-                                      : 0);
-    int64_t *key = arena_take(arena, words, sizeof *key, error);
+    int64_t room[OPTION_WORDS + USUAL_NAMES * OPERAND_WORDS];
+    int64_t *key =
+        source->name_count <= USUAL_NAMES
+            ? room
+            : arena_take(arena, OPTION_WORDS + (size_t)source->name_count * OPERAND_WORDS,
+                         sizeof *key, error);
     if (!key)
         return NULL;
     size_t key_bytes =
@@ -166,7 +219,8 @@ void cache_let_go(struct cache *cache, struct source *source, struct executable 
         source->users--;
     if (executable)
         executable->users--;
-    trim(cache, cache->byte_limit);
+    if (cache->bytes > cache->byte_limit)
+        trim(cache, cache->byte_limit);
 }
 
 void cache_clear(struct cache *cache) {

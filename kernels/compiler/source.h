@@ -37,6 +37,7 @@ struct source {
     const void *owner;
     uint64_t hash;
     struct executable *executables; /* the most recently used first */
+    struct cached_call *calls;      /* the newest first */
     struct source *prev, *next, *same_bucket;
 };
 

@@ -13,31 +13,70 @@ struct held_executable {
     struct source *source;
     struct executable *executable;
     struct held_executable *next;
+    struct buffer *slots[];
 };
 
 bool task_compile(struct task *task, struct source *source, const struct operands *operands,
                   struct compile_options options, struct bindings *bindings, struct error *error) {
-    struct held_executable *held = ARENA_NEW(task->arena, struct held_executable, error);
     options.traits = &task->engine->device->traits;
     size_t cap = task->engine->memory.cap, quota = task->account->byte_limit;
     options.memory_bytes = quota && quota < cap ? quota : cap;
-    if (!held)
-        return false;
-    bindings->executable = held->executable = cache_executable(
+    struct executable *executable = cache_executable(
         task->engine->cache, source, operands, &options, task->arena, &bindings->values, error);
-    if (!held->executable)
+    if (!executable)
         return false;
+    struct held_executable *held =
+        arena_take(task->arena, 1,
+                   sizeof *held + (size_t)executable->slot_count * sizeof(struct buffer *), error);
+    if (!held) {
+        cache_let_go(task->engine->cache, NULL, executable);
+        return false;
+    }
     held->source = source;
     source->users++;
+    bindings->executable = held->executable = executable;
+    bindings->slots = held->slots;
     LL_PREPEND(task->executables, held);
-    bindings->slots = arena_take(task->arena, (size_t)held->executable->slot_count,
-                                 sizeof(struct buffer *), error);
-    return bindings->slots != NULL;
+    return true;
 }
 
 void task_release_executables(struct task *task) {
     for (; task->executables; task->executables = task->executables->next)
         cache_let_go(task->engine->cache, task->executables->source, task->executables->executable);
+}
+
+size_t program_binding_bytes(const struct program *program) {
+    return (size_t)program->access_count * sizeof(struct access) +
+           (program->patch_count ? (size_t)program->word_count * sizeof(int64_t) : 0);
+}
+
+void program_bind(struct program *bound, const struct program *program,
+                  const struct bindings *bindings, void *room) {
+    /* Most of a program is extents that it does not have. */
+    size_t tail = offsetof(struct program, instructions);
+    memcpy(bound, program,
+           offsetof(struct program, extent) + (size_t)program->rank * sizeof(int64_t));
+    memcpy((char *)bound + tail, (const char *)program + tail, sizeof *program - tail);
+    struct access *accesses = room;
+    for (int i = 0; i < program->access_count; i++) {
+        accesses[i] = program->accesses[i];
+        accesses[i].buffer = bindings->slots[accesses[i].buffer->slot];
+    }
+    bound->accesses = accesses;
+    if (program->patch_count == 0)
+        return;
+    int64_t *words = memcpy(accesses + program->access_count, program->words,
+                            (size_t)program->word_count * sizeof *words);
+    for (int i = 0; i < program->patch_count; i++) {
+        struct patch patch = program->patches[i];
+        struct scalar value = bindings->values[patch.variable];
+        if (patch.factor)
+            words[patch.word] = wrapping_sum(words[patch.word], patch.factor, value.integer);
+        else
+            scalar_store(value, patch.dtype, words + patch.word);
+    }
+    bound->words = words;
+    bound->patch_count = 0;
 }
 
 struct binder {
@@ -47,47 +86,24 @@ struct binder {
     bool failed;
 };
 
-static void *duplicate(struct binder *binder, const void *items, size_t bytes) {
-    void *copy =
-        binder->failed ? NULL : arena_copy(binder->task->arena, items, bytes, binder->error);
-    binder->failed = !copy;
+/* Returns `bytes` that start with the bound program. */
+static void *bind_copy(struct binder *binder, const struct program *program, size_t bytes) {
+    char *copy =
+        arena_take(binder->task->arena, 1, bytes + program_binding_bytes(program), binder->error);
+    binder->failed |= !copy;
+    if (copy)
+        program_bind((struct program *)copy, program, binder->bindings, copy + bytes);
     return copy;
 }
 
-static void patch_program(struct binder *binder, struct program *program) {
-    struct access *accesses =
-        duplicate(binder, program->accesses, (size_t)program->access_count * sizeof *accesses);
-    int64_t *words = program->patch_count ? duplicate(binder, program->words,
-                                                      (size_t)program->word_count * sizeof *words)
-                                          : NULL;
-    if (binder->failed)
-        return;
-    for (int i = 0; i < program->access_count; i++)
-        accesses[i].buffer = binder->bindings->slots[accesses[i].buffer->slot];
-    for (int i = 0; words && i < program->patch_count; i++) {
-        struct patch patch = program->patches[i];
-        struct scalar value = binder->bindings->values[patch.variable];
-        if (patch.factor)
-            words[patch.word] = wrapping_sum(words[patch.word], patch.factor, value.integer);
-        else
-            scalar_store(value, patch.dtype, words + patch.word);
-    }
-    program->accesses = accesses;
-    program->words = words ? words : program->words;
-    program->patch_count = 0;
-}
-
 static const struct program *bind_program(struct binder *binder, const struct program *program) {
-    struct program *bound = program ? duplicate(binder, program, sizeof *program) : NULL;
-    if (bound)
-        patch_program(binder, bound);
-    return bound;
+    return program ? bind_copy(binder, program, sizeof *program) : NULL;
 }
 
 static const struct place *bind_place(struct binder *binder, const struct place *place) {
-    struct place *bound = place ? duplicate(binder, place, sizeof *place) : NULL;
+    struct place *bound = place ? bind_copy(binder, &place->position, sizeof *place) : NULL;
     if (bound) {
-        patch_program(binder, &bound->position);
+        bound->access = place->access;
         bound->access.buffer = binder->bindings->slots[place->access.buffer->slot];
     }
     return bound;
@@ -151,7 +167,7 @@ static bool add_sort(struct binder *binder, struct step step) {
     struct scatter scatter = {
         .keys = *step.keys, .update_count = step.count, .row_length = 1, .key_bits = step.key_bits};
     step.kind = STEP_SORT;
-    step.scatter = duplicate(binder, &scatter, sizeof scatter);
+    step.scatter = ARENA_COPY(binder->task->arena, &scatter, 1, binder->error);
     step.sorted_keys = (step.operands[0] ? step.operands[0] : step.target)->access.buffer;
     step.sorted_updates = step.operands[0] ? step.target->access.buffer : NULL;
     // NOLINTEND(clang-analyzer-core.NullDereference)

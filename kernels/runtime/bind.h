@@ -13,6 +13,11 @@ struct bindings {
 bool task_compile(struct task *task, struct source *source, const struct operands *operands,
                   struct compile_options options, struct bindings *bindings, struct error *error);
 
+/* Copies an executable's program, and puts its buffers and numbers in `room` of that many bytes. */
+size_t program_binding_bytes(const struct program *program);
+void program_bind(struct program *bound, const struct program *program,
+                  const struct bindings *bindings, void *room);
+
 /* `destination` is where on the host its result goes, if it has one. */
 bool task_bind(struct task *task, const struct bindings *bindings, const struct source *source,
                const struct operand *operands, void *destination, struct error *error);

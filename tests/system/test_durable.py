@@ -102,7 +102,7 @@ def small_scatter(client):
 @pytest.mark.parametrize("crashes_between", [False, True])
 def test_a_checkpoint_that_is_outdated_loads_as_interrupted(supervisor, write, crashes_between):
     client = saved(supervisor)
-    small_scatter(client)  # which the connection then repeats by a shortcut
+    small_scatter(client)  # so that the cache knows the call
     client.call("checkpoint")
     checkpointed = client.fetch("a")
     if crashes_between:

@@ -75,16 +75,21 @@ static void forget_chains(struct chain_ends *ends) {
 void batch_begin_request(struct batch *batch) {
     if (batch->requests++ == 0)
         forget_chains(batch->ends);
+    batch_finish(batch);
     batch->request_start = batch->count;
 }
 
-static uint32_t hash_of(const void *element) {
-    return (uint32_t)((uintptr_t)element * UINT64_C(0x9E3779B97F4A7C15) >>
-                      (64 - CHAIN_SLOT_BITS - TAG_BITS));
+/* Its top bits choose the slot, and the next are the tag. */
+static uint64_t hash_of(const void *element) {
+    return (uintptr_t)element * UINT64_C(0x9E3779B97F4A7C15);
 }
 
-static uint32_t mark_of(uint32_t stamp, uint32_t hash) {
-    return stamp + hash % (1 << TAG_BITS) * MAX_RECORDS;
+static size_t first_slot(uint64_t hash) {
+    return hash >> (64 - CHAIN_SLOT_BITS);
+}
+
+static uint32_t tag_of(uint64_t hash) {
+    return (uint32_t)(hash >> (64 - CHAIN_SLOT_BITS - TAG_BITS)) % (1 << TAG_BITS) * MAX_RECORDS;
 }
 
 /* Only the updates of one request are joined, so its result is the same in any company. */
@@ -97,72 +102,99 @@ static void join_into(struct record *last, const struct record *update) {
     memcpy(last->value, &joined, sizeof last->value);
 }
 
-/* For the record at `index`, whose first slot is taken. Returns the slot that is to point to it, or
- * NULL if it has been joined into an earlier one. */
-static __attribute__((noinline)) uint32_t *probe(struct batch *batch, unsigned index,
-                                                 uint32_t hash) {
+/* For a record whose first slot was taken. One that is joined into an earlier one is left as a link
+ * of no chain, which nothing applies. */
+static void probe(struct batch *batch, unsigned index) {
     struct record *update = &batch->records[index];
-    uint32_t *slots = batch->ends->slots, stamp = batch->ends->stamp;
-    size_t slot = hash >> TAG_BITS;
+    uint64_t hash = hash_of(update->element);
+    uint32_t *slots = batch->ends->slots, stamp = batch->ends->stamp, mark = stamp + tag_of(hash);
+    size_t slot = first_slot(hash);
     for (; slots[slot] - stamp < STAMP_STEP; slot = (slot + 1) % SLOTS) {
-        uint32_t last = slots[slot] - mark_of(stamp, hash);
+        uint32_t last = slots[slot] - mark;
         if (last >= MAX_RECORDS || batch->records[last].element != update->element)
             continue;
+        update->head.follows = true;
         if (last >= batch->request_start) {
             join_into(&batch->records[last], update);
-            return NULL;
+            return;
         }
         batch->records[last].head.next = index;
-        update->head.follows = batch->is_chained = true;
+        batch->is_chained = true;
         break;
     }
-    return &slots[slot];
+    slots[slot] = mark + index;
 }
 
-/* Inlined for each common size of a value, which is then copied in one instruction. */
-static inline __attribute__((always_inline)) void
-write_records(struct batch *batch, struct record_head head, char *const *elements,
-              const uint32_t *hashes, const char *values, size_t size, int count) {
-    struct record *records = batch->records;
-    uint32_t *slots = batch->ends->slots, stamp = batch->ends->stamp;
-    unsigned index = batch->count;
-    for (int i = 0; i < count; i++, values += size) {
-        if (!elements[i])
+/* The real part of the element at position p is at base + (p + (p & doubled)) * part_size. */
+struct addressing {
+    char *base;
+    int64_t doubled, part_size;
+};
+
+/* Inlined for each common size of a value, which is then copied in one instruction. Returns how
+ * many it wrote. */
+static inline __attribute__((always_inline)) int
+write_records(struct record *records, struct record_head head, struct addressing to,
+              struct series positions, const char *values, size_t size, int count) {
+    struct record *record = records;
+    for (int i = 0; i < count; i++) {
+        int64_t position = series_at(positions, i);
+        if (position < 0)
             continue;
-        records[index].head = head;
-        records[index].element = elements[i];
-        memcpy(records[index].value, values, size);
-        uint32_t *slot = &slots[hashes[i] >> TAG_BITS];
-        if (*slot - stamp < STAMP_STEP)
-            slot = probe(batch, index, hashes[i]);
-        if (slot)
-            *slot = mark_of(stamp, hashes[i]) + index++;
+        record->element = to.base + (position + (position & to.doubled)) * to.part_size;
+        memcpy(&record->head, &head, sizeof head);
+        memcpy(record++->value, values + (size_t)i * size, size);
     }
-    batch->count = index;
+    return (int)(record - records);
+}
+
+/* No branch could foresee which records find their slots taken, so those are left to the end. */
+void batch_finish(struct batch *batch) {
+    struct chain_ends *ends = batch->ends;
+    uint32_t stamp = ends->stamp, first = batch->count - ends->waiting;
+    uint64_t collided = 0;
+    for (size_t i = 0, count = ends->waiting; i < count; i++) {
+        uint32_t *slot = &ends->slots[ends->places[i]], mark = ends->marks[i];
+        uint32_t is_taken = *slot - stamp < STAMP_STEP;
+        *slot = mark ^ ((mark ^ *slot) & -is_taken);
+        collided |= (uint64_t)is_taken << i;
+    }
+    ends->waiting = 0;
+    for (; collided; collided &= collided - 1)
+        probe(batch, first + (unsigned)__builtin_ctzll(collided));
+}
+
+static void count_records(struct batch *batch, unsigned count) {
+    struct chain_ends *ends = batch->ends;
+    const struct record *records = &batch->records[batch->count];
+    uint32_t first_mark = ends->stamp + batch->count;
+    batch_finish(batch);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hash_of(records[i].element);
+        ends->places[i] = (uint32_t)first_slot(hash);
+        ends->marks[i] = first_mark + (uint32_t)i + tag_of(hash);
+        __builtin_prefetch(&ends->slots[first_slot(hash)]);
+    }
+    ends->waiting = count;
+    batch->count += count;
 }
 
 void batch_add(struct batch *batch, const struct access *target, enum scatter_op op,
                struct series positions, const void *values, int count) {
-    int64_t part_size = (int64_t)dtype_part_size(target->dtype);
-    /* The real part is at p + (p & doubled), in every layout. */
     bool is_dense = dtype_kind(target->dtype) != KIND_COMPLEX || target->layout == LAYOUT_PLANAR;
-    int64_t doubled = is_dense ? 0 : -target->gap;
-    char *base = target->buffer->address, *elements[BLOCK];
-    uint32_t hashes[BLOCK];
-    for (int i = 0; i < count; i++) {
-        int64_t position = series_at(positions, i);
-        elements[i] = position < 0 ? NULL : base + (position + (position & doubled)) * part_size;
-        hashes[i] = hash_of(elements[i]);
-        __builtin_prefetch(&batch->ends->slots[hashes[i] >> TAG_BITS]);
-    }
-
+    struct addressing to = {target->buffer->address, is_dense ? 0 : -target->gap,
+                            (int64_t)dtype_part_size(target->dtype)};
     struct record_head head = {
         .gap = (uint64_t)target->gap, .dtype = target->dtype, .part = target->part, .op = op};
     size_t size = dtype_size(access_dtype(target));
-    if (size == 16)
-        write_records(batch, head, elements, hashes, values, 16, count);
-    else if (size == 8)
-        write_records(batch, head, elements, hashes, values, 8, count);
-    else
-        write_records(batch, head, elements, hashes, values, size, count);
+    struct record *records = &batch->records[batch->count];
+    int left = size == 16  ? write_records(records, head, to, positions, values, 16, count)
+               : size == 8 ? write_records(records, head, to, positions, values, 8, count)
+                           : write_records(records, head, to, positions, values, size, count);
+    for (; left > 0; left -= CHAIN_GROUP)
+        count_records(batch, (unsigned)lesser(left, CHAIN_GROUP));
+    /* The device has read these lines since they were last written, and the next request needs
+     * them. */
+    for (int i = 0; i < count; i += CACHE_LINE / sizeof *records)
+        __builtin_prefetch(&batch->records[(batch->count + (unsigned)i) % MAX_RECORDS], 1);
 }

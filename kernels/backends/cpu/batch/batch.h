@@ -5,12 +5,15 @@
 #include "kernels/runtime/backend.h"
 #include "kernels/runtime/batch_records.h"
 
-enum { BATCH_REQUESTS = 4096, CHAIN_SLOT_BITS = 16 };
+enum { BATCH_REQUESTS = 4096, CHAIN_SLOT_BITS = 16, CHAIN_GROUP = 64 /* a bit each in a word */ };
 
 /* Finds an element's last record in the batch that is filling. One serves all of a device's
  * batches, so that it stays in cache. Zero at first. */
 struct chain_ends {
     uint32_t stamp;
+    /* The newest records are entered later, by when their slots have come from memory. */
+    unsigned waiting;
+    uint32_t places[CHAIN_GROUP], marks[CHAIN_GROUP];
     uint32_t slots[1 << CHAIN_SLOT_BITS];
 };
 
@@ -27,3 +30,5 @@ void batch_begin_request(struct batch *batch);
  * `count` is at most a BLOCK. */
 void batch_add(struct batch *batch, const struct access *target, enum scatter_op op,
                struct series positions, const void *values, int count);
+/* Comes before the batch that was filling is launched. */
+void batch_finish(struct batch *batch);
