@@ -44,7 +44,8 @@ static size_t sorting_bytes(struct sorting sorting) {
 }
 
 static size_t findings_bytes(const struct findings *findings) {
-    return (findings->winners ? findings->winners->bytes : 0) + sorting_bytes(findings->whole) +
+    return (findings->winners ? findings->winners->bytes : 0) +
+           (findings->listed ? findings->listed->bytes : 0) + sorting_bytes(findings->whole) +
            sorting_bytes(findings->in_sections);
 }
 
@@ -57,6 +58,7 @@ void plan_let_go(struct plan *plan) {
     if (--plan->users > 0 || !plan->is_dropped)
         return;
     buffer_free(plan->findings.winners);
+    buffer_free(plan->findings.listed);
     free_sorting(plan->findings.whole);
     free_sorting(plan->findings.in_sections);
     arena_release(&plan->arena);

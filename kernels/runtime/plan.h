@@ -15,6 +15,7 @@ struct sorting {
 struct findings {
     struct key_statistics statistics;
     struct buffer *winners; /* of STEP_CLAIM, or NULL */
+    struct buffer *listed;  /* the keys as int32, or NULL */
     struct sorting whole, in_sections;
 };
 

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "kernels/math/sampling.h"
+#include "kernels/runtime/scratch_programs.h"
 #include "proto/integers.h"
 
 enum {
@@ -83,22 +84,27 @@ const struct scatter *planner_scatter(const struct planner *planner) {
     return &planner->scatter;
 }
 
-/* With the programs that its kind evaluates. */
-static bool schedule(struct task *task, const struct planner *planner, struct step step,
-                     struct error *error) {
-    bool applies = step.kind == STEP_ACCUMULATE || step.kind == STEP_PULL || step.kind == STEP_FOLD;
-    step.keys = step.kind == STEP_PULL || step.kind == STEP_FOLD ? NULL : planner->bound.keys;
-    step.is_trusted = !planner->may_refuse || planner->facts.repeated;
-    if (applies) {
-        step.values = planner->bound.values;
-        step.target = planner->bound.target;
-        step.row_length = planner->bound.row_length;
-        step.writes_in_place = planner->bound.writes_in_place;
-    }
+static bool schedule_as_is(struct task *task, struct step step, struct error *error) {
     struct step *kept = ARENA_COPY(task->arena, &step, 1, error);
     if (kept)
         task_schedule(task, kept);
     return kept != NULL;
+}
+
+/* With the programs that its kind evaluates. */
+static bool schedule(struct task *task, const struct planner *planner, struct step step,
+                     struct error *error) {
+    const struct scatter *scatter = step.kind == STEP_CHECK ? &planner->scatter : step.scatter;
+    bool is_ordered = step.kind == STEP_FOLD || (step.kind == STEP_PULL && !step.checks_keys);
+    step.keys = is_ordered ? NULL : &scatter->keys;
+    step.is_trusted = !planner->may_refuse || planner->facts.repeated;
+    if (step.kind == STEP_ACCUMULATE || step.kind == STEP_PULL || step.kind == STEP_FOLD) {
+        step.values = &scatter->values;
+        step.target = &scatter->target;
+        step.row_length = scatter->row_length;
+        step.writes_in_place = scatter->target.access.buffer->resident;
+    }
+    return schedule_as_is(task, step, error);
 }
 
 static struct step step_of(const struct planner *planner, enum step_kind kind) {
@@ -115,13 +121,81 @@ static bool add_check(struct task *task, const struct planner *planner, struct e
     return !planner->may_refuse || planner->facts.repeated || schedule(task, planner, check, error);
 }
 
+static bool add_map(struct task *task, const struct program *values, const struct place *target,
+                    struct error *error) {
+    return values && target &&
+           schedule_as_is(task,
+                          (struct step){STEP_MAP, .count = target->position.extent[0],
+                                        .values = values, .target = target},
+                          error);
+}
+
+/* A copy of the scatter that `step` then has for its own, or NULL. */
+static struct scatter *vary(struct task *task, struct step *step, struct error *error) {
+    struct scatter *scatter = ARENA_COPY(task->arena, step->scatter, 1, error);
+    step->scatter = scatter;
+    return scatter;
+}
+
+static bool use_listed_keys(struct task *task, struct planner *planner, struct step *step,
+                            struct error *error) {
+    struct buffer **listed = &planner->products.listed;
+    bool is_new = !*listed;
+    if (is_new)
+        *listed = task_scratch(task, (size_t)step->count * sizeof(int32_t), error);
+    const struct place *list =
+        *listed ? place_of_buffer(task->arena, *listed, DTYPE_INT32, error) : NULL;
+    const struct program *keys = program_loading(task->arena, list, error);
+    struct scatter *scatter = keys ? vary(task, step, error) : NULL;
+    if (!scatter)
+        return false;
+    scatter->keys = *keys;
+    if (!is_new)
+        return true;
+    task->adds_to_plans = (*listed)->is_for_plan = true;
+    return add_map(task, program_casting(task->arena, planner->bound.keys, DTYPE_INT32, error),
+                   list, error);
+}
+
+/* Only the last step writes the target, and it is skipped after a bounds error. */
+static bool add_through_subtotals(struct task *task, struct planner *planner, struct step step,
+                                  struct error *error) {
+    struct arena *arena = task->arena;
+    int64_t count = step.scatter->key_count;
+    enum dtype dtype = access_dtype(&step.scatter->target.access);
+    struct buffer *buffer = task_scratch(task, (size_t)count * dtype_size(dtype), error);
+    const struct place *subtotals = buffer ? place_of_buffer(arena, buffer, dtype, error) : NULL;
+    const struct program *values = program_loading(arena, subtotals, error);
+    struct step adding = {STEP_ACCUMULATE, .count = count, .scatter = step.scatter};
+    struct scatter *into = values ? vary(task, &step, error) : NULL;
+    struct scatter *from = into ? vary(task, &adding, error) : NULL;
+    if (!from)
+        return false;
+    into->target = *subtotals;
+    from->keys = subtotals->position;
+    from->values = *values;
+    from->update_count = count;
+    step.checks_keys = true;
+    return add_map(task, program_of_zeros(arena, count, dtype, error), subtotals, error) &&
+           schedule(task, planner, step, error) && schedule(task, planner, adding, error);
+}
+
 static bool add_accumulation(struct task *task, struct planner *planner, enum route route,
                              struct error *error) {
+    const struct scatter_facts *facts = &planner->facts;
     struct step step = step_of(planner, STEP_ACCUMULATE);
     step.route = route;
-    bool checks_itself =
-        route == ROUTE_GROUPED || (route == ROUTE_TABLE && planner->facts.traits->owns_ranges);
-    return (checks_itself || add_check(task, planner, error)) &&
+    if (listing_keys_pays(facts) && (planner->products.listed || !task->fallback) &&
+        !use_listed_keys(task, planner, &step, error))
+        return false;
+    if (!planner->may_refuse || facts->repeated)
+        return schedule(task, planner, step, error);
+    step.checks_keys = facts->traits->owns_ranges
+                           ? route == ROUTE_TABLE
+                           : route == ROUTE_GROUPED || scatter_is_short(step.scatter);
+    if (!step.checks_keys && !task->fallback && subtotals_beat_check(facts))
+        return add_through_subtotals(task, planner, step, error);
+    return (step.checks_keys || add_check(task, planner, error)) &&
            schedule(task, planner, step, error);
 }
 
@@ -134,7 +208,9 @@ static bool add_claim_and_pull(struct task *task, struct planner *planner, enum 
     if (!step.winners) {
         step.winners =
             task_scratch(task, (size_t)step.scatter->key_count * sizeof(uint32_t), error);
-        if (!step.winners || !schedule(task, planner, step, error))
+        step.checks_keys =
+            (route == ROUTE_ATOMIC || route == ROUTE_TABLE) && scatter_is_short(step.scatter);
+        if (!step.winners || (!step.checks_keys && !schedule(task, planner, step, error)))
             return false;
         planner->products.winners = step.winners;
         task->adds_to_plans |= step.winners->is_for_plan = planner->may_keep;
@@ -279,6 +355,8 @@ static void keep_plan(struct task *task, const struct planner *planner) {
         findings.statistics = products->statistics;
     if (!findings.winners)
         findings.winners = task_keep(task, products->winners);
+    if (!findings.listed)
+        findings.listed = task_keep(task, products->listed);
     keep_sorting(task, &findings.whole, products->whole);
     keep_sorting(task, &findings.in_sections, products->in_sections);
     plans_record(plans, plan, &findings, task->engine->memory.cap / PLANS_IN_THE_CAP);

@@ -17,6 +17,8 @@ enum {
     FEW_FOR_COPIES = 4096,
     /* Below this many elements, a round trip to the device costs more than one poor choice. */
     SAMPLED_ELEMENTS = 1 << 23,
+    /* From so many, a pass over the keys takes longer than a launch or two. */
+    MANY_UPDATES = 1 << 21,
     /* Atomics on one address run about this many times slower than spread ones. */
     SAME_ADDRESS_PENALTY = 200,
     /* A warp makes one claim for a run of one key, and so few claims need no table. */
@@ -223,13 +225,37 @@ bool strategy_wants_sample(const struct scatter_facts *facts) {
         is_valid(facts->forced, facts) || scatter_rounds_once(scatter) ||
         has_few_updates(scatter) || place.elements <= facts->traits->table_elements)
         return false;
-    int64_t elements = scatter->update_count * place.row_length;
+    bool is_large = scatter->update_count * place.row_length >= SAMPLED_ELEMENTS ||
+                    (scatter->update_count >= MANY_UPDATES && misses_cache(facts, place));
     if (claiming_pays(facts))
-        return elements >= SAMPLED_ELEMENTS && !facts->findings.winners;
+        return is_large && !facts->findings.winners;
     if (!is_valid(STRATEGY_ATOMIC, facts))
         return false;
     /* The plan keeps the sample, so indices that come again repay it at any size. */
-    return facts->repeated ? !sorting_rows_pays(facts) : elements >= SAMPLED_ELEMENTS;
+    return facts->repeated ? !sorting_rows_pays(facts) : is_large;
+}
+
+static bool is_long_list(const struct scatter_facts *facts) {
+    return !facts->traits->owns_ranges && facts->scatter->row_length == 1 &&
+           facts->scatter->update_count >= MANY_UPDATES;
+}
+
+bool subtotals_beat_check(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    return is_long_list(facts) && scatter->op == SCATTER_ADD &&
+           scatter->key_count <= scatter->update_count / SPARSEST_PASS;
+}
+
+bool listing_keys_pays(const struct scatter_facts *facts) {
+    const struct scatter *scatter = facts->scatter;
+    int64_t read_bytes = 0;
+    for (int i = 0; i < scatter->keys.access_count; i++) {
+        const struct access *access = &scatter->keys.accesses[i];
+        read_bytes +=
+            lesser((int64_t)access->buffer->bytes, scatter->update_count * access_bytes(access));
+    }
+    return facts->repeated && is_long_list(facts) && scatter->key_count <= INT32_MAX &&
+           read_bytes >= 2 * scatter->update_count * (int64_t)sizeof(int32_t);
 }
 
 /* A fold reads single values in no order, and so wastes most of each line that it fetches, unless

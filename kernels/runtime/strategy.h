@@ -43,5 +43,11 @@ bool claims_come_in_long_runs(const struct scatter_facts *facts);
 /* Whether indices that need a table have come before, and are neither few nor many. */
 bool planned_fold_beats_table(const struct scatter_facts *facts);
 
+/* Whether a sum into zeroed scratch, which can check the keys as it goes, costs less than a pass
+ * to check them. */
+bool subtotals_beat_check(const struct scatter_facts *facts);
+/* Whether keys that have come before are worth keeping as int32. */
+bool listing_keys_pays(const struct scatter_facts *facts);
+
 /* For the scatter's `section_bits`, whatever the strategy. It depends on op and shapes alone. */
 int section_bits_for(const struct scatter_facts *facts);

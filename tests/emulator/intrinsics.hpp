@@ -147,6 +147,10 @@ template <class T> T atomicMax(T *address, T value) {
     return replace(address, value > *address ? value : *address);
 }
 
+template <class T> T atomicOr(T *address, T value) {
+    return replace(address, *address | value);
+}
+
 template <class T> T atomicCAS(T *address, T expected, T value) {
     return replace(address, *address == expected ? value : *address);
 }

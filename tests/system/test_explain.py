@@ -277,12 +277,22 @@ def test_many_long_rows_are_reduced_with_no_scratch(small, axis, row_bits):
 
 @needs_nvrtc
 @pytest.mark.skipif(ON_GPU, reason="the same on any device")
+@pytest.mark.parametrize("op", ["add", "set"])
+@pytest.mark.parametrize("count", [2**11, 2**16])
+def test_a_short_scatter_is_one_launch(small, op, count):
+    request = {"op": op, "target": f"a.reshape(-1)[arange({count}) % 24]", "values": "1"}
+    (step,) = small.call("explain", method="scatter", arch="sm_90", **request)["steps"]
+    assert len(step["launches"]) == 1
+
+
+@needs_nvrtc
+@pytest.mark.skipif(ON_GPU, reason="the same on any device")
 def test_shared_memory_limits_occupancy(small):
     reply = explain_add(small, "a[arange(2**22) % 6]", arch="sm_75")
     table = reply["kernels"][-1]
     assert (chosen(reply)["strategy"], table["name"]) == ("table", "tabulate_updates")
-    # One table of 2,048 cells and values fits in 64 KiB, for 512 of 1,024 threads.
-    assert (table["shared_bytes"], table["occupancy_percent"]) == (2048 * 20, 50)
+    # One table of 2,304 cells and values fits in 64 KiB, for 512 of 1,024 threads.
+    assert (table["shared_bytes"], table["occupancy_percent"]) == (2304 * 20, 50)
 
 
 @pytest.mark.skipif(ON_GPU, reason="the same on any device")

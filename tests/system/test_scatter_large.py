@@ -46,8 +46,48 @@ def test_a_bad_index_that_the_sample_misses_is_refused(picker, op):
     picker.check_refused(scatter, "bounds")
 
 
-# A GPU sorts so many updates to a small target a section at a time.
-SECTIONED, SMALL = 2**21 + 77, 1000
+# On a GPU, so many updates to a small target are summed apart from it, or sorted in sections.
+MANY, SMALL = 2**21 + 77, 1000
+
+
+@pytest.mark.parametrize("dtype", ["complex128", "float32", "int32"])
+def test_many_updates_leave_the_bits_of_the_other_elements(picker, dtype):
+    scatter = exact_scatter("add", dtype, MANY, SMALL, "zipf")
+    scatter.args["i"] //= 2
+    untouched = scatter.array[SMALL // 2 :]
+    untouched[::2] = -0.0
+    if untouched.dtype.kind != "i":
+        part = untouched.real.dtype
+        signalling = np.array(np.inf, part).view(f"u{part.itemsize}") + 1
+        untouched.real[1::2] = signalling.view(part)
+    scatter.load(picker.client)
+    scatter.send(picker.client)
+    assert_same_bits(picker.client.fetch("a"), scatter.expected())
+
+
+def test_a_bad_index_after_many_updates_to_a_small_target_changes_nothing(picker):
+    scatter = exact_scatter("add", "complex64", MANY, SMALL)
+    scatter.args["i"][-1] = SMALL
+    scatter.load(picker.client)
+    picker.check_refused(scatter, "bounds")
+
+
+def test_many_pairs_of_indices_are_right_with_their_plan_and_after_a_write(client):
+    rng = np.random.default_rng(0)
+    y, x = rng.integers(-1, 31, (2, MANY))
+    client.put("y", y)
+    client.put("x", x)
+    client.eval("a = zeros((30, 30), dtype=complex64)")
+    expected = np.zeros((30, 30), "complex64")
+    for planned in [False, True, True, False]:
+        if not planned:
+            y[:100] += 1
+            client.eval("y[:100] += 1")
+        kept = (y >= 0) & (y < 30) & (x >= 0) & (x < 30)
+        np.add.at(expected, (y[kept], x[kept]), 1j)
+        reply = client.call("scatter", op="add", target="a[y, x]", values="1j", bounds="drop")
+        assert reply["planned"] == planned
+        assert np.array_equal(client.fetch("a"), expected)
 
 
 @pytest.fixture
@@ -60,7 +100,7 @@ def sorter():
     ("op", "pattern"), [("add", "uniform"), ("div", "one-cell"), ("max", "sorted"), ("mul", "hot")]
 )
 def test_sections_are_right_at_first_and_with_their_plan(sorter, op, pattern):
-    scatter = exact_scatter(op, "complex64", SECTIONED, SMALL, pattern, bounds="drop")
+    scatter = exact_scatter(op, "complex64", MANY, SMALL, pattern, bounds="drop")
     scatter.args["i"][::7] = -1
     scatter.array[~np.isin(np.arange(SMALL), scatter.args["i"])] = complex(np.inf, -0.0)
     scatter.resident = {"i": PLAIN, "v": PLAIN}
@@ -74,7 +114,7 @@ def test_sections_are_right_at_first_and_with_their_plan(sorter, op, pattern):
 
 @pytest.mark.large
 def test_a_bad_index_in_the_last_section_changes_nothing(sorter):
-    sorter.eval(f"a = zeros({SMALL}); i = arange({SECTIONED}) % {SMALL}; i[-1] = {SMALL}")
+    sorter.eval(f"a = zeros({SMALL}); i = arange({MANY}) % {SMALL}; i[-1] = {SMALL}")
     with pytest.raises(Refused, match=f"index {SMALL} "):
         sorter.call("scatter", op="add", target="a[i]", values="1")
     assert not sorter.fetch("a").any()
@@ -84,14 +124,14 @@ def test_a_bad_index_in_the_last_section_changes_nothing(sorter):
 @pytest.mark.parametrize("names", ["ahra", "rhaa"])
 def test_a_plan_keeps_an_order_in_sections_beside_a_whole_one(sorter, names):
     """Rows, and a target in half precision, are sorted whole."""
-    sorter.eval(f"i = arange({SECTIONED}) % {SMALL}; a = zeros({SMALL}); r = zeros(({SMALL}, 2))")
+    sorter.eval(f"i = arange({MANY}) % {SMALL}; a = zeros({SMALL}); r = zeros(({SMALL}, 2))")
     sorter.call("alloc", name="h", shape=[SMALL], dtype="complex32")
     for name in names:
         sorter.call("scatter", op="add", target=f"{name}[i]", values="1")
     for name in names:
         again = sorter.call("explain", method="scatter", op="add", target=f"{name}[i]", values="1")
         assert "sort" not in [step["step"] for step in again["steps"]]
-    counts = np.bincount(np.arange(SECTIONED) % SMALL)
+    counts = np.bincount(np.arange(MANY) % SMALL)
     assert np.array_equal(sorter.fetch("a"), 2 * counts)
     assert np.array_equal(sorter.fetch("r"), np.stack([counts, counts], 1))
     assert np.array_equal(sorter.fetch("h"), counts.astype(np.float16))
@@ -99,7 +139,7 @@ def test_a_plan_keeps_an_order_in_sections_beside_a_whole_one(sorter, names):
 
 @pytest.mark.large
 def test_sections_give_the_same_bits_with_a_plan_and_without(picker):
-    scatter = rounded_scatter("add", "complex64", SECTIONED, SMALL, "zipf", reproducible=True)
+    scatter = rounded_scatter("add", "complex64", MANY, SMALL, "zipf", reproducible=True)
     scatter.resident = {"i": PLAIN, "v": PLAIN}
     first = picker.run(scatter)
     picker.client.put("a", scatter.array)

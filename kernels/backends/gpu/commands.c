@@ -99,9 +99,7 @@ static bool add_launch(const struct launch *launch, void *context) {
      * for long arithmetic on an H200. */
     command->may_flag_completion = is_one_wave && launch_can_flag_completion(launch);
     command->fixed = launch->arguments;
-    struct tallies *tallies = (struct tallies *)gpu_pointer_to(stream->tallies);
-    command->fixed.refuser = &tallies->refuser;
-    command->fixed.ended = &tallies->ended;
+    command->fixed.tallies = (struct tallies *)gpu_pointer_to(stream->tallies);
     /* A large launch starts where the last one ended, since the cache holds those elements if the
      * two share an array. */
     command->fixed.backwards = launch->may_reverse && !is_one_wave &&

@@ -13,12 +13,6 @@ const struct kernel_facts kernel_facts[KERNEL_COUNT] = {
 };
 
 enum {
-    TABLE_BLOCKS_A_MULTIPROCESSOR = 6, /* two full waves */
-    MAX_TABLE_CHUNK = 1 << 16,         /* keeps blocks short-lived */
-    MAX_REPLICAS = 4,
-    SLOTS_FOR_A_BUSY_CELL = 4, /* leaves room for the less busy ones */
-    RANGES_IN_THE_CACHE = 6,
-    COUNTING_CHUNK = 4 * BLOCK_THREADS * KEY_ITEMS,
     LISTING_BLOCKS_A_MULTIPROCESSOR = 8,
     MAX_LISTING_CHUNK = 1 << 14, /* a section has whole chunks */
     FOLD_ROUNDS = 2,
@@ -41,15 +35,14 @@ bool emit(struct expansion *expansion, struct launch launch, enum kernel_id kern
     return !expansion->visit || expansion->visit(&launch, expansion->context);
 }
 
-/* For a kernel whose threads each take `items` of the launch's count. */
-static bool emit_tiles(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
-                       int64_t items) {
+bool emit_tiles(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
+                int64_t items) {
     return emit(expansion, launch, kernel,
                 divide_up(launch.arguments.count, BLOCK_THREADS * items));
 }
 
-/* Zeroes whole words. Between kernels, one more costs less than the driver's fill. */
-static bool emit_clear(struct expansion *expansion, void *address, int64_t bytes) {
+/* Between kernels, one more costs less than the driver's fill. */
+bool emit_clear(struct expansion *expansion, void *address, int64_t bytes) {
     int64_t words = divide_up(bytes, sizeof(uint32_t));
     struct launch launch = {.variant.wide_indices = words > MAX_NARROW_COUNT,
                             .arguments = {.count = words, .counts = address}};
@@ -109,7 +102,7 @@ static bool expand_check(struct expansion *expansion) {
     return emit_tiles(expansion, launch, KERNEL_CHECK, KEY_ITEMS);
 }
 
-static struct launch scatter_launch(const struct step *step, bool with_rows) {
+struct launch scatter_launch(const struct step *step, bool with_rows) {
     const struct scatter *scatter = step->scatter;
     int64_t row_length = with_rows ? scatter->row_length : 1;
     int64_t most = greater(scatter->update_count, scatter->key_count) * row_length;
@@ -130,80 +123,6 @@ static bool expand_sample(struct expansion *expansion) {
     struct launch launch = scatter_launch(expansion->step, false);
     launch.keys = &expansion->step->scatter->keys;
     return emit(expansion, launch, KERNEL_SAMPLE, 2 * SAMPLE_PAIRS / BLOCK_THREADS);
-}
-
-static bool expand_pull(struct expansion *expansion) {
-    const struct scatter *scatter = expansion->step->scatter;
-    struct launch launch = scatter_launch(expansion->step, true);
-    launch.values = &scatter->values;
-    launch.target = &scatter->target;
-    launch.arguments.count = scatter->key_count * scatter->row_length;
-    return emit_tiles(expansion, launch, KERNEL_PULL, THREAD_ITEMS);
-}
-
-static bool expand_table(struct expansion *expansion, struct launch launch) {
-    struct fixed_arguments *arguments = &launch.arguments;
-    int64_t busy = expansion->step->busy_keys * SLOTS_FOR_A_BUSY_CELL;
-    int64_t keys = busy ? lesser(busy, arguments->key_count) : arguments->key_count;
-    /* Claims have a native atomic in shared memory, so lanes that meet cost them little. */
-    int64_t replicas = launch.variant.claiming ? 1 : TABLE_SLOTS / keys / arguments->row_length;
-    arguments->width = (int)power_of_two_at_most(greater(1, lesser(replicas, MAX_REPLICAS)));
-
-    int64_t blocks =
-        (int64_t)expansion->gpu->device.multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
-    arguments->chunk =
-        round_up(lesser(divide_up(arguments->count, blocks), MAX_TABLE_CHUNK), TABLE_THREADS);
-    arguments->shift = !busy && arguments->chunk <= TABLE_ROUND &&
-                       arguments->key_count * arguments->row_length > TABLE_SLOTS;
-    return emit(expansion, launch, KERNEL_TABULATE_UPDATES,
-                divide_up(arguments->count, arguments->chunk));
-}
-
-static bool expand_grouped(struct expansion *expansion, struct launch launch) {
-    struct fixed_arguments *arguments = &launch.arguments;
-    size_t index_size = launch.variant.wide_indices ? sizeof(uint64_t) : sizeof(uint32_t);
-    size_t item_size = launch.target ? dtype_size(program_dtype(launch.values)) : sizeof(uint32_t);
-    int64_t last_cell = arguments->key_count * arguments->row_length - 1;
-    size_t range_cells =
-        expansion->gpu->device.traits.cache_bytes / RANGES_IN_THE_CACHE / item_size;
-    arguments->shift =
-        (int)greater(bit_length((int64_t)range_cells / 2), bit_length(last_cell / MAX_RANGES));
-    arguments->width = (int)(last_cell >> arguments->shift) + 1;
-    arguments->chunk = COUNTING_CHUNK;
-    arguments->counts = carve(expansion, INT64_C(2) * MAX_RANGES, index_size);
-    arguments->keys = arguments->keys_out = carve(expansion, arguments->count, index_size);
-    arguments->items = arguments->items_out = carve(expansion, arguments->count, item_size);
-
-    struct launch counting = launch, grouping = launch, depositing = launch;
-    counting.may_refuse = true;
-    counting.values = NULL;
-    counting.target = grouping.target = NULL;
-    depositing.keys = depositing.values = NULL;
-    return emit_clear(expansion, arguments->counts, (int64_t)index_size * 2 * MAX_RANGES) &&
-           emit_tiles(expansion, counting, KERNEL_COUNT_RANGES, COUNTING_CHUNK / BLOCK_THREADS) &&
-           emit_tiles(expansion, grouping, KERNEL_GROUP_UPDATES,
-                      (int64_t)(GROUP_BYTES_OF_CELLS / index_size)) &&
-           emit_tiles(expansion, depositing, KERNEL_DEPOSIT_GROUPS, THREAD_ITEMS);
-}
-
-/* Accumulating and claiming share their kernels. */
-static bool expand_route(struct expansion *expansion) {
-    const struct step *step = expansion->step;
-    bool claiming = step->kind == STEP_CLAIM;
-    struct launch launch = scatter_launch(step, !claiming);
-    launch.variant.op = step->scatter->op;
-    launch.variant.claiming = launch.may_refuse = claiming;
-    launch.keys = &step->scatter->keys;
-    launch.values = claiming ? NULL : &step->scatter->values;
-    launch.target = claiming ? NULL : &step->scatter->target;
-    if (claiming && !emit_clear(expansion, launch.arguments.winners, (int64_t)step->winners->bytes))
-        return false;
-    if (step->route == ROUTE_TABLE)
-        return expand_table(expansion, launch);
-    if (step->route == ROUTE_GROUPED)
-        return expand_grouped(expansion, launch);
-    return emit_tiles(expansion, launch, KERNEL_DEPOSIT_UPDATES,
-                      claiming ? KEY_ITEMS : THREAD_ITEMS);
 }
 
 static struct launch slice_launch(const struct step *step, bool with_rows) {

@@ -31,9 +31,9 @@ static bool is_vector_map(const struct launch *launch) {
  * result. */
 bool launch_can_flag_completion(const struct launch *launch) {
     enum kernel_id kernel = launch->variant.kernel;
-    return GPU_HAS_COMPLETION_FLAG && kernel != KERNEL_DEPOSIT_UPDATES &&
-           kernel != KERNEL_TABULATE_UPDATES && kernel != KERNEL_COUNT_RANGES &&
-           kernel != KERNEL_LIST_KEYS && kernel != KERNEL_DEPOSIT_GROUPS;
+    bool has_atomics = kernel == KERNEL_DEPOSIT_UPDATES || kernel == KERNEL_TABULATE_UPDATES ||
+                       kernel == KERNEL_DEPOSIT_GROUPS || kernel == KERNEL_LIST_KEYS;
+    return GPU_HAS_COMPLETION_FLAG && (!has_atomics || launch->variant.is_short);
 }
 
 static bool has_reciprocals(const struct launch *launch) {
@@ -294,6 +294,10 @@ static void write_settings(FILE *out, const struct launch *launch, int lanes) {
             variant->rows, joining_of(variant->op), variant->claiming, variant->in_sections,
             variant->vector_map.streaming, launch->values && program_has(launch->values, OP_STORE),
             variant->sorts_values);
+    fprintf(out,
+            "constexpr int THREADS = %u;\n"
+            "constexpr bool checking = %d, is_short = %d, in_stages = %d;\n",
+            launch_threads(launch), variant->checking, variant->is_short, variant->in_stages);
     bool converts = variant->locates || variant->kernel == KERNEL_FOURIER;
     fprintf(out, "typedef cx_%s input_t;\ntypedef cx_%s result_t;\n",
             dtype_names[variant->fourier.dtype],
@@ -369,6 +373,7 @@ char *launch_source(const struct launch *launch, int lanes) {
                                  : scatter_combiner(op));
     write_op(out, "apply", launch, op == SCATTER_SET ? FUNCTION_COUNT : scatter_applier(op));
 
+    bool in_stages = launch->variant.in_stages;
     const struct kernel_facts *kernel = &kernel_facts[launch->variant.kernel];
     fprintf(out,
             "#include \"kernels/backends/gpu/device/%s.cuh\"\n"
@@ -376,13 +381,13 @@ char *launch_source(const struct launch *launch, int lanes) {
             "%s(const arguments a) {\n"
             "    await_earlier_kernel();\n"
             "    if (!was_refused(a))\n"
-            "        %s(a);\n"
+            "        %s%s%s(a);\n"
             "%s}\n}\n",
             kernel->file, launch_threads(launch),
             /* A pass of a sort waits for earlier tiles, so other blocks must fit beside it. */
             launch->variant.kernel == KERNEL_MOVE_BY_DIGIT ? ", 4" : "", kernel->function,
-            kernel->function,
-            launch_can_flag_completion(launch) ? "    flag_completion(a);\n" : "");
+            in_stages ? "run_stages<" : "", kernel->function, in_stages ? ">" : "",
+            in_stages || launch_can_flag_completion(launch) ? "    flag_completion(a);\n" : "");
     bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)
         return source;

@@ -21,12 +21,6 @@ struct pinned {
     _Alignas(64) char staging[];
 };
 
-/* In the device's memory, for the stream's launches to share. See `struct fixed_arguments`. */
-struct tallies {
-    unsigned long long refuser;
-    unsigned ended;
-};
-
 /* A launch, which its arguments follow; or a step that the driver or a library carries out. */
 struct command {
     const struct step *step;

@@ -28,7 +28,6 @@
     X(PULL, pull, elementwise, BLOCK_THREADS)                        \
     X(DEPOSIT_UPDATES, deposit_updates, atomic, BLOCK_THREADS)       \
     X(TABULATE_UPDATES, tabulate_updates, table, TABLE_THREADS)      \
-    X(COUNT_RANGES, count_ranges, grouped, BLOCK_THREADS)            \
     X(GROUP_UPDATES, group_updates, grouped, BLOCK_THREADS)          \
     X(DEPOSIT_GROUPS, deposit_groups, grouped, BLOCK_THREADS)        \
     X(LIST_KEYS, list_keys, sort, BLOCK_THREADS)                     \
@@ -88,6 +87,9 @@ struct variant {
     enum function join; /* of a reduction or a scan, whose op is SCATTER_SET */
     enum row_order rows;
     int claiming, locates, in_sections, wide_indices, wide_keys, sorts_values;
+    int checking;  /* a route's kernel reports bounds errors */
+    int is_short;  /* a thread takes one update, and the launch can flag its completion */
+    int in_stages; /* see stages.cuh */
     struct grid_variant grid;
     struct vector_map vector_map;
     struct tiles tiles;

@@ -113,7 +113,8 @@ static bool send_launch(struct sending *sending, struct command *command) {
             gpu_upload(gpu_address_of(command->indirect_words), command->words + 1,
                        command->bytes - sizeof *command - sizeof *command->words, stream->handle);
     double block_work = command->step->work / (double)command->blocks;
-    int64_t slice = command->step->work > gpu->device.traits.slice_work
+    bool has_stages = command->fixed.stage_starts[0]; /* their tallies must come back to 0 */
+    int64_t slice = command->step->work > gpu->device.traits.slice_work && !has_stages
                         ? greater((int64_t)(gpu->device.traits.slice_work / block_work),
                                   (int64_t)MIN_SLICE_BLOCKS * gpu->device.multiprocessors)
                         : command->blocks;

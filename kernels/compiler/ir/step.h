@@ -63,6 +63,13 @@ static inline int scatter_key_bits(const struct scatter *scatter) {
                              : bit_length(scatter->key_count - !scatter->may_drop);
 }
 
+/* Whether a GPU's launches would take longer than their work, so that they had better be one. */
+static inline bool scatter_is_short(const struct scatter *scatter) {
+    int64_t rows = scatter->op == SCATTER_SET ? scatter->key_count : 0;
+    return greater(rows, scatter->update_count) * scatter->row_length <= 1 << 16 &&
+           scatter->key_count * scatter->row_length <= INT32_MAX;
+}
+
 /* How updates that may meet in one element are kept from losing each other. */
 enum route {
     ROUTE_ATOMIC,  /* straight to memory, with the device's atomics */
@@ -118,13 +125,14 @@ enum step_kind {
     /* Gives `sample` the keys of each update sample_position(i, update_count) and the next. Not for
      * a device that owns ranges. */
     STEP_SAMPLE,
-    /* Applies every update, by `route`. The keys have been checked, except on a route that sees
-     * them all before it writes: ROUTE_GROUPED, and ROUTE_TABLE on a device that owns ranges. */
+    /* Applies every update, by `route`. With `checks_keys` it also checks them, and after a bounds
+     * error has written nothing. But a GPU's route that is neither short nor grouped may have. */
     STEP_ACCUMULATE,
     /* Sets the uint32_t winners[key] to 1 + the last update with that key, or else to 0, by
      * `route`. There are fewer than UINT32_MAX updates. */
     STEP_CLAIM,
-    /* target(key, r) = values(winners[key] - 1, r), for each key that has a winner. */
+    /* target(key, r) = values(winners[key] - 1, r), for each key that has a winner. With
+     * `checks_keys`, which is for a short one, it first does the STEP_CLAIM. */
     STEP_PULL,
     /* Sorts the `count` updates from `first` by key, stably, into `sorted_keys` and the uint32_t
      * `sorted_updates`, which count from `first`. A key of -1 is stored as key_count. With no
@@ -196,6 +204,7 @@ struct step {
             const struct scatter *scatter;
             const struct scatter_facts *facts; /* that chose its strategy */
             enum route route;
+            bool checks_keys;
             int64_t busy_keys; /* about how many keys take most updates; 0 if unknown */
             int64_t (*sample)[2];
             struct buffer *winners, *sorted_keys, *sorted_updates;

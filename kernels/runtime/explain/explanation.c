@@ -80,7 +80,8 @@ static bool add_step(struct explanation *explanation, const struct step *step,
     }
     struct explained_step *explained = &explanation->steps[explanation->step_count++];
     *explained = (struct explained_step){.name = step_names[step->kind], .traffic = traffic};
-    if (step->kind == STEP_ACCUMULATE || step->kind == STEP_PULL || step->kind == STEP_FOLD)
+    if ((step->kind == STEP_ACCUMULATE || step->kind == STEP_PULL || step->kind == STEP_FOLD) &&
+        step->facts)
         add_strategy(explained, step->facts);
     return !explanation->chip ||
            explanation->inspector->list(explanation->chip, step, add_launch, explanation, error);

@@ -120,7 +120,7 @@ static void add_scatter(struct traffic *traffic, const struct step *step) {
     int64_t winners = scatter->key_count * (int64_t)sizeof(uint32_t);
     if (step->kind == STEP_SAMPLE)
         traffic->elements = INT64_C(2) * SAMPLE_PAIRS;
-    if (step->kind != STEP_PULL && step->kind != STEP_FOLD)
+    if (step->keys)
         evaluate(traffic, &scatter->keys, traffic->elements, false);
     if (step->kind == STEP_SORT || step->kind == STEP_CLAIM) {
         traffic->written_bytes = step->kind == STEP_SORT ? sorted : winners;

@@ -8,11 +8,14 @@ enum {
     THREAD_ITEMS = 4, /* loads that a thread has in flight */
     KEY_ITEMS = 8,    /* the same, where it loads only keys, as a claim does */
 
+    STAGE_REFUSED = 1 << 30, /* among the `finished` blocks, after a bounds error */
+
     TABLE_THREADS = 512,
     TABLE_SLOTS = 2048,
     TABLE_ROUND = TABLE_THREADS * THREAD_ITEMS,
 
     MAX_RANGES = BLOCK_THREADS,
+    SPARSEST_PREFETCH = 4,     /* cells for each update */
     GROUP_BYTES_OF_CELLS = 32, /* a thread's share of a tile, which must fit in shared memory */
 
     RADIX_BITS = 8,
@@ -35,6 +38,14 @@ struct device_report {
     cx_int64 refused, site, index, position;
 };
 
+/* In the device's memory, for a stream's launches to share. */
+struct tallies {
+    /* Launches are numbered, and this is the last that refused an index. A launch does nothing if
+     * that is its `guard` or later, but before itself. So no one has to clear a flag. */
+    unsigned long long refuser;
+    unsigned ended, tickets, finished; /* blocks; each launch leaves these at 0 */
+};
+
 /* A size, a stride, a scalar or an array, for the generated code. */
 union word {
     cx_int64 integer;
@@ -48,17 +59,15 @@ struct line_arguments {
 
 /* The words of the kernel's programs follow it, or if they are many, a pointer to them. */
 struct fixed_arguments {
-    /* Launches are numbered, and `refuser` is the last that refused an index. A launch does
-     * nothing if that is `guard` or later, but before itself. So no one has to clear a flag. */
-    unsigned long long *refuser;
+    struct tallies *tallies;
     unsigned long long guard, serial;
     struct device_report *report;
-    /* If not NULL, the host's word for `serial` once all blocks are done, which `ended` counts. */
+    /* If not NULL, the host's word for `serial` once all blocks are done. */
     unsigned long long *completion_flag;
-    unsigned *ended;
     unsigned long long serial_at_start; /* of the runs that the host awaits */
 
     unsigned first_block, blocks; /* a long launch is made in slices, each of some of its blocks */
+    unsigned stage_starts[2];     /* the first blocks of its later stages, if it has them */
     cx_int64 first, count;
     cx_int64 update_count, key_count, row_length;
     cx_int64 chunk; /* the share of a block or a warp */

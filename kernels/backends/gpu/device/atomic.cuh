@@ -4,7 +4,7 @@
 #include "kernels/backends/gpu/device/updates.cuh"
 
 DEVICE void deposit_updates(const arguments &a) {
-    constexpr int items = claiming ? KEY_ITEMS : THREAD_ITEMS;
+    constexpr int items = is_short ? 1 : claiming ? KEY_ITEMS : THREAD_ITEMS;
     index_t first = first_item(a, items);
     fault noted;
     update mine[items];
@@ -14,7 +14,8 @@ DEVICE void deposit_updates(const arguments &a) {
     FOR_ITEMS(k, items) {
         mine[k] = join_neighbours(mine[k]);
     }
-    deposit_all(a, mine);
-    if constexpr (claiming)
+    if (await_earlier_stages(a))
+        deposit_all(a, mine);
+    if constexpr (checking)
         report_fault(a, noted);
 }

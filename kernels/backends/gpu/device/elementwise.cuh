@@ -23,8 +23,8 @@ DEVICE void map(const arguments &a) {
 DEVICE void clear(const arguments &a) {
     index_t first = first_item(a, KEY_ITEMS);
     FOR_ITEMS(k, KEY_ITEMS) {
-        if (first + k * BLOCK_THREADS < (index_t)a.count)
-            ((unsigned *)a.counts)[first + k * BLOCK_THREADS] = 0;
+        if (first + k * THREADS < (index_t)a.count)
+            ((unsigned *)a.counts)[first + k * THREADS] = 0;
     }
 }
 
@@ -32,7 +32,7 @@ DEVICE void check(const arguments &a) {
     index_t first = first_item(a, KEY_ITEMS), last = (index_t)a.count - 1;
     fault noted;
     FOR_ITEMS(k, KEY_ITEMS) {
-        key_of(a, at_most<index_t>(first + k * BLOCK_THREADS, last), 0, noted);
+        key_of(a, at_most<index_t>(first + k * THREADS, last), 0, noted);
     }
     report_fault(a, noted);
 }
@@ -46,20 +46,21 @@ DEVICE void sample(const arguments &a) {
 }
 
 DEVICE void pull(const arguments &a) {
-    index_t first = first_item(a, THREAD_ITEMS), count = (index_t)a.count;
+    constexpr int items = is_short ? 1 : THREAD_ITEMS;
+    index_t first = first_item(a, items), count = (index_t)a.count;
     fault ignored;
-    element at[THREAD_ITEMS];
-    unsigned winners[THREAD_ITEMS];
-    value_t values[THREAD_ITEMS];
-    FOR_ITEMS(k, THREAD_ITEMS) {
-        at[k] = element_at(a, at_most<index_t>(first + k * BLOCK_THREADS, count - 1), a.key_count);
+    element at[items];
+    unsigned winners[items];
+    value_t values[items];
+    FOR_ITEMS(k, items) {
+        at[k] = element_at(a, at_most<index_t>(first + k * THREADS, count - 1), a.key_count);
         winners[k] = a.winners[at[k].row];
     }
-    FOR_ITEMS(k, THREAD_ITEMS) {
+    FOR_ITEMS(k, items) {
         values[k] = value_of(a, winners[k] ? winners[k] - 1 : 0, at[k].column, ignored);
     }
-    FOR_ITEMS(k, THREAD_ITEMS) {
-        if (winners[k] && first + k * BLOCK_THREADS < count)
+    FOR_ITEMS(k, items) {
+        if (winners[k] && first + k * THREADS < count)
             target_of(a).store(position_of(a, at[k].row, at[k].column, ignored), values[k]);
     }
 }

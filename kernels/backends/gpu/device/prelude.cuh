@@ -1,8 +1,8 @@
 /* What generated programs and all kernels build on. The generated source defines, before this:
- *   LANES, index_t (counts elements), sort_key_t, rows, joining, claiming, in_sections, streaming,
- *   PROGRAM (how programs are inlined) and WORDS (the member that holds their words),
- *   key_result_t, input_t, value_t, result_t (what the target takes) and target_spacing,
- * and after it the functions that are declared here.
+ *   LANES, THREADS, index_t (counts elements), sort_key_t, rows, joining, claiming, in_sections,
+ * streaming, checking, is_short, in_stages, PROGRAM (how programs are inlined) and WORDS (the
+ * member that holds their words), key_result_t, input_t, value_t, result_t (what the target takes)
+ * and target_spacing, and after it the functions that are declared here.
  *
  * A thread evaluates all its items before it stores any, and past the end repeats one rather than
  * branch, so that its loads are in flight together. */
@@ -96,14 +96,20 @@ DEVICE cx_int64 extend_key(cx_int64 key, cx_int64 extent, cx_int64 index) {
 DEVICE bool was_refused(const arguments &a) {
     if (a.guard == a.serial)
         return false;
-    unsigned long long refuser = *a.refuser;
+    unsigned long long refuser = a.tallies->refuser;
     return refuser >= a.guard && refuser < a.serial;
 }
 
 DEVICE void report_fault(const arguments &a, const fault &noted) {
+    if (!noted.found)
+        return;
+    if constexpr (in_stages) {
+        atomicOr(&a.tallies->finished, (unsigned)STAGE_REFUSED);
+        __threadfence();
+    }
     /* Reading first spares the atomic when every index is bad. */
-    if (!noted.found || *(volatile unsigned long long *)a.refuser == a.serial ||
-        atomicMax(a.refuser, a.serial) == a.serial)
+    if (*(volatile unsigned long long *)&a.tallies->refuser == a.serial ||
+        atomicMax(&a.tallies->refuser, a.serial) == a.serial)
         return;
     a.report->refused = 1;
     a.report->site = noted.site;
@@ -114,18 +120,21 @@ DEVICE void report_fault(const arguments &a, const fault &noted) {
 /* Sets the flag in pinned memory, which the host sees sooner than the driver's event. Not after a
  * bounds error, since only the driver knows that the report has arrived. */
 DEVICE void flag_completion(const arguments &a) {
-    if (!a.completion_flag)
+    if (!a.completion_flag && !in_stages)
         return;
     __syncthreads();
     if (threadIdx.x > 0)
         return;
     __threadfence();
     if (gridDim.x > 1) {
-        if (atomicInc(a.ended, gridDim.x - 1) != gridDim.x - 1)
+        if (atomicInc(&a.tallies->ended, gridDim.x - 1) != gridDim.x - 1)
             return;
         __threadfence();
     }
-    if (*(volatile unsigned long long *)a.refuser <= a.serial_at_start)
+    if constexpr (in_stages)
+        a.tallies->finished = 0;
+    if (a.completion_flag &&
+        *(volatile unsigned long long *)&a.tallies->refuser <= a.serial_at_start)
         *(volatile unsigned long long *)a.completion_flag = a.serial;
 }
 
@@ -138,9 +147,9 @@ DEVICE unsigned this_block(const arguments &a) {
     return a.backwards ? a.blocks - 1 - block_index(a) : block_index(a);
 }
 
-/* The first of a thread's items, which lie BLOCK_THREADS apart. */
+/* The first of a thread's items, which lie THREADS apart. */
 DEVICE index_t first_item(const arguments &a, int items) {
-    return (index_t)block_index(a) * (BLOCK_THREADS * items) + threadIdx.x;
+    return (index_t)block_index(a) * (THREADS * items) + threadIdx.x;
 }
 
 /* An element of an array of `height` rows, counted in the order that `rows` gives. */

@@ -1,7 +1,8 @@
 /* ROUTE_TABLE: a block joins its chunk of updates in shared memory. A slot belongs to the first
  * cell that comes to it, which is most likely a busy one. A cell that finds none in a few tries
  * goes to device memory. Updates are shared out among `width` replicas of each cell, so that they
- * seldom meet in one slot.
+ * seldom meet in one slot. With one replica, a sum first tries a few slots that belong to its lane:
+ * floats are added by compare-and-swap there, which is slow where many lanes meet.
  *
  * If `shift` is set, a chunk is one round, and a block first looks whether it needs its table. */
 #pragma once
@@ -15,9 +16,13 @@ constexpr unsigned NEIGHBOURS = 8;
 constexpr unsigned SCRAMBLER = 0x9E3779B1U;
 constexpr int ITEM_PARTS = parts_of<item_t>::count;
 
+/* These come after the common slots. With wide cells there is no room for them. */
+constexpr unsigned LANE_SLOTS = claiming || sizeof(index_t) > 4 ? 0 : 256;
+constexpr unsigned NO_SLOT = TABLE_SLOTS + LANE_SLOTS;
+
 struct table {
-    index_t cells[TABLE_SLOTS];
-    item_part_t parts[ITEM_PARTS][TABLE_SLOTS];
+    index_t cells[NO_SLOT];
+    item_part_t parts[ITEM_PARTS][NO_SLOT];
 };
 
 /* Each update's cell, and for each hash of a cell, one of the updates that have it. */
@@ -45,8 +50,20 @@ template <class T> DEVICE T identity() {
         return (T)((1ULL << (8 * sizeof(T) - 1)) - (joining == JOINING_MINIMUM));
 }
 
-/* The slot that the cell has or takes, or TABLE_SLOTS. */
-DEVICE unsigned find_slot(const arguments &a, table &shared, index_t cell) {
+DEVICE bool has_or_takes(table &shared, unsigned slot, index_t cell) {
+    index_t holder = *(volatile index_t *)&shared.cells[slot];
+    if (holder == NO_CELL)
+        holder = atomicCAS(&shared.cells[slot], NO_CELL, cell);
+    return holder == NO_CELL || holder == cell;
+}
+
+DEVICE unsigned find_slot(const arguments &a, table &shared, index_t cell, bool of_lane) {
+    if (LANE_SLOTS && of_lane) {
+        unsigned home = slot_of_hash(((unsigned)cell + 1) * SCRAMBLER) * LANE_SLOTS / TABLE_SLOTS;
+        unsigned slot = TABLE_SLOTS + home / LANES * LANES + this_lane();
+        if (has_or_takes(shared, slot, cell))
+            return slot;
+    }
     bool all_fit = a.key_count * a.row_length * a.width <= TABLE_SLOTS;
     unsigned nth = rows == ROWS_FASTEST ? threadIdx.x / (unsigned)a.row_length : threadIdx.x;
     unsigned within = (unsigned)cell % NEIGHBOURS * a.width + (nth & (a.width - 1));
@@ -55,21 +72,26 @@ DEVICE unsigned find_slot(const arguments &a, table &shared, index_t cell) {
         scrambled *= SCRAMBLER;
         unsigned home = all_fit ? group * NEIGHBOURS * a.width : slot_of_hash(scrambled);
         unsigned slot = (home + within) % TABLE_SLOTS;
-        index_t holder = *(volatile index_t *)&shared.cells[slot];
-        if (holder == NO_CELL)
-            holder = atomicCAS(&shared.cells[slot], NO_CELL, cell);
-        if (holder == NO_CELL || holder == cell)
+        if (has_or_takes(shared, slot, cell))
             return slot;
         scrambled ^= scrambled >> 15;
     }
-    return TABLE_SLOTS;
+    return NO_SLOT;
+}
+
+template <class Item> DEVICE bool is_outbid(const table &shared, unsigned slot, Item item) {
+    if constexpr (claiming)
+        return *(const volatile Item *)&shared.parts[0][slot] > item;
+    return false;
 }
 
 /* Returns the update's cell if the table has no room for it, else NO_CELL. */
-DEVICE index_t offer(const arguments &a, table &shared, update mine) {
-    unsigned slot = mine.cell == NO_CELL ? TABLE_SLOTS : find_slot(a, shared, mine.cell);
-    if (slot == TABLE_SLOTS)
+DEVICE index_t offer(const arguments &a, table &shared, update mine, bool of_lane) {
+    unsigned slot = mine.cell == NO_CELL ? NO_SLOT : find_slot(a, shared, mine.cell, of_lane);
+    if (slot == NO_SLOT)
         return mine.cell;
+    if (is_outbid(shared, slot, mine.item))
+        return NO_CELL;
     item_part_t parts[ITEM_PARTS];
     memcpy(parts, &mine.item, sizeof parts);
     FOR_ITEMS(part, ITEM_PARTS) {
@@ -88,10 +110,20 @@ DEVICE update take(const table &shared, int slot) {
     return taken;
 }
 
-DEVICE void load_round(const arguments &a, index_t first, index_t end, update (&mine)[THREAD_ITEMS],
-                       fault &noted) {
+/* Returns whether the warp has an update that still matters. */
+DEVICE bool load_round(const arguments &a, const table &shared, bool is_first, index_t first,
+                       index_t end, update (&mine)[THREAD_ITEMS], fault &noted) {
     FOR_ITEMS(k, THREAD_ITEMS) {
         mine[k] = load_update(a, first + k * TABLE_THREADS + threadIdx.x, noted);
+    }
+    /* Where each cell is its own slot, most claims see at once that they have lost. */
+    if (claiming && !is_first && a.key_count <= TABLE_SLOTS) {
+        bool all_lost = true;
+        FOR_ITEMS(k, THREAD_ITEMS) {
+            all_lost &= mine[k].cell == NO_CELL || is_outbid(shared, mine[k].cell, mine[k].item);
+        }
+        if (!ballot(!all_lost))
+            return false;
     }
     FOR_ITEMS(k, THREAD_ITEMS) {
         if (first + k * TABLE_THREADS < end)
@@ -99,6 +131,7 @@ DEVICE void load_round(const arguments &a, index_t first, index_t end, update (&
         else
             mine[k].cell = NO_CELL; /* it is the next block's */
     }
+    return true;
 }
 
 /* The same for all of a block's threads. A cell whose witness has another goes unnoticed, but a
@@ -129,7 +162,7 @@ DEVICE bool seldom_meet(repeat_check &shared, const update (&mine)[THREAD_ITEMS]
 
 DEVICE void empty(table &shared) {
     __syncthreads(); /* a repeat check may still be reading */
-    for (int slot = threadIdx.x; slot < TABLE_SLOTS; slot += TABLE_THREADS) {
+    for (int slot = threadIdx.x; slot < (int)NO_SLOT; slot += TABLE_THREADS) {
         shared.cells[slot] = NO_CELL;
         FOR_ITEMS(part, ITEM_PARTS) {
             shared.parts[part][slot] = identity<item_part_t>();
@@ -139,8 +172,15 @@ DEVICE void empty(table &shared) {
 }
 
 /* A cell's slots are neighbours, so they reach memory as one update. */
-DEVICE void deposit_table(const arguments &a, const table &shared) {
+DEVICE void deposit_table(const arguments &a, table &shared) {
     __syncthreads();
+    if (LANE_SLOTS && a.width == 1) {
+        if (threadIdx.x < LANE_SLOTS) {
+            update mine = join_neighbours(take(shared, TABLE_SLOTS + threadIdx.x));
+            deposit(a, update{offer(a, shared, mine, false), mine.item});
+        }
+        __syncthreads();
+    }
     update held[TABLE_SLOTS / TABLE_THREADS];
     FOR_ITEMS(k, TABLE_SLOTS / TABLE_THREADS) {
         held[k] = join_neighbours(take(shared, k * TABLE_THREADS + threadIdx.x));
@@ -159,21 +199,24 @@ DEVICE void tabulate_updates(const arguments &a) {
     bool has_table = true;
     for (index_t first = begin; first < end; first += TABLE_ROUND) {
         update mine[THREAD_ITEMS];
-        load_round(a, first, end, mine, noted);
+        if (!load_round(a, shared.slots, first == begin, first, end, mine, noted))
+            continue;
         if (a.shift)
             has_table = !seldom_meet(shared.check, mine);
         if (has_table && first == begin)
             empty(shared.slots);
         bool missed = false;
         FOR_ITEMS(k, THREAD_ITEMS) {
-            mine[k].cell = has_table ? offer(a, shared.slots, mine[k]) : mine[k].cell;
+            mine[k].cell = has_table ? offer(a, shared.slots, mine[k], a.width == 1) : mine[k].cell;
             missed |= mine[k].cell != NO_CELL;
         }
+        if (first == begin && !await_earlier_stages(a))
+            return;
         if (ballot(missed))
             deposit_all(a, mine);
     }
     if (has_table)
         deposit_table(a, shared.slots);
-    if constexpr (claiming)
+    if constexpr (checking)
         report_fault(a, noted);
 }

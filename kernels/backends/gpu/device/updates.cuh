@@ -3,6 +3,8 @@
  * the cell is its key, and the greatest item wins. */
 #pragma once
 
+#include "kernels/backends/gpu/device/stages.cuh"
+
 template <bool is_claim> struct item_type { typedef value_t type; };
 template <> struct item_type<true> { typedef unsigned type; };
 typedef item_type<claiming>::type item_t;
@@ -71,6 +73,12 @@ template <class To, class From> DEVICE To same_bits(From value) {
     To result;
     memcpy(&result, &value, sizeof result);
     return result;
+}
+
+/* Adding -0 changes no number, but could change the bits of a NaN. */
+DEVICE void add_atomically(double *address, double part) {
+    if (same_bits<unsigned long long>(part) != 1ULL << 63)
+        atomicAdd(address, part);
 }
 
 /* An atomic add of floats takes a subnormal operand, cell or sum for zero. With an operand of
@@ -149,6 +157,12 @@ DEVICE void accumulate_at(Target target, cx_int64 position, bool active, Item it
     }
 }
 
+DEVICE cx_int64 position_of_cell(const arguments &a, index_t cell) {
+    fault ignored;
+    element at = element_at(a, cell, a.key_count);
+    return position_of(a, at.row, at.column, ignored);
+}
+
 /* Brings a warp's updates into device memory. */
 template <class Update> DEVICE void deposit(const arguments &a, Update mine) {
     bool active = mine.cell != NO_CELL;
@@ -156,9 +170,7 @@ template <class Update> DEVICE void deposit(const arguments &a, Update mine) {
         if (active)
             atomicMax(a.winners + mine.cell, mine.item);
     } else {
-        fault ignored;
-        element at = element_at(a, active ? mine.cell : 0, a.key_count);
-        accumulate_at(target_of(a), position_of(a, at.row, at.column, ignored), active, mine.item);
+        accumulate_at(target_of(a), position_of_cell(a, active ? mine.cell : 0), active, mine.item);
     }
 }
 
@@ -166,7 +178,7 @@ template <class Update> DEVICE void deposit(const arguments &a, Update mine) {
  * from the nearest cache, since a stale holder is only ever too small. */
 template <class Update, int count>
 DEVICE void deposit_all(const arguments &a, Update (&mine)[count]) {
-    if constexpr (claiming) {
+    if constexpr (claiming && !is_short) {
         unsigned holders[count];
         FOR_ITEMS(k, count) {
             holders[k] = mine[k].cell == NO_CELL ? ~0U : a.winners[mine[k].cell];

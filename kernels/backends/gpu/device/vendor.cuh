@@ -32,6 +32,12 @@ DEVICE void await_earlier_kernel() {
 #endif
 }
 
+DEVICE void prefetch(const void *address) {
+#if PTX_ARCH
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 #ifndef __HIPCC_RTC__
 
 typedef unsigned lane_mask;
