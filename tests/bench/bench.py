@@ -20,7 +20,7 @@ import picker
 import report
 import service
 from arrays import nas_ft
-from cases import CASES, DEFAULT_GROUPS, GROUPS, Case
+from cases import CASES, DEFAULT_GROUPS, GROUPS, MRI, Case
 from daemons import start_daemon
 from inputs import Inputs
 from libcxclient import CxError
@@ -111,6 +111,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Case]]:
         and case.pattern.name in options.patterns
         and case.dtype in options.dtypes
         and case.op in options.ops
+        and (case.pattern != MRI or os.environ.get("CXD_TEST_DATA"))
     ]
     options.service_groups = [name for name in service.GROUPS if name in options.groups]
     options.array_groups = [name for name in arrays.GROUPS if name in options.groups]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 UPDATES = 1 << 24
+STREAMED_CALLS = 100
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Case:
     @property
     def reproducible(self) -> bool:
         return self.group == "reproducible"
+
+    @property
+    def calls(self) -> int:
+        """That are sent together, and timed as one."""
+        return STREAMED_CALLS if self.group == "streamed" else 1
 
     @property
     def has_peers(self) -> bool:
@@ -81,6 +87,7 @@ GROUPS: dict[str, tuple[tuple[str, ...], tuple[str, ...], tuple[Pattern, ...]]] 
     "one-cell": (("add", "set", "mul"), ("complex128",), (ONE_CELL,)),
     "rows": (("add", "set"), ("complex128",), ROWS),
     "sizes": (("add", "set"), ("complex128",), SIZES),
+    "streamed": (("add", "set"), ("complex128",), (*SIZES[:5], MRI)),
 }
 DEFAULT_GROUPS = ("main", "grid", "reproducible", "mul", "dtypes")
 

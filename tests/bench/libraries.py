@@ -12,7 +12,7 @@ import numpy as np
 
 from cases import Case
 from inputs import Array, Inputs, Source, numpy_scatter
-from timing import Call
+from timing import Call, repeated
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Library(ABC):
         """A complex128 array times two float64 ones that broadcast."""
         return lambda array, x, y: array * (x * y)
 
-    def _synchronised(self, calls: dict[str, Call]) -> list[Form]:
-        return [self.form(name, call) for name, call in calls.items()]
+    def _synchronised(self, case: Case, calls: dict[str, Call]) -> list[Form]:
+        return [self.form(name, repeated(call, case.calls)) for name, call in calls.items()]
 
     def _operand(self, source: Source) -> Any:
         if source not in self._resident:
@@ -84,7 +84,8 @@ class NumPy(Library):
     def _forms(self, case: Case, indices: tuple[Any, ...], values: Any) -> list[Form]:
         target = np.ones(case.pattern.shape, case.dtype)
         name = "assignment" if case.op == "set" else "ufunc.at"
-        return [Form(name, lambda: numpy_scatter(case.op, target, indices, values))]
+        call = repeated(lambda: numpy_scatter(case.op, target, indices, values), case.calls)
+        return [Form(name, call)]
 
 
 class NumExpr(NumPy):
@@ -132,7 +133,7 @@ class PyTorch(Library):
                 calls["scatter_add_"] = lambda: target.scatter_add_(0, spread, values)
             else:
                 calls["scatter_reduce_"] = lambda: target.scatter_reduce_(0, spread, values, "prod")
-        return self._synchronised(calls)
+        return self._synchronised(case, calls)
 
 
 class CuPy(Library):
@@ -168,7 +169,7 @@ class CuPy(Library):
         elif not case.reproducible:
             cells, pairs = (a.view(a.real.dtype).reshape(len(a), -1) for a in (target, values))
             calls["add.at on a real view"] = lambda: cupy.add.at(cells, index, pairs)
-        return self._synchronised(calls)
+        return self._synchronised(case, calls)
 
 
 class Jax(Library):
@@ -192,7 +193,8 @@ class Jax(Library):
         self._compiled: dict[object, Any] = {}
 
     def forms(self, case: Case) -> list[Form]:
-        return super().forms(case) if case.reproducible == self.deterministic else []
+        takes_part = case.reproducible == self.deterministic and case.calls == 1
+        return super().forms(case) if takes_part else []
 
     def jit(self, function: Callable[..., Any]) -> Callable[..., Any]:
         jitted: Callable[..., Any] = self._jax.jit(function)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cases import Case
 from inputs import Inputs, Source
-from libcxclient import CX_REPRODUCIBLE, Connection, CxError
-from timing import Call, median_ms
+from libcxclient import CX_NO_WAIT, CX_REPRODUCIBLE, Connection, CxError
+from timing import Call, median_ms, repeated
 
 USES_BEFORE_REPEATED = 3
 
@@ -46,6 +46,11 @@ class Subject:
     def time(self, case: Case) -> Timings:
         """Follows `check`."""
         scatter = self._scatter(case)
+        if case.calls > 1:
+            sent = repeated(self._scatter(case, CX_NO_WAIT), case.calls - 1)
+            begin, end = map(self._connection.prepared, ("cx_batch_begin", "cx_batch_end"))
+            timing = self._timing(median_ms(lambda: (begin(), sent(), end(), scatter())))
+            return Timings(timing, timing)
         first = self._timing(median_ms(scatter, functools.partial(self._forget_plan, case)))
         if first.planned:
             raise CxError("a plan outlived a write to its indices")
@@ -60,10 +65,10 @@ class Subject:
             self._names[source] = name
         return self._names[source]
 
-    def _scatter(self, case: Case) -> Call:
+    def _scatter(self, case: Case, flags: int = 0) -> Call:
         indices = ", ".join(map(self._resident, self._inputs.indices(case.pattern)))
         values = self._resident(self._inputs.values(case))
-        flags = CX_REPRODUCIBLE if case.reproducible else 0
+        flags |= CX_REPRODUCIBLE if case.reproducible else 0
         return self._connection.prepared_scatter(case.op, f"target[{indices}]", values, flags)
 
     def _forget_plan(self, case: Case) -> None:

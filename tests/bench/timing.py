@@ -12,6 +12,10 @@ BUDGET_SECONDS = 0.03
 SLOW_SECONDS = 1.0  # after this long, fewer than MIN_CALLS must do
 
 
+def repeated(call: Call, times: int) -> Call:
+    return call if times == 1 else lambda: [call() for _ in range(times)]
+
+
 def once_ms(call: Call) -> float:
     start = time.perf_counter()
     call()
