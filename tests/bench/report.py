@@ -41,12 +41,13 @@ class Goal:
 
 
 GOALS = (
-    Goal("main", "complex128", ("add",), (2, 2.5), (0.6, 0.9)),
-    Goal("main", "complex128", ("set",), (1.5, 5), (0.6, 0.9)),
+    Goal("main", "complex128", ("add",), (3.2, 4), (1, 1)),
+    Goal("main", "complex128", ("set",), (3, 9), (0.6, 0.9)),
     Goal("main", "complex128", ("add", "set")),
     Goal("main", "complex64", ("add", "set"), (1.5, 3)),
     Goal("reproducible", "complex128", ("add",), each_row=(3, 7)),
 )
+SHORT_GROUPS, SHORT_UPDATES, SHORT_RATIO = ("sizes", "grid", "mri"), 1 << 22, (0.8, 1)
 CPU_MEAN = 1.5  # over ufunc.at
 MUL_MS = (2, 1.3)
 DTYPE_SLOWDOWN = 1.5
@@ -93,6 +94,7 @@ def summary(rows: Sequence[Row], setting: str, on_gpu: bool, round_trip_ms: floa
     for index, use in enumerate(USES):
         lines = [line for goal in GOALS for line in _goal(goal, timed, setting, index, on_gpu)]
         if on_gpu:
+            lines += _short_goal(timed, setting, index)
             lines += _own_goals(timed, setting, index, round_trip_ms)
         yield from (f"{use:<9} {line}" for line in lines)
 
@@ -135,6 +137,19 @@ def _goal(goal: Goal, rows: Sequence[Row], setting: str, use: int, on_gpu: bool)
         f"geometric mean {verdict(statistics.geometric_mean(ratios), mean)}, "
         f"worst row {verdict(min(ratios), each_row)}"
     )
+
+
+def _short_goal(rows: Sequence[Row], setting: str, use: int) -> Iterator[str]:
+    ratios = [
+        row.best_peer_ms / row.ms(setting, USES[use])
+        for row in rows
+        if row.case.group in SHORT_GROUPS
+        and row.case.pattern.updates <= SHORT_UPDATES
+        and row.best_peer_ms
+    ]
+    if ratios:
+        worst = verdict(min(ratios), SHORT_RATIO[use])
+        yield f"short scatters, worst of {len(ratios)} rows: {worst}"
 
 
 def _own_goals(rows: Sequence[Row], setting: str, use: int, round_trip_ms: float) -> Iterator[str]:
