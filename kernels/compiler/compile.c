@@ -82,16 +82,16 @@ static struct executable *compile_with(const struct source *source, const struct
     executable->arena = arena;
     executable->depends_on_data = options->count_count > 0;
     error->kind = ERROR_NONE;
+    size_t buckets = MIN_BUCKETS + source->text.text.length + source->text.values.length;
     struct context context = {*options,
                               guess,
                               error,
                               .executable = executable,
                               .last_step = &executable->steps,
-                              .statement = options->first_statement,
-                              .bucket_count = MIN_BUCKETS + source->text.text.length +
-                                              source->text.values.length};
-    context.buckets = context_take(&context, context.bucket_count, sizeof(struct interned *));
-    bool compiled = context.buckets && scope_begin(&context, source, operands) &&
+                              .statement = options->first_statement};
+    context.interned =
+        (struct intern_table){context_take(&context, buckets, sizeof(struct interned *)), buckets};
+    bool compiled = context.interned.buckets && scope_begin(&context, source, operands) &&
                     compile_statements(&context, source);
     arena_release(&context.arena);
     if (!compiled)

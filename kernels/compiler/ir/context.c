@@ -11,21 +11,25 @@ struct interned {
     alignas(int64_t) char item[];
 };
 
-void *context_intern(struct context *context, const void *item, size_t key_bytes, size_t bytes) {
-    struct interned **bucket =
-                        &context->buckets[XXH3_64bits(item, key_bytes) % context->bucket_count],
-                    *found;
+void *intern(struct intern_table table, struct arena *arena, const void *item, size_t key_bytes,
+             size_t bytes, struct error *error) {
+    struct interned **bucket = &table.buckets[XXH3_64bits(item, key_bytes) % table.bucket_count];
+    struct interned *found;
     LL_FOREACH (*bucket, found) {
         if (found->key_bytes == key_bytes && found->bytes == bytes &&
             memcmp(found->item, item, key_bytes) == 0)
             return found->item;
     }
-    found = context_take(context, 1, sizeof *found + bytes);
+    found = arena_take(arena, 1, sizeof *found + bytes, error);
     if (!found)
         return NULL;
     *found = (struct interned){*bucket, key_bytes, bytes};
     *bucket = found;
     return memcpy(found->item, item, bytes);
+}
+
+void *context_intern(struct context *context, const void *item, size_t key_bytes, size_t bytes) {
+    return intern(context->interned, &context->arena, item, key_bytes, bytes, context->error);
 }
 
 struct buffer *context_buffer(struct context *context, size_t bytes) {

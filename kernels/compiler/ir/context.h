@@ -28,6 +28,16 @@ struct temporary {
     int last_use;
 };
 
+/* A hash table that keeps one copy of each item. */
+struct intern_table {
+    struct interned **buckets;
+    size_t bucket_count;
+};
+
+/* The one copy of `bytes` that starts with the item's first `key_bytes`, which have no padding. */
+void *intern(struct intern_table table, struct arena *arena, const void *item, size_t key_bytes,
+             size_t bytes, struct error *error);
+
 struct context {
     struct compile_options options;
     enum guess guess;
@@ -35,8 +45,7 @@ struct context {
     struct arena arena; /* for all that does not outlast it */
     struct executable *executable;
     struct step **last_step;
-    struct interned **buckets;
-    size_t bucket_count;
+    struct intern_table interned;
     int buffer_count, temporary_count, site_count, order_count;
 
     struct scope *scope;
@@ -60,7 +69,8 @@ struct context {
 };
 
 /* For `return REFUSE(…)` in a function that gives a pointer. */
-#define REFUSE(context, ...) (error_set((context)->error, ERROR_INVALID, __VA_ARGS__), NULL)
+#define REFUSE_AS(context, ...) (error_set((context)->error, __VA_ARGS__), NULL)
+#define REFUSE(context, ...) REFUSE_AS(context, ERROR_INVALID, __VA_ARGS__)
 
 static inline void *context_take(struct context *context, size_t count, size_t size) {
     return arena_take(&context->arena, count, size, context->error);
@@ -73,8 +83,7 @@ static inline void *context_keep(struct context *context, size_t count, size_t s
 
 #define CONTEXT_NEW(context, type) ((type *)context_take(context, 1, sizeof(type)))
 
-/* The one copy of `bytes` that starts with the item's first `key_bytes`, which have no padding.
- * Nodes are made of such copies, so equal expressions are one node, across statements too. */
+/* Nodes are made of such copies, so equal expressions are one node, across statements too. */
 void *context_intern(struct context *context, const void *item, size_t key_bytes, size_t bytes);
 /* A placeholder, for the next slot. */
 struct buffer *context_buffer(struct context *context, size_t bytes);

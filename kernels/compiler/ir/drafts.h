@@ -5,19 +5,18 @@
 
 enum { MAX_INSTRUCTIONS = 16384, DRAFT_BUCKETS = 128 };
 
+/* Up to `serial` it has no padding, and says what the instruction is. */
 struct draft {
     enum opcode opcode;
     enum dtype dtype;
-    int detail;
+    int detail, word_count;
     struct draft *operand[3];
     struct access access; /* of a load or a store */
     const int64_t *words;
-    int word_count;
     const struct constant *origin; /* of a user's scalar */
 
-    int serial; /* operands have lower ones */
-    uint64_t hash;
-    struct draft *earlier, *same_bucket;
+    int serial; /* counts from 1; operands have lower ones */
+    struct draft *earlier;
     bool live;
     int number; /* in the finished program */
 };
@@ -34,7 +33,7 @@ struct builder {
     int count;
     struct draft *stores[MAX_FUSED_WRITES];
     int store_count;
-    struct draft *buckets[DRAFT_BUCKETS];
+    struct interned *buckets[DRAFT_BUCKETS];
 };
 
 void *builder_take(struct builder *builder, size_t count, size_t size);
@@ -54,15 +53,14 @@ struct draft *draft_load(struct builder *builder, const struct access *access,
                          struct draft *position);
 struct draft *draft_bound(struct builder *builder, const struct index *index, int site,
                           struct draft *value, struct draft *key);
-struct draft *draft_input(struct builder *builder, enum dtype dtype);
-
+/* OP_INPUT, OP_CAST or OP_SELECT, with NULL for the operands that it lacks. */
+struct draft *draft_operation(struct builder *builder, enum opcode opcode, enum dtype dtype,
+                              struct draft *x, struct draft *y, struct draft *z);
 /* One that comes after all others. */
 struct draft *draft_copy(struct builder *builder, struct draft *x);
-struct draft *draft_cast(struct builder *builder, enum dtype dtype, struct draft *x);
+
 struct draft *draft_function(struct builder *builder, enum function function, enum dtype dtype,
                              struct draft *x, struct draft *y);
-struct draft *draft_select(struct builder *builder, enum dtype dtype, struct draft *condition,
-                           struct draft *x, struct draft *y);
 
 /* Writes the stores, and what `result` needs, as a program in `arena`. */
 bool drafts_finish(struct builder *builder, struct draft *result, struct arena *arena,

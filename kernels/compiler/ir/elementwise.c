@@ -45,13 +45,11 @@ const struct shape *shape_broadcast(struct context *context, const struct shape 
     struct shape shape = *longer;
     for (int axis = 0; axis < shorter->rank; axis++) {
         int64_t *extent = &shape.extent[axis + longer->rank - shorter->rank];
-        if (*extent == 1) {
+        if (*extent == 1)
             *extent = shorter->extent[axis];
-        } else if (shorter->extent[axis] != 1 && shorter->extent[axis] != *extent) {
-            error_set(context->error, ERROR_INVALID, "shapes %s and %s do not broadcast together",
-                      shape_format(a).string, shape_format(b).string);
-            return NULL;
-        }
+        else if (shorter->extent[axis] != 1 && shorter->extent[axis] != *extent)
+            return REFUSE(context, "shapes %s and %s do not broadcast together",
+                          shape_format(a).string, shape_format(b).string);
     }
     return shape_keep(context, &shape);
 }
@@ -90,10 +88,9 @@ const struct node *node_cast_for_write(struct context *context, const struct nod
                                        enum dtype dtype) {
     if (!node || dtype_kind(node->dtype) <= dtype_kind(dtype))
         return cast_for_store(context, node, dtype);
-    error_set(context->error, ERROR_INVALID, "cannot cast %s to %s under same_kind: use %s",
-              dtype_names[node->dtype], dtype_names[dtype],
-              dtype_kind(node->dtype) == KIND_COMPLEX ? ".real, abs or astype" : "astype");
-    return NULL;
+    return REFUSE(context, "cannot cast %s to %s under same_kind: use %s", dtype_names[node->dtype],
+                  dtype_names[dtype],
+                  dtype_kind(node->dtype) == KIND_COMPLEX ? ".real, abs or astype" : "astype");
 }
 
 static enum dtype result_dtype(enum function function, enum dtype operands) {

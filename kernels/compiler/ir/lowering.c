@@ -40,14 +40,14 @@ static struct draft *lower_elementwise(struct builder *builder, const struct nod
                                        coordinates at) {
     struct draft *x = lower_broadcast(builder, node, node->operand[0], at);
     if (node->kind == NODE_CAST)
-        return draft_cast(builder, node->dtype, x);
+        return draft_operation(builder, OP_CAST, node->dtype, x, NULL, NULL);
     struct draft *y = node->operand[1] == node->operand[0] ? x : NULL;
     if (!y && node->operand[1])
         y = lower_broadcast(builder, node, node->operand[1], at);
     if (node->kind == NODE_FUNCTION)
         return draft_function(builder, node->function, node->dtype, x, y);
     struct draft *z = lower_broadcast(builder, node, node->operand[2], at);
-    return draft_select(builder, node->dtype, x, y, z);
+    return draft_operation(builder, OP_SELECT, node->dtype, x, y, z);
 }
 
 static struct draft *lower_keys(struct builder *builder, const struct node *keys, coordinates at) {
@@ -82,8 +82,8 @@ static coordinates under_roll(struct builder *builder, const struct node *roll, 
     struct draft *wrapped = draft_function(builder, FUNCTION_SUBTRACT, DTYPE_INT64, moved, extent);
     for (int axis = 0; axis < roll->shape->rank; axis++)
         inner[axis] = at[axis];
-    inner[rolled] =
-        form_of_draft(builder, draft_select(builder, DTYPE_INT64, inside, moved, wrapped));
+    inner[rolled] = form_of_draft(
+        builder, draft_operation(builder, OP_SELECT, DTYPE_INT64, inside, moved, wrapped));
     return inner;
 }
 
@@ -164,8 +164,8 @@ static struct draft *lower_gather(struct builder *builder, const struct node *no
     if (!kept)
         return element;
     static const struct constant zero = {{0, 0}, 0};
-    return draft_select(builder, node->dtype, kept, element,
-                        draft_constant(builder, node->dtype, &zero));
+    return draft_operation(builder, OP_SELECT, node->dtype, kept, element,
+                           draft_constant(builder, node->dtype, &zero));
 }
 
 static struct draft *lower(struct builder *builder, const struct node *node, coordinates at) {
@@ -178,7 +178,7 @@ static struct draft *lower(struct builder *builder, const struct node *node, coo
         case NODE_CONSTANT:
             return draft_constant(builder, node->dtype, node->constant);
         case NODE_INPUT:
-            return draft_input(builder, node->dtype);
+            return draft_operation(builder, OP_INPUT, node->dtype, NULL, NULL, NULL);
         case NODE_RANGE:
             return form_emit(builder, form_map(builder, node->maps[0], coordinate(node, at, 0)));
         case NODE_STAGE: /* has been stored */

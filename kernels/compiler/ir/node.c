@@ -19,8 +19,16 @@ static void inherit(struct node *node, const struct node *operand) {
     node->is_volatile |= operand->is_volatile;
 }
 
+/* Those of a stage and of keys too. NULL past the last. */
 static const struct node *operand_of(const struct node *node, int i) {
-    return node->kind == NODE_STAGE ? node->stage->operands[i] : node->operand[i];
+    if (node->kind == NODE_KEYS)
+        return i < node->index_count ? node->indices[i]->node : NULL;
+    return i == 3 ? NULL : node->kind == NODE_STAGE ? node->stage->operands[i] : node->operand[i];
+}
+
+/* Steps over the second operand of a square. */
+static int after(const struct node *node, int i) {
+    return i + 1 + (i == 0 && node->operand[1] && node->operand[1] == node->operand[0]);
 }
 
 const struct node *node_new(struct context *context, struct node node) {
@@ -32,27 +40,17 @@ const struct node *node_new(struct context *context, struct node node) {
         node.cost = function_cost(node.function, node.operand[0]->dtype);
     else if (node.kind != NODE_VIEW && node.kind != NODE_RESHAPE)
         node.cost = SIMPLE_COST;
-    for (int i = 0; i < 3; i++) {
-        const struct node *operand = operand_of(&node, i);
-        if (operand && (i != 1 || operand != node.operand[0]))
-            inherit(&node, operand);
-    }
-    for (int i = 0; node.kind == NODE_KEYS && i < node.index_count; i++)
-        inherit(&node, node.indices[i]->node);
-    if (node.weight > MAX_WEIGHT || node.depth > MAX_DEPTH) {
-        error_set(context->error, ERROR_LIMIT,
-                  "written out, this expression is past the limit of %d parts, %d deep: split it "
-                  "into statements",
-                  MAX_WEIGHT, MAX_DEPTH);
-        return NULL;
-    }
+    for (int i = 0; operand_of(&node, i); i = after(&node, i))
+        inherit(&node, operand_of(&node, i));
+    if (node.weight > MAX_WEIGHT || node.depth > MAX_DEPTH)
+        return REFUSE_AS(
+            context, ERROR_LIMIT,
+            "written out, this expression is past the limit of %d parts, %d deep: split it "
+            "into statements",
+            MAX_WEIGHT, MAX_DEPTH);
     struct node *kept = context_intern(context, &node, offsetof(struct node, weight), sizeof node);
-    for (int i = 0; kept && !kept->is_counted && i < 3 && operand_of(kept, i); i++)
-        ((struct node *)operand_of(kept, i))->readers +=
-            i != 1 || operand_of(kept, 1) != operand_of(kept, 0);
-    for (int i = 0; kept && !kept->is_counted && node.kind == NODE_KEYS && i < node.index_count;
-         i++)
-        ((struct node *)node.indices[i]->node)->readers++;
+    for (int i = 0; kept && !kept->is_counted && operand_of(kept, i); i = after(kept, i))
+        ((struct node *)operand_of(kept, i))->readers++;
     if (kept)
         kept->is_counted = true;
     return kept;
@@ -94,16 +92,12 @@ static int64_t gap_between_parts(const struct description *description) {
 const struct node *node_array(struct context *context, const struct array *array,
                               struct interval interval) {
     const struct description *description = &array->description;
-    struct stored_array stored;
     if (!array->buffer)
         return NULL;
-    memset(&stored, 0, sizeof stored);
-    stored.access.buffer = array->buffer;
-    stored.access.gap = gap_between_parts(description);
-    stored.access.dtype = description->dtype;
-    stored.access.layout = description->layout.kind;
-    stored.version = array->buffer->version;
-    stored.interval = array->buffer->exposed ? ANY_INTEGER : interval;
+    struct stored_array stored = {{array->buffer, gap_between_parts(description),
+                                   description->dtype, description->layout.kind, PART_WHOLE},
+                                  array->buffer->version,
+                                  .interval = array->buffer->exposed ? ANY_INTEGER : interval};
     description_strides(description, stored.strides);
     struct node node = {NODE_ARRAY,
                         dtype_computed(description->dtype),
@@ -161,22 +155,16 @@ enum dtype node_stored_dtype(const struct node *node) {
     return node->dtype;
 }
 
-/* Chains grow on the left, so that side is the loop. */
 bool node_reads(const struct node *node, const struct buffer *buffer) {
-    for (; node; node = node->stored ? node->stored : node->operand[0]) {
-        if (node->kind == NODE_ARRAY)
-            return node->array->access.buffer == buffer;
-        if (node->stored)
-            continue;
-        for (int i = 0; node->kind == NODE_KEYS && i < node->index_count; i++) {
-            if (node_reads(node->indices[i]->node, buffer))
-                return true;
-        }
-        if ((node->operand[1] != node->operand[0] && node_reads(node->operand[1], buffer)) ||
-            node_reads(node->operand[2], buffer))
+    while (node && node->stored)
+        node = node->stored;
+    if (!node || node->kind == NODE_STAGE)
+        return false;
+    for (int i = 0; operand_of(node, i); i = after(node, i)) {
+        if (node_reads(operand_of(node, i), buffer))
             return true;
     }
-    return false;
+    return node->kind == NODE_ARRAY && node->array->access.buffer == buffer;
 }
 
 static bool is_view(const struct node *node) {

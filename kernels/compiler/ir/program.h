@@ -17,13 +17,13 @@ enum part { PART_WHOLE, PART_REAL, PART_IMAGINARY };
 
 /* How to reach the element at position p. Counted in parts as they are stored, a complex
  * number's real part is at 2p (interleaved), p (planar) or p + (p & -gap) (tiled), and its
- * imaginary part `gap` further on. */
+ * imaginary part `gap` further on. No padding, so that it can be hashed. */
 struct access {
     struct buffer *buffer;
     int64_t gap;      /* 1, the number of positions, or the tile */
     enum dtype dtype; /* as stored */
-    enum layout_kind layout;
-    enum part part;
+    enum layout_kind layout : 16;
+    enum part part : 16;
 };
 
 /* Of the values that are loaded and stored. A store in half precision rounds to nearest even. */

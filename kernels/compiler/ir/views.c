@@ -68,12 +68,9 @@ const struct node *node_broadcast(struct context *context, const struct node *no
     for (int axis = 0; axis < node->shape->rank; axis++) {
         int own = axis + shape->rank - node->shape->rank;
         int64_t extent = node->shape->extent[axis];
-        if (extent != 1 && (own < 0 || extent != shape->extent[own])) {
-            error_set(context->error, ERROR_INVALID,
-                      "cannot broadcast shape %s to the target's shape %s",
-                      shape_format(node->shape).string, shape_format(shape).string);
-            return NULL;
-        }
+        if (extent != 1 && (own < 0 || extent != shape->extent[own]))
+            return REFUSE(context, "cannot broadcast shape %s to the target's shape %s",
+                          shape_format(node->shape).string, shape_format(shape).string);
         maps[axis] = (struct axis_map){extent == 1 ? NO_AXIS : own, .step = 1};
     }
     return node_view(context, node, shape, maps);

@@ -47,11 +47,9 @@ OP_FUNCTION(range) {
     int64_t count;
     if (!value_to_integer(context, arguments[0], &count))
         return NULL;
-    if (count > MAX_ARGUMENTS) {
-        error_set(context->error, ERROR_LIMIT, "this tuple is past the limit of %d items",
-                  MAX_ARGUMENTS);
-        return NULL;
-    }
+    if (count > MAX_ARGUMENTS)
+        return REFUSE_AS(context, ERROR_LIMIT, "this tuple is past the limit of %d items",
+                         MAX_ARGUMENTS);
     const struct value **items = context_take(context, (size_t)count, sizeof(struct value *));
     for (int i = 0; items && i < count; i++) {
         items[i] = value_of_integer(context, i);

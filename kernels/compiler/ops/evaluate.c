@@ -65,12 +65,10 @@ static const struct value *run_call(struct context *context, struct call *call) 
 static const struct value *call_by_name(struct context *context, const struct syntax *syntax,
                                         struct text name, const struct value *const *children) {
     /* A short text can call definitions that expand to far more. */
-    if (context->arena.bytes + context->executable->arena.bytes > (size_t)MAX_COMPILING_MIB << 20) {
-        error_set(context->error, ERROR_LIMIT,
-                  "compiling this text is past the limit of %d MiB: split it into requests",
-                  MAX_COMPILING_MIB);
-        return NULL;
-    }
+    if (context->arena.bytes + context->executable->arena.bytes > (size_t)MAX_COMPILING_MIB << 20)
+        return REFUSE_AS(context, ERROR_LIMIT,
+                         "compiling this text is past the limit of %d MiB: split it into requests",
+                         MAX_COMPILING_MIB);
     const struct parameter *callers = context->parameters;
     struct call *call = call_match(context, syntax, name, children);
     if (!call)

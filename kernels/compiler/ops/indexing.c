@@ -61,11 +61,9 @@ OP_FUNCTION(unmask) {
     }
     if (!items)
         return NULL;
-    if (unnamed < 0) {
-        error_set(context->error, ERROR_BOUNDS, "too many indices: %d for an array of shape %s",
-                  node->shape->rank - unnamed, shape_format(node->shape).string);
-        return NULL;
-    }
+    if (unnamed < 0)
+        return REFUSE_AS(context, ERROR_BOUNDS, "too many indices: %d for an array of shape %s",
+                         node->shape->rank - unnamed, shape_format(node->shape).string);
     const struct value **results = items + count;
     results[0] = value_of_node(context, node);
     results[1] = value_of_items(context, VALUE_TUPLE, items, count);

@@ -11,8 +11,7 @@
 static const struct value **new_items(struct context *context, int64_t count) {
     if (count <= MAX_RANK)
         return context_take(context, (size_t)count, sizeof(struct value *));
-    error_set(context->error, ERROR_LIMIT, "this tuple is past the limit of %d items", MAX_RANK);
-    return NULL;
+    return REFUSE_AS(context, ERROR_LIMIT, "this tuple is past the limit of %d items", MAX_RANK);
 }
 
 /* A list if the model is one. */
@@ -70,9 +69,8 @@ const struct value *tuple_subscript(struct context *context, const struct value 
         return NULL;
     if (index_resolve(given, tuple->count, &resolved))
         return tuple->items[resolved];
-    error_set(context->error, ERROR_BOUNDS, "a tuple of %d items has no item %" PRId64,
-              tuple->count, given);
-    return NULL;
+    return REFUSE_AS(context, ERROR_BOUNDS, "a tuple of %d items has no item %" PRId64,
+                     tuple->count, given);
 }
 
 static bool clamp_end(int backwards, struct scalar end, struct scalar length, struct scalar *result,

@@ -7,61 +7,45 @@
 
 /* A transform's axes. */
 struct arrangement {
-    const struct shape *shape;
     int order[MAX_RANK]; /* those of the batch, and then the transformed ones */
     int batch_rank;
     bool dense; /* the library takes no other strides than those of this order, packed */
 };
 
-static bool wants_dense(struct context *context) {
-    return context->options.traits->dense_transforms;
-}
-
 static struct arrangement arrange(struct context *context, const struct node *node, axis_set axes) {
-    struct arrangement arrangement = {.shape = node->shape, .dense = wants_dense(context)};
+    struct arrangement arrangement = {.dense = context->options.traits->dense_transforms};
     arrangement.batch_rank = order_with_axes_last(node, axes, arrangement.order);
     return arrangement;
 }
 
-static bool find_axis_strides(const struct arrangement *arrangement, const int64_t *memory,
-                              struct transform_strides *strides) {
+static bool find_axis_strides(const struct arrangement *arrangement, const struct shape *shape,
+                              const int64_t *memory, struct transform_strides *strides) {
     int64_t faster = 1, span = 1;
-    for (int i = arrangement->shape->rank - 1; i >= arrangement->batch_rank; i--) {
+    for (int i = shape->rank - 1; i >= arrangement->batch_rank; i--) {
         int axis = arrangement->order[i];
         int64_t stride = memory[axis];
-        if (stride < span || stride % faster != 0)
+        if (arrangement->dense ? stride != span : stride < span || stride % faster != 0)
             return false;
         strides->axis[i - arrangement->batch_rank] = faster = stride;
-        span = stride * arrangement->shape->extent[axis];
+        span = stride * shape->extent[axis];
     }
     strides->batch = span; /* stands if the batch is one transform */
     return true;
 }
 
 /* The batch's axes must merge into one. */
-static bool find_batch_stride(const struct arrangement *arrangement, const int64_t *memory,
-                              struct transform_strides *strides) {
+static bool find_batch_stride(const struct arrangement *arrangement, const struct shape *shape,
+                              const int64_t *memory, struct transform_strides *strides) {
     int64_t count = 1;
     for (int i = arrangement->batch_rank - 1; i >= 0; i--) {
         int axis = arrangement->order[i];
-        if (arrangement->shape->extent[axis] == 1)
+        if (shape->extent[axis] == 1)
             continue;
-        if (count == 1)
+        if (count == 1 && !arrangement->dense)
             strides->batch = memory[axis];
         if (strides->batch < 1 || memory[axis] != strides->batch * count)
             return false;
-        count *= arrangement->shape->extent[axis];
-    }
-    return true;
-}
-
-static bool is_dense(const struct arrangement *arrangement, const int64_t *memory) {
-    int64_t span = 1;
-    for (int i = arrangement->shape->rank - 1; i >= 0; i--) {
-        int axis = arrangement->order[i];
-        if (arrangement->shape->extent[axis] > 1 && memory[axis] != span)
-            return false;
-        span *= arrangement->shape->extent[axis];
+        count *= shape->extent[axis];
     }
     return true;
 }
@@ -71,9 +55,9 @@ static bool suits(const struct arrangement *arrangement, const struct node *node
     int64_t memory[MAX_RANK];
     *strides = (struct transform_strides){0};
     return node_is_strided(node, memory) &&
-           (!arrangement->dense || is_dense(arrangement, memory)) &&
-           find_axis_strides(arrangement, memory, strides) &&
-           find_batch_stride(arrangement, memory, strides);
+
+           find_axis_strides(arrangement, node->shape, memory, strides) &&
+           find_batch_stride(arrangement, node->shape, memory, strides);
 }
 
 /* In the operand's own order if that keeps the batch's axes together, so that filling it is no
@@ -87,7 +71,7 @@ static const struct node *new_room(struct context *context, const struct node *n
         if (node->shape->extent[order[i]] > 1 && transformed != last)
             stretches[last = transformed]++;
     }
-    if (wants_dense(context) || stretches[0] > 1 || stretches[1] > 1)
+    if (context->options.traits->dense_transforms || stretches[0] > 1 || stretches[1] > 1)
         order_with_axes_last(stage->operands[0], stage->axes, order);
     return node_temporary(context, node->dtype, node->shape, order);
 }
@@ -95,12 +79,17 @@ static const struct node *new_room(struct context *context, const struct node *n
 static bool add_step(struct context *context, const struct node *node,
                      const struct arrangement *arrangement, const struct node *source,
                      const struct node *target) {
+    enum transform_kind kind = source->dtype == target->dtype ? TRANSFORM_COMPLEX
+                               : node->stage->option          ? TRANSFORM_TO_REAL
+                                                              : TRANSFORM_FROM_REAL;
+    const struct shape *whole = kind == TRANSFORM_FROM_REAL ? source->shape : target->shape;
     struct step step = {STEP_TRANSFORM,
-                        .count = shape_size(node->shape),
+                        .count = shape_size(whole),
                         .target = place_build(context, target, 0),
                         .operands = {place_build(context, source, 0)},
                         .inverse = node->stage->option,
-                        .transform = {node->dtype, .batch = 1}};
+                        .transform = {dtype_promote(node->dtype, DTYPE_COMPLEX64),
+                                      .kind = (int16_t)kind, .batch = 1}};
     struct transform_layout *layout = &step.transform;
     if (!step.target || !step.operands[0])
         return false;
@@ -109,8 +98,8 @@ static bool add_step(struct context *context, const struct node *node,
         error_set_no_host_memory(context->error); /* they always do, given memory to find out */
         return false;
     }
-    for (int i = 0; i < node->shape->rank; i++) {
-        int64_t extent = node->shape->extent[arrangement->order[i]];
+    for (int i = 0; i < whole->rank; i++) {
+        int64_t extent = whole->extent[arrangement->order[i]];
         if (i < arrangement->batch_rank)
             layout->batch *= extent;
         else
@@ -125,12 +114,10 @@ static const struct node *scaled(struct context *context, const struct node *nod
 }
 
 /* A real side must be aligned like a complex one, as a whole array is. */
-static bool is_packed(struct arrangement arrangement, const struct node *node) {
+static bool is_packed(const struct arrangement *dense, const struct node *node) {
     struct transform_strides strides;
-    arrangement.shape = node->shape;
-    arrangement.dense = true;
     return (node->kind == NODE_ARRAY || dtype_kind(node->dtype) == KIND_COMPLEX) &&
-           suits(&arrangement, node, &strides);
+           suits(dense, node, &strides);
 }
 
 static const struct node *lower_real(struct context *context, const struct node *node,
@@ -138,29 +125,13 @@ static const struct node *lower_real(struct context *context, const struct node 
     const struct node *source = node->stage->operands[0], *scale = node->stage->operands[1];
     struct arrangement arrangement = arrange(context, source, node->stage->axes);
     bool inverse = node->stage->option;
-    if (inverse || !is_packed(arrangement, source))
+    arrangement.dense = true;
+    if (inverse || !is_packed(&arrangement, source))
         source = lower_to_temporary(context, inverse ? scaled(context, source, scale) : source,
                                     arrangement.order);
-    if (!target || !is_packed(arrangement, target) || node_reads(source, node_buffer(target)))
+    if (!target || !is_packed(&arrangement, target) || node_reads(source, node_buffer(target)))
         target = node_temporary(context, node->dtype, node->shape, arrangement.order);
-    if (!source || !target)
-        return NULL;
-    int axis = __builtin_ctzll(node->stage->axes);
-    int64_t given = source->shape->extent[axis], kept = node->shape->extent[axis],
-            length = inverse ? kept : given, batch = shape_size(node->shape) / kept;
-    struct step step = {STEP_TRANSFORM,
-                        .count = batch * length,
-                        .target = place_build(context, target, 0),
-                        .operands = {place_build(context, source, 0)},
-                        .inverse = inverse,
-                        .transform = {inverse ? source->dtype : node->dtype,
-                                      1,
-                                      inverse ? TRANSFORM_TO_REAL : TRANSFORM_FROM_REAL,
-                                      {length},
-                                      batch,
-                                      {{1}, given},
-                                      {{1}, kept}}};
-    return step.target && step.operands[0] && lower_step(context, step)
+    return source && target && add_step(context, node, &arrangement, source, target)
                ? scaled(context, target, inverse ? NULL : scale)
                : NULL;
 }
