@@ -9,8 +9,6 @@
 #include "kernels/compiler/passes/lower.h"
 #include "proto/integers.h"
 
-enum { MIN_BUCKETS = 127 };
-
 bool fail_in_statement(const struct source *source, int statement, struct error *error) {
     if (source->parsed.count > 1)
         error_set(error, error->kind, "statement %d: %s", statement + 1, error->message);
@@ -82,17 +80,13 @@ static struct executable *compile_with(const struct source *source, const struct
     executable->arena = arena;
     executable->depends_on_data = options->count_count > 0;
     error->kind = ERROR_NONE;
-    size_t buckets = MIN_BUCKETS + source->text.text.length + source->text.values.length;
     struct context context = {*options,
                               guess,
                               error,
                               .executable = executable,
                               .last_step = &executable->steps,
                               .statement = options->first_statement};
-    context.interned =
-        (struct intern_table){context_take(&context, buckets, sizeof(struct interned *)), buckets};
-    bool compiled = context.interned.buckets && scope_begin(&context, source, operands) &&
-                    compile_statements(&context, source);
+    bool compiled = scope_begin(&context, source, operands) && compile_statements(&context, source);
     arena_release(&context.arena);
     if (!compiled)
         arena_release(&executable->arena);

@@ -144,3 +144,19 @@ def test_a_write_stores_only_what_it_repeats_of_its_target(client, value):
     assert written < 1.5 * a.nbytes
     client.eval(f"a[...] = {value}; a[0] = 1")
     assert np.array_equal(client.fetch("a"), np.r_[np.ones((1, 16)), eval(value)[1:]])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    ("piece", "step"), [("cumsum(x, 1)", "scan"), ("x @ x", "matmul"), ("sum(y, 0)", "reduce")]
+)
+def test_a_stage_writes_its_part_of_a_concatenation(client, order, piece, step):
+    x, y = small_numbers((70, 70)), small_numbers((3, 70, 70))
+    for name, array in {"x": x, "y": y, "z": np.zeros((70, 140), complex)}.items():
+        client.put(name, array, order=order)
+    text = f"z = concatenate((x, {piece}), 1)"
+    steps = client.call("explain", method="eval", text=text)["steps"]
+    assert [row["step"] for row in steps] == ["map", step]
+    client.eval(text)
+    expected = eval(piece, vars(np) | {"x": x, "y": y})
+    np.testing.assert_array_equal(client.fetch("z"), np.concatenate((x, expected), 1))

@@ -5,16 +5,34 @@
 #include <utlist.h>
 #include <xxhash.h>
 
+enum { MIN_BUCKETS = 64 };
+
 struct interned {
     struct interned *next;
-    size_t key_bytes, bytes;
+    size_t hash, key_bytes, bytes;
     alignas(int64_t) char item[];
 };
 
-void *intern(struct intern_table table, struct arena *arena, const void *item, size_t key_bytes,
+static bool grow(struct intern_table *table, struct arena *arena, struct error *error) {
+    size_t count = table->bucket_count ? 4 * table->bucket_count : MIN_BUCKETS;
+    struct interned **buckets = arena_take(arena, count, sizeof(struct interned *), error), *item,
+                    *next;
+    if (!buckets)
+        return false;
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        LL_FOREACH_SAFE (table->buckets[i], item, next)
+            LL_PREPEND(buckets[item->hash % count], item);
+    }
+    *table = (struct intern_table){buckets, count, table->count};
+    return true;
+}
+
+void *intern(struct intern_table *table, struct arena *arena, const void *item, size_t key_bytes,
              size_t bytes, struct error *error) {
-    struct interned **bucket = &table.buckets[XXH3_64bits(item, key_bytes) % table.bucket_count];
-    struct interned *found;
+    if (table->count == table->bucket_count && !grow(table, arena, error))
+        return NULL;
+    size_t hash = XXH3_64bits(item, key_bytes);
+    struct interned **bucket = &table->buckets[hash % table->bucket_count], *found;
     LL_FOREACH (*bucket, found) {
         if (found->key_bytes == key_bytes && found->bytes == bytes &&
             memcmp(found->item, item, key_bytes) == 0)
@@ -23,13 +41,14 @@ void *intern(struct intern_table table, struct arena *arena, const void *item, s
     found = arena_take(arena, 1, sizeof *found + bytes, error);
     if (!found)
         return NULL;
-    *found = (struct interned){*bucket, key_bytes, bytes};
+    *found = (struct interned){*bucket, hash, key_bytes, bytes};
     *bucket = found;
+    table->count++;
     return memcpy(found->item, item, bytes);
 }
 
 void *context_intern(struct context *context, const void *item, size_t key_bytes, size_t bytes) {
-    return intern(context->interned, &context->arena, item, key_bytes, bytes, context->error);
+    return intern(&context->interned, &context->arena, item, key_bytes, bytes, context->error);
 }
 
 struct buffer *context_buffer(struct context *context, size_t bytes) {

@@ -28,14 +28,14 @@ struct temporary {
     int last_use;
 };
 
-/* A hash table that keeps one copy of each item. */
+/* A hash table that keeps one copy of each item. Zero is an empty one. */
 struct intern_table {
     struct interned **buckets;
-    size_t bucket_count;
+    size_t bucket_count, count;
 };
 
 /* The one copy of `bytes` that starts with the item's first `key_bytes`, which have no padding. */
-void *intern(struct intern_table table, struct arena *arena, const void *item, size_t key_bytes,
+void *intern(struct intern_table *table, struct arena *arena, const void *item, size_t key_bytes,
              size_t bytes, struct error *error);
 
 struct context {

@@ -37,10 +37,9 @@ static struct draft *append_copy(struct builder *builder, struct draft wanted) {
 }
 
 static void *keep(struct builder *builder, const void *item, size_t key_bytes, size_t bytes) {
-    struct intern_table table = {builder->buckets, DRAFT_BUCKETS};
-    void *kept = builder->failed
-                     ? NULL
-                     : intern(table, &builder->scratch, item, key_bytes, bytes, builder->error);
+    void *kept = builder->failed ? NULL
+                                 : intern(&builder->interned, &builder->scratch, item, key_bytes,
+                                          bytes, builder->error);
     builder->failed = !kept;
     return kept;
 }

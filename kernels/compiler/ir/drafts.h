@@ -3,7 +3,7 @@
 
 #include "kernels/compiler/ir/node.h"
 
-enum { MAX_INSTRUCTIONS = 16384, DRAFT_BUCKETS = 128 };
+enum { MAX_INSTRUCTIONS = 16384 };
 
 /* Up to `serial` it has no padding, and says what the instruction is. */
 struct draft {
@@ -33,7 +33,7 @@ struct builder {
     int count;
     struct draft *stores[MAX_FUSED_WRITES];
     int store_count;
-    struct interned *buckets[DRAFT_BUCKETS];
+    struct intern_table interned;
 };
 
 void *builder_take(struct builder *builder, size_t count, size_t size);

@@ -205,6 +205,9 @@ const struct node *node_reshape(struct context *context, const struct node *node
 /* Makes one axis of those from `first` up to `end`. Of none, it has length 1. */
 const struct node *node_merge_axes(struct context *context, const struct node *node, int first,
                                    int end);
+/* The axis starts at `front`, as for NODE_ROLL. */
+const struct node *node_roll(struct context *context, const struct node *node, int axis,
+                             const struct node *front);
 /* Of index arrays that broadcast together. */
 const struct node *node_keys(struct context *context, const struct index *indices, int count);
 

@@ -99,6 +99,14 @@ const struct node *node_merge_axes(struct context *context, const struct node *n
     return node_reshape(context, node, &shape);
 }
 
+const struct node *node_roll(struct context *context, const struct node *node, int axis,
+                             const struct node *front) {
+    return node && front
+               ? node_new(context, (struct node){NODE_ROLL, node->dtype, node->shape,
+                                                 .operand = {node, front}, .rolled_axis = axis})
+               : NULL;
+}
+
 const struct node *node_keys(struct context *context, const struct index *indices, int count) {
     const struct shape *shape = &no_axes;
     struct index *kept[MAX_RANK];

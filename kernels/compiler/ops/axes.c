@@ -23,22 +23,14 @@ bool value_to_axis(struct context *context, const struct value *value, int rank,
 
 bool value_to_axes(struct context *context, const struct value *value, int rank,
                    struct axis_list *axes) {
-    if (value->kind == VALUE_NONE)
-        return last_axes(rank, rank, axes, context->error);
-    struct shape given;
-    if (!values_to_shape(context, &value, 1, &given))
+    struct shape given = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        given.extent[axis] = axis;
+    if (value->kind != VALUE_NONE && !values_to_shape(context, &value, 1, &given))
         return false;
     for (axes->count = 0; axes->count < given.rank; axes->count++) {
         if (!axis_resolve(given.extent[axes->count], rank, &axes->axis[axes->count],
                           context->error))
-            return false;
-    }
-    return true;
-}
-
-bool last_axes(int count, int rank, struct axis_list *axes, struct error *error) {
-    for (axes->count = 0; axes->count < count; axes->count++) {
-        if (!axis_resolve(axes->count - count, rank, &axes->axis[axes->count], error))
             return false;
     }
     return true;

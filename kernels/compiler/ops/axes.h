@@ -14,5 +14,3 @@ bool value_to_axis(struct context *context, const struct value *value, int rank,
 /* From an integer or a tuple, which may repeat an axis. None stands for all. */
 bool value_to_axes(struct context *context, const struct value *value, int rank,
                    struct axis_list *axes);
-/* The last `count` axes. */
-bool last_axes(int count, int rank, struct axis_list *axes, struct error *error);

@@ -15,13 +15,18 @@ OP_FUNCTION(stored) {
                : value_of_node(context, node_copied(context, node));
 }
 
+/* (condition, message, *shown): the message has a {} for each of those. */
 OP_FUNCTION(require) {
     bool holds;
-    if (!value_to_bool(context, arguments[0], &holds))
-        return NULL;
-    return holds
-               ? arguments[0]
-               : REFUSE(context, "%.*s", (int)arguments[1]->word.length, arguments[1]->word.start);
+    if (!value_to_bool(context, arguments[0], &holds) || holds)
+        return holds ? arguments[0] : NULL;
+    struct error *error = context->error;
+    const char *rest = arguments[1]->word.start, *end = rest + arguments[1]->word.length;
+    error->message[0] = '\0';
+    for (int i = 0; i < arguments[2]->count; i++, rest = strchr(rest, '}') + 1)
+        error_set(error, ERROR_INVALID, "%s%.*s%s", error->message, (int)strcspn(rest, "{"), rest,
+                  value_format(arguments[2]->items[i]).string);
+    return REFUSE(context, "%s%.*s", error->message, (int)(end - rest), rest);
 }
 
 OP_FUNCTION(is_number) {
@@ -86,7 +91,7 @@ OP_FUNCTION(product) {
 struct op basic_ops[] = {
     {"_as_array", "a", .apply = as_array},
     {"_stored", "a", .apply = stored}, /* computed once, where no client can change it */
-    {"_require", "condition, message", .apply = require},
+    {"_require", "condition, message, *shown", .apply = require},
     {"_is_number", "x", .apply = is_number},
     {"_integer", "n", .apply = integer},
     {"_integers", "n", .apply = integers}, /* a tuple, even of one integer */

@@ -65,7 +65,7 @@ static bool take_keyword(struct context *context, struct call *call, struct sign
  */
 static bool is_builtin_extreme(const struct syntax *syntax, const struct call *call,
                                int positional) {
-    const struct value *const *arguments = call->arguments;
+    const struct value **arguments = call->arguments;
     return syntax->kind == SYNTAX_CALL &&
            (text_is(syntax->text, "max") || text_is(syntax->text, "min")) && positional > 1 &&
            (arguments[1]->kind == VALUE_ARRAY ||
@@ -77,6 +77,9 @@ static bool is_builtin_extreme(const struct syntax *syntax, const struct call *c
 static struct call *match(struct context *context, struct call *call, const struct syntax *syntax,
                           const struct value *const *children) {
     struct signature signature = read_signature(call);
+    call->arguments = context_take(context, (size_t)call->count, sizeof(struct value *));
+    if (!call->arguments)
+        return NULL;
     const struct syntax *child = syntax->children;
     int given = child ? 0 : syntax->child_count, rest = signature.positional - 1;
     for (; child && (!child->keyword.length || syntax->kind == SYNTAX_OPERATOR);
@@ -134,13 +137,10 @@ static struct call *unknown(struct context *context, struct text name, bool is_m
                   suggestion.best ? suggestion.best : "");
 }
 
-struct call *call_match(struct context *context, const struct syntax *syntax, struct text name,
-                        const struct value *const *children) {
+struct call *call_match(struct context *context, struct call *call, const struct syntax *syntax,
+                        struct text name, const struct value *const *children) {
     bool is_member = syntax->kind == SYNTAX_METHOD || syntax->kind == SYNTAX_ATTRIBUTE;
-    struct call *call = CONTEXT_NEW(context, struct call);
-    if (!call)
-        return NULL;
-    call->op = op_find(name, is_member, context->definition_depth > 0);
+    *call = (struct call){.op = op_find(name, is_member, context->definition_depth > 0)};
     if (!call->op)
         return unknown(context, name, is_member);
     if (call->op->flags & OP_STATEMENT && syntax->kind != SYNTAX_PROCEDURE)

@@ -70,12 +70,12 @@ static const struct value *call_by_name(struct context *context, const struct sy
                          "compiling this text is past the limit of %d MiB: split it into requests",
                          MAX_COMPILING_MIB);
     const struct parameter *callers = context->parameters;
-    struct call *call = call_match(context, syntax, name, children);
-    if (!call)
+    struct call call;
+    if (!call_match(context, &call, syntax, name, children))
         return NULL;
     context->parameters = NULL;
     context->definition_depth++;
-    const struct value *result = run_call(context, call);
+    const struct value *result = run_call(context, &call);
     context->definition_depth--;
     context->parameters = callers;
     return result;

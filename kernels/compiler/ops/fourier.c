@@ -8,11 +8,7 @@
 
 static const struct node *rolled(struct context *context, const struct node *node, int axis,
                                  int64_t front) {
-    if (!node || front == 0)
-        return node;
-    struct node roll = {NODE_ROLL, node->dtype, node->shape,
-                        .operand = {node, node_int64(context, front)}, .rolled_axis = axis};
-    return roll.operand[1] ? node_new(context, roll) : NULL;
+    return front ? node_roll(context, node, axis, node_int64(context, front)) : node;
 }
 
 /* Zero where a place is past the axis. */
@@ -178,8 +174,8 @@ static const struct node *absorb(struct context *context, const struct node *nod
 const struct node *node_fourier(struct context *context, struct fourier_stage fourier,
                                 enum dtype dtype, const struct shape *shape) {
     const struct node *operand = fourier.stage.operands[0];
-    if (!operand || shape_size(operand->shape) == 0)
-        return operand ? node_zeros(context, dtype, shape) : NULL;
+    if (shape_size(operand->shape) == 0)
+        return node_zeros(context, dtype, shape);
     bool is_complex = operand->dtype == dtype;
     const struct node *uncast = operand->kind == NODE_CAST ? operand->operand[0] : operand;
     for (int64_t front; is_complex && rolls_line(context, &fourier, uncast, &front);

@@ -3,7 +3,7 @@
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/concatenate.h"
 
-/* (arrays, axis, dtype) */
+/* (arrays, axis, dtype, work) */
 OP_FUNCTION(concatenate) {
     const struct value *arrays = arguments[0];
     if (arrays->count == 0)
@@ -23,7 +23,8 @@ OP_FUNCTION(concatenate) {
         if (!pieces[i])
             return NULL;
     }
-    return value_of_node(context, node_concatenate(context, pieces, arrays->count, axis));
+    return value_of_node(
+        context, node_concatenate(context, pieces, arrays->count, axis, arguments[3]->scalar.real));
 }
 
 #define JOINED "arrays, /, axis=0, out=None, *, dtype=None", 0
@@ -55,7 +56,7 @@ struct op join_ops[] = {
      "_pad(asarray(array), pad_width if _len(pad_width) >= 0 else _integers(pad_width), mode,"
      "     constant_values, 0)"},
 
-    {"_concatenate", "arrays, axis, dtype", .apply = concatenate},
+    {"_concatenate", "arrays, axis, dtype, work=0.0", .apply = concatenate},
     {"_items", "arrays", .definition = "arrays if _len(arrays) >= 0 else unstack(arrays)"},
     {"_resized", "a, k, length", .definition = "a.shape[:k] + (length,) + a.shape[k + 1:]"},
     /* Axis k grows n times, by a new one at `place`. */

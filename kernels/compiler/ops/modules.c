@@ -31,7 +31,7 @@ const struct value *module_attribute(struct context *context, struct text name) 
     } constants[] = {{"pi", M_PI}, {"e", M_E}, {"inf", INFINITY}, {"nan", NAN}};
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {
         if (text_is(name, constants[i].name))
-            return value_of_scalar(context, (struct scalar){KIND_REAL, .real = constants[i].value});
+            return value_of_real(context, constants[i].value);
     }
     if (text_is(name, "newaxis"))
         return value_new(context, (struct value){.kind = VALUE_NONE});

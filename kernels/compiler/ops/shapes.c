@@ -1,5 +1,5 @@
 /* The functions that tell an array's shape, or rearrange its elements. They store nothing. */
-#include "kernels/compiler/ops/axes.h"
+
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
 
@@ -67,56 +67,13 @@ OP_FUNCTION(transpose) {
     return value_of_node(context, node_transpose(context, node, order));
 }
 
-/* The place in the axis of the element that `shift` brings to the front. */
-static const struct node *new_front(struct context *context, const struct value *shift,
-                                    int64_t extent) {
-    const struct node *length = node_int64(context, extent);
-    if (shift->kind == VALUE_ARRAY)
-        return node_binary(context, FUNCTION_SUBTRACT, length,
-                           node_binary(context, FUNCTION_REMAINDER,
-                                       value_to_node(context, shift, DTYPE_INT64), length));
-    shift = number_apply(context, FUNCTION_REMAINDER, shift->scalar, scalar_of(extent));
-    return shift ? value_to_node(
-                       context,
-                       number_apply(context, FUNCTION_SUBTRACT, scalar_of(extent), shift->scalar),
-                       DTYPE_INT64)
-                 : NULL;
-}
-
-static const struct node *roll_axis(struct context *context, const struct node *node, int axis,
-                                    const struct value *shift) {
-    bool is_computed = shift->kind == VALUE_ARRAY && shift->node->shape->rank == 0 &&
-                       dtype_kind(shift->node->dtype) == KIND_INTEGER;
-    if (!is_computed && !value_is_integer(shift) &&
-        !value_expected(context, shift, "one integer as a shift"))
-        return NULL;
-    if (node->shape->extent[axis] <= 1)
-        return node;
-    const struct node *front = new_front(context, shift, node->shape->extent[axis]);
-    return front ? node_new(context, (struct node){NODE_ROLL, node->dtype, node->shape,
-                                                   .operand = {node, front}, .rolled_axis = axis})
-                 : NULL;
-}
-
 OP_FUNCTION(roll) {
-    const struct node *node = value_to_array(context, arguments[0]);
-    struct axis_list axes;
-    if (!node || !value_to_axes(context, arguments[2], node->shape->rank, &axes))
-        return NULL;
-    const struct value *given =
-        arguments[1]->kind == VALUE_ARRAY && arguments[1]->node->shape->rank > 0
-            ? value_known(context, arguments[1])
-            : arguments[1];
-    const struct value *const *shifts = given->kind == VALUE_TUPLE ? given->items : &given;
-    int shift_count = given->kind == VALUE_TUPLE ? given->count : 1,
-        count = shift_count == 1 ? axes.count : shift_count;
-    if (axes.count != 1 && axes.count != count)
-        return REFUSE(context, "%d shifts do not match %d axes", shift_count, axes.count);
-    for (int i = 0; node && i < count; i++)
-        node = roll_axis(context, node, axes.axis[i % axes.count], shifts[i % shift_count]);
-    return value_of_node(context, node);
+    return value_of_node(context,
+                         node_roll(context, arguments[0]->node, (int)arguments[1]->scalar.integer,
+                                   value_to_node(context, arguments[2], DTYPE_INT64)));
 }
 
+// clang-format off
 struct op shape_ops[] = {
     {"shape", "a", OP_ATTRIBUTE, .apply = shape_of},
     {"ndim", "a", OP_ATTRIBUTE, .apply = rank_of},
@@ -124,12 +81,10 @@ struct op shape_ops[] = {
     {"T", "a", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "a.transpose()"},
     {"reshape", "a, /, *shape", OP_METHOD | OP_MEMBER_ONLY, .apply = reshape},
     {"transpose", "a, /, *axes", OP_METHOD | OP_MEMBER_ONLY, .apply = transpose},
-    {"roll", "a, shift, axis=None", 0,
-     .definition = "_roll(a.reshape(-1), shift, 0).reshape(a.shape) if axis == None else _roll(a, "
-                   "shift, axis)"},
+    {"roll", "a, shift, axis=None", 0, .definition =
+     "_roll(a.reshape(-1), shift, 0).reshape(a.shape) if axis == None else _roll(a, shift, axis)"},
     {"fftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, 1)"},
     {"ifftshift", "x, axes=None", 0, .definition = "_roll_halves(x, axes, -1)"},
-    // clang-format off
     {"reshape", "a, /, shape", 0, .definition = "a.reshape(shape)"},
     {"ravel", "a", OP_METHOD, .definition = "a.reshape(a.size)"},
     {"flatten", "a", OP_METHOD | OP_MEMBER_ONLY, .definition = "ravel(a)"},
@@ -165,11 +120,22 @@ struct op shape_ops[] = {
      "(zeros(_common_shape(shapes[1:])) + zeros(shapes[0])).shape if _len(shapes) else ()"},
     {"_broadcast", "arrays", .definition =
      "shape = _common_shape((a.shape for a in arrays)); (full(shape, a) for a in arrays)"},
-    // clang-format on
-    {"_roll", "a, shift, axis", .apply = roll},
-    {"_roll_halves", "x, axes, sign",
-     .definition =
-         "axes = _axes(axes, x.ndim); _require(x.ndim > 0, 'an array of 0 axes cannot be shifted');"
-         "_roll(x, (sign * (x.shape[k] // 2) for k in axes), axes)"},
+    {"_roll", "a, shift, axis", .definition =
+     "a = asarray(a); axes = _axes(axis, a.ndim);"
+     "shifts = shift if _len(shift) >= 0 else _integers(shift) if ndim(shift) else (shift,);"
+     "m = _len(shifts); n = _len(axes);"
+     "_require((m == 1) | (n == 1) | (m == n), '{} shifts do not match {} axes', m, n);"
+     "_roll_from(a, ((shifts[i % m], axes[i % n]) for i in _range(n if m == 1 else m)), 0)"},
+    {"_roll_from", "a, pairs, i", .definition =
+     "a if i == _len(pairs) else _roll_from(_roll_axis(a, pairs[i][0], pairs[i][1]), pairs, i + 1)"},
+    {"_roll_axis", "a, shift, k", .definition =
+     "_require((ndim(shift) == 0) & (_kind(shift) == 1), 'expected one integer as a shift, found {}', shift);"
+     "n = a.shape[k]; shift = shift if _is_number(shift) else shift.astype(int64);"
+     "_start_at(a, k, n - shift % n) if n > 1 else a"},
+    {"_start_at", "a, axis, front", .apply = roll},
+    {"_roll_halves", "x, axes, sign", .definition =
+     "axes = _axes(axes, x.ndim); _require(x.ndim > 0, 'an array of 0 axes cannot be shifted');"
+     "_roll(x, (sign * (x.shape[k] // 2) for k in axes), axes)"},
     {0},
 };
+// clang-format on

@@ -84,9 +84,7 @@ static bool take_integer(struct context *context, struct walk *walk, struct scal
  * client can write, so those are copied. */
 static bool take_array(struct context *context, struct walk *walk, const struct value *array) {
     struct index *index = &walk->indices[walk->arrays_seen];
-    index->node = node_cast(
-        context, array->node->is_volatile ? node_copied(context, array->node) : array->node,
-        DTYPE_INT64);
+    index->node = node_cast(context, node_unshared(context, array->node), DTYPE_INT64);
     index->extent = walk->shape->extent[walk->axis];
     /* An empty axis has nothing to clip or wrap to. */
     enum bounds bounds = context->options.bounds;

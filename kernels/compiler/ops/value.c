@@ -6,6 +6,7 @@
 #include "kernels/compiler/passes/concatenate.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "kernels/math/casts.h"
 
@@ -42,6 +43,10 @@ const struct value *value_of_integer(struct context *context, int64_t integer) {
     return value_of_scalar(context, (struct scalar){KIND_INTEGER, .integer = integer});
 }
 
+const struct value *value_of_real(struct context *context, double real) {
+    return value_of_scalar(context, (struct scalar){KIND_REAL, .real = real});
+}
+
 const struct value *value_of_bool(struct context *context, bool truth) {
     return value_of_scalar(context, (struct scalar){KIND_BOOL, .integer = truth});
 }
@@ -55,21 +60,40 @@ const struct value *value_of_items(struct context *context, enum value_kind kind
     return items ? value_new(context, (struct value){kind, .items = items, .count = count}) : NULL;
 }
 
-bool value_expected(struct context *context, const struct value *value, const char *what) {
+static const char *describe(const struct value *value) {
     static const char *const descriptions[] = {[VALUE_ARRAY] = "an array",
                                                [VALUE_TUPLE] = "a tuple",
                                                [VALUE_SLICE] = "a slice",
                                                [VALUE_NONE] = "None",
                                                [VALUE_ELLIPSIS] = "'...'"};
+    return value->kind == VALUE_SCALAR                    ? kinds[value->scalar.kind].description
+           : value->kind == VALUE_TUPLE && value->is_list ? "a list"
+                                                          : descriptions[value->kind];
+}
+
+struct shape_text value_format(const struct value *value) {
+    struct shape shape = {0};
+    while (value->kind == VALUE_TUPLE && shape.rank < lesser(value->count, MAX_RANK) &&
+           value_is_integer(value->items[shape.rank])) {
+        shape.extent[shape.rank] = value->items[shape.rank]->scalar.integer;
+        shape.rank++;
+    }
+    struct shape_text text = shape_format(&shape);
+    if (value_is_integer(value))
+        snprintf(text.string, sizeof text.string, "%" PRId64, value->scalar.integer);
+    else if (value->kind != VALUE_TUPLE || shape.rank < value->count)
+        snprintf(text.string, sizeof text.string, "%s",
+                 value->kind == VALUE_WORD ? quote(value->word).string : describe(value));
+    return text;
+}
+
+bool value_expected(struct context *context, const struct value *value, const char *what) {
     if (context->error->kind == ERROR_NO_MEMORY) /* or `value_known` would have given another */
         return false;
     if (value->kind == VALUE_WORD)
         return FAIL(context->error, ERROR_INVALID, "expected %s, found the word %s", what,
                     quote(value->word).string);
-    return FAIL(context->error, ERROR_INVALID, "expected %s, found %s", what,
-                value->kind == VALUE_SCALAR ? kinds[value->scalar.kind].description
-                : value->kind == VALUE_TUPLE && value->is_list ? "a list"
-                                                               : descriptions[value->kind]);
+    return FAIL(context->error, ERROR_INVALID, "expected %s, found %s", what, describe(value));
 }
 
 const struct value *value_unless_none(const struct value *value) {
@@ -202,7 +226,7 @@ static const struct node *list_to_node(struct context *context, const struct val
         if (!rows[i])
             return NULL;
     }
-    return rows ? node_concatenate(context, rows, list->count, 0) : NULL;
+    return rows ? node_concatenate(context, rows, list->count, 0, 0) : NULL;
 }
 
 /* NEP 50: a Python number has a say only where its kind is above that of every array. */

@@ -33,11 +33,14 @@ const struct value *value_new(struct context *context, struct value value);
 const struct value *value_of_node(struct context *context, const struct node *node);
 const struct value *value_of_scalar(struct context *context, struct scalar scalar);
 const struct value *value_of_integer(struct context *context, int64_t integer);
+const struct value *value_of_real(struct context *context, double real);
 const struct value *value_of_bool(struct context *context, bool truth);
 const struct value *value_of_word(struct context *context, struct text word);
 const struct value *value_of_items(struct context *context, enum value_kind kind,
                                    const struct value *const *items, int count);
 
+/* For a message: an integer, a word or a shape as it is written, and else what it is. */
+struct shape_text value_format(const struct value *value);
 /* Fails, saying what the value is instead. */
 bool value_expected(struct context *context, const struct value *value, const char *what);
 const struct value *value_unless_none(const struct value *value);

@@ -43,8 +43,8 @@ static const struct node *lower(struct context *context, const struct node *node
                                                piece->shape->extent[axis]);
         if (!room)
             return NULL;
-        if (nested(piece) && !piece->stored)
-            piece = lower(context, piece, room);
+        if (piece->kind == NODE_STAGE && !piece->stored && (piece->readers == 1 || nested(piece)))
+            piece = lower_stage(context, piece, room);
         if (!piece || (piece != room && !(lower_stages(context, piece, shape_size(piece->shape)) &&
                                           lower_write(context, room, piece))))
             return NULL;
@@ -53,10 +53,10 @@ static const struct node *lower(struct context *context, const struct node *node
 }
 
 static const struct node *written(struct context *context, const struct node *const *pieces,
-                                  int count, int axis, const struct shape *shape) {
+                                  int count, int axis, const struct shape *shape, double work) {
     size_t bytes = (size_t)count * sizeof(struct node *);
     struct concatenation all = {
-        {lower, {node_zeros(context, pieces[0]->dtype, shape)}, .option = axis},
+        {lower, {node_zeros(context, pieces[0]->dtype, shape)}, .option = axis, .work = work},
         context_intern(context, pieces, bytes, bytes),
         count,
         0};
@@ -105,7 +105,7 @@ static int run_length(const struct node *const *pieces, int count, int axis) {
 }
 
 const struct node *node_concatenate(struct context *context, const struct node **pieces, int count,
-                                    int axis) {
+                                    int axis, double work) {
     struct shape shape = *pieces[0]->shape;
     enum dtype dtype = pieces[0]->dtype;
     int64_t length = 0;
@@ -129,5 +129,5 @@ const struct node *node_concatenate(struct context *context, const struct node *
         if (!pieces[kept++])
             return NULL;
     }
-    return kept == 1 ? pieces[0] : written(context, pieces, kept, axis, &shape);
+    return kept == 1 ? pieces[0] : written(context, pieces, kept, axis, &shape, work);
 }

@@ -96,28 +96,20 @@ static const struct node *lower_spread(struct context *context, const struct nod
                : NULL;
 }
 
-static struct shape values_shape(const struct stage *stage) {
-    const int64_t *grids = stage->operands[0]->shape->extent;
-    return (struct shape){3, {grids[0], grids[1], stage->operands[1]->shape->extent[1]}};
-}
-
 static const struct node *lower_interpolation(struct context *context, const struct node *node,
                                               const struct node *target) {
-    struct shape shape = values_shape(node->stage);
+
     target = stage_safe_target(node, target)
                  ? target
                  : node_temporary(context, node->dtype, node->shape, NULL);
-    return add_step(context, STEP_INTERPOLATE, node->stage, node_reshape(context, target, &shape),
-                    false)
-               ? target
-               : NULL;
+    return add_step(context, STEP_INTERPOLATE, node->stage, target, false) ? target : NULL;
 }
 
 static bool describe(struct context *context, struct gridding_stage *made, const struct node *data,
                      const struct node *points, const struct shape *grids, int width) {
     struct gridding *gridding = &made->gridding;
     memset(made, 0, sizeof *made);
-    if (!data || !points || !shape_check(grids, context->error))
+    if (!shape_check(grids, context->error))
         return false;
     gridding->rank = grids->rank - 2;
     gridding->width = width;
@@ -155,10 +147,11 @@ const struct node *node_spread(struct context *context, const struct node *point
 const struct node *node_interpolated(struct context *context, const struct node *points,
                                      const struct node *grids, int width) {
     struct gridding_stage made;
-    if (!grids || !describe(context, &made, grids, points, grids->shape, width))
+    if (!describe(context, &made, grids, points, grids->shape, width))
         return NULL;
     made.stage.lower = lower_interpolation;
-    struct shape shape = values_shape(&made.stage);
+    struct shape shape = {3,
+                          {grids->shape->extent[0], grids->shape->extent[1], made.gridding.points}};
     return node_stage(context, &made.stage, sizeof made, grids->dtype, &shape);
 }
 

@@ -8,7 +8,6 @@
 const struct node *node_spread(struct context *context, const struct node *points,
                                const struct node *values, const struct shape *grids, int width);
 
-/* The result may be given any shape of its size. */
 const struct node *node_interpolated(struct context *context, const struct node *points,
                                      const struct node *grids, int width);
 

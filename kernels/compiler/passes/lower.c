@@ -116,8 +116,8 @@ bool lower_write(struct context *context, const struct node *target, const struc
     return value && lower_in_order(context, target, value);
 }
 
-static const struct node *lower_stage(struct context *context, const struct node *node,
-                                      const struct node *target) {
+const struct node *lower_stage(struct context *context, const struct node *node,
+                               const struct node *target) {
     const struct node *const *operands = node->stage->operands;
     int64_t size = shape_size(operands[0]->shape);
     for (int i = 0; i < 3 && operands[i]; i++) {
@@ -363,4 +363,8 @@ const struct node *node_copied(struct context *context, const struct node *node)
         return node;
     return node_stage(context, &(struct stage){lower_copy, .operands = {node}},
                       sizeof(struct stage), node->dtype, node->shape);
+}
+
+const struct node *node_unshared(struct context *context, const struct node *node) {
+    return node->is_volatile ? node_copied(context, node) : node;
 }

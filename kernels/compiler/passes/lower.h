@@ -10,6 +10,9 @@ bool lower_held_writes(struct context *context);
 bool lower_rows_step(struct context *context, struct step step, const struct node *operand,
                      const struct node *target, const int *order, int outer_rank);
 
+/* Computes a stage, after those that it reads. See `lower` in struct stage. */
+const struct node *lower_stage(struct context *context, const struct node *node,
+                               const struct node *target);
 /* Computes the stages that a node reads. If it is to be evaluated `visits` times, also computes
  * once the costly parts that a broadcast would repeat. */
 bool lower_stages(struct context *context, const struct node *node, int64_t visits);
@@ -33,3 +36,5 @@ const struct node *lower_like(struct context *context, const struct node *node,
 const struct node *stage_safe_target(const struct node *stage, const struct node *target);
 /* A stage that gives the node's elements, in C order. */
 const struct node *node_copied(struct context *context, const struct node *node);
+/* That, if a client can write what the node reads; else the node. */
+const struct node *node_unshared(struct context *context, const struct node *node);

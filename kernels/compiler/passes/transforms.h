@@ -9,7 +9,7 @@
 struct fourier_stage {
     struct stage stage;
     int64_t scaling, dtype; /* of the result */
-    struct {
+    struct line {
         int64_t length, given_start, kept_start;
     } lines[MAX_RANK];
 };
