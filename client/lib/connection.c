@@ -37,10 +37,11 @@ static void hang_up(cx_connection *connection) {
     region_release(&connection->retired);
     for (int id = FIRST_CALLERS_BUFFER; id < MAX_ATTACHED_BUFFERS; id++)
         connection->regions[id].attached = false;
+    connection->is_quiet = false;
     connection->result_is_staged = connection->limited = connection->frugal = false;
     connection->outgoing_used = connection->output_sent = 0;
     connection->leftovers = (struct leftovers){0};
-    connection->messages = 0;
+    connection->messages = connection->replies = connection->mailbox_offer = 0;
     connection->first_unwaited = 0;
     connection->result = NULL;
     connection->late = (struct late_failures){0};

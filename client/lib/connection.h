@@ -36,7 +36,10 @@ struct cx_connection {
     int batch_depth;
     uint64_t messages;       /* so far, which is the daemon's number for the next */
     uint64_t first_unwaited; /* subtracted from a message's number, it counts the caller's writes */
-    uint64_t unconfirmed;    /* writes that no reply has followed */
+    bool is_quiet;           /* nothing has been sent since the last reply */
+    uint64_t replies;
+    uint64_t mailbox_offer; /* the number of that message, or 0 */
+    uint64_t unconfirmed;   /* writes that no reply has followed */
     struct late_failures late;
     bool waited; /* the caller's present request has, so it must report `late` */
     /* What became of an ended link's last writes, until a cx_reconnect succeeds and says so. */

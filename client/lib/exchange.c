@@ -1,9 +1,10 @@
 /* Sends messages, awaits replies, and keeps account of the writes that no reply has confirmed. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "client/lib/connection.h"
 
-enum { BATCH_BYTES = 64 << 10 };
+enum { BATCH_BYTES = 64 << 10, REPLIES_BEFORE_MAILBOXES = 16 /* which cost as much to set up */ };
 
 static bool lose(cx_connection *connection) {
     struct error *loss = &connection->loss;
@@ -47,14 +48,17 @@ static void note_notification(cx_connection *connection, const msgpack_object *n
         return;
     const msgpack_object *fields = item(item(notification, 2), 0);
     struct error refusal, ignored;
+    int64_t number = 0;
+    bool is_numbered = read_integer(map_find(fields, "request"), "request", &number, &ignored);
+    if (number > 0 && (uint64_t)number == connection->mailbox_offer)
+        return; /* the socket will do */
     read_refusal(map_find(fields, "kind"), map_find(fields, "message"), &refusal);
     connection->limited |= refusal.kind == ERROR_LIMIT;
     struct late_failures *late = &connection->late;
     if (late->count++ > 0)
         return;
     late->first = refusal;
-    int64_t number = 0;
-    if (read_integer(map_find(fields, "request"), "request", &number, &ignored))
+    if (is_numbered)
         late->first_write = (uint64_t)number - connection->first_unwaited + 1;
 }
 
@@ -70,7 +74,10 @@ static enum frame_state take_notifications(cx_connection *connection, struct err
 
 static bool send_output(cx_connection *connection, int descriptor) {
     msgpack_sbuffer *output = &connection->output.buffer;
-    bool sent = link_send(&connection->link, output->data, output->size, &connection->output_sent,
+    bool may_post = connection->is_quiet && connection->leftovers.awaits_reply && descriptor < 0;
+    connection->is_quiet &= output->size == 0;
+    bool sent = (may_post && link_post(&connection->link, output->data, output->size)) ||
+                link_send(&connection->link, output->data, output->size, &connection->output_sent,
                           descriptor, &connection->error);
     connection->leftovers.has_output = connection->patience.ran_out;
     if (connection->leftovers.has_output)
@@ -112,6 +119,8 @@ static bool send_and_await_reply(cx_connection *connection, int descriptor) {
     if (!item_is(reply, 0, MESSAGE_REPLY) ||
         !item_is(reply, 1, (uint32_t)(connection->messages - 1)) || !item(reply, 3))
         return lose_to_nonsense(connection);
+    connection->is_quiet = true;
+    connection->replies++;
     connection->unconfirmed = 0;
     connection->outgoing_used = 0;
     const msgpack_object *refusal = item(reply, 2);
@@ -208,11 +217,35 @@ static bool finish_leftovers(cx_connection *connection) {
     return may_go_on(connection);
 }
 
+/* It is not waited for, since the caller's arguments may lie in the last reply. A daemon that
+ * refuses them never opens one. */
+static bool offer_mailboxes(cx_connection *connection) {
+    struct region region;
+    struct error ignored;
+    if (connection->mailbox_offer || connection->replies < REPLIES_BEFORE_MAILBOXES ||
+        !connection->is_quiet || connection->output.buffer.size > 0 ||
+        connection->link.spin_nanoseconds == 0)
+        return true;
+    connection->mailbox_offer = UINT64_MAX; /* it is tried once */
+    if (!region_create(&region, sizeof(struct mailboxes), &ignored))
+        return true;
+    connection->link.mailboxes = (struct mailboxes *)region.bytes;
+    message_begin(connection, "mailboxes", 0, EXCHANGE_UNWAITED_WRITE);
+    bool is_packed = message_end(connection);
+    if (is_packed) {
+        connection->mailbox_offer = connection->messages - 1;
+        connection->first_unwaited++;
+    }
+    bool goes_on = !is_packed || send_output(connection, region.descriptor);
+    close(region.descriptor);
+    return goes_on;
+}
+
 bool connection_ready(cx_connection *connection) {
     connection->result = NULL;
     connection->waited = connection->patience.ran_out = false;
     if (connection->link.socket >= 0)
-        return finish_leftovers(connection);
+        return finish_leftovers(connection) && offer_mailboxes(connection);
     connection->error = connection->loss;
     return false;
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,8 +15,9 @@
 enum {
     DEFAULT_SPIN_MICROSECONDS = 2000,
     MAX_SPIN_MICROSECONDS = 1000 * 1000 * 1000,
+    YIELD_NANOSECONDS = 1000,
     PATIENCE_MILLISECONDS = 100,
-    READ_BYTES = 16 << 10,
+    READ_BYTES = sizeof(struct mailbox),
     /* Room for the largest inline result with its envelope, and for a very long list. */
     MAX_REPLY_BYTES = 1 << 30,
 };
@@ -97,6 +99,8 @@ bool link_open(struct link *link, const char *path, struct patience *patience,
 void link_close(struct link *link) {
     if (link->socket >= 0)
         close(link->socket);
+    if (link->mailboxes)
+        munmap(link->mailboxes, sizeof *link->mailboxes);
     free(link->input);
     msgpack_zone_free(link->zone);
     *link = (struct link){.socket = -1};
@@ -160,11 +164,35 @@ static int64_t spin_length(const struct link *link) {
     return link->spin_nanoseconds < most ? link->spin_nanoseconds : most;
 }
 
+bool link_post(struct link *link, const char *bytes, size_t length) {
+    struct error met_again_by_reading;
+    if (!link->mailboxes || !make_input_room(link, &met_again_by_reading))
+        return false;
+    mailbox_open(&link->mailboxes->replies);
+    link->expects_mail = mailbox_post(&link->mailboxes->requests, bytes, length);
+    if (!link->expects_mail)
+        mailbox_close(&link->mailboxes->replies, link->input + link->filled);
+    return link->expects_mail;
+}
+
+static enum arrival await_mail(struct link *link, int64_t deadline) {
+    struct mailbox *mailbox = &link->mailboxes->replies;
+    int64_t yielded = 0;
+    for (int64_t now; mailbox_is_open(mailbox) && (now = now_nanoseconds()) < deadline;) {
+        if (now - yielded > YIELD_NANOSECONDS && sched_yield() == 0)
+            yielded = now_nanoseconds();
+    }
+    size_t length = mailbox_close(mailbox, link->input + link->filled);
+    link->expects_mail = false;
+    link->filled += length;
+    return length ? ARRIVED : NOTHING_YET;
+}
+
 /* Waking from sleep takes longer than a small request does, so look a while before sleeping.
  * Yielding first lets a daemon that shares this core answer before the first look. */
 bool link_receive(struct link *link, struct error *error) {
-    enum arrival arrival = NOTHING_YET;
     int64_t deadline = now_nanoseconds() + spin_length(link);
+    enum arrival arrival = link->expects_mail ? await_mail(link, deadline) : NOTHING_YET;
     while (arrival == NOTHING_YET && now_nanoseconds() < deadline) {
         sched_yield();
         arrival = read_once(link, MSG_DONTWAIT, error);

@@ -5,6 +5,7 @@
 
 #include "proto/address.h"
 #include "proto/frame.h"
+#include "proto/mailbox.h"
 #include "proto/wire.h"
 
 /* Lets the caller end a wait, which then fails and leaves the link open. */
@@ -25,6 +26,8 @@ struct link {
     size_t taken, filled, capacity;
     struct frame_scan scan;
     msgpack_zone *zone;
+    struct mailboxes *mailboxes; /* NULL until they have been offered */
+    bool expects_mail;
 };
 
 /* It lasts until the next call on its link. Its string values, but not its keys, end with NUL. */
@@ -43,6 +46,9 @@ void link_close(struct link *link);
  * `*sent` counts those that have gone, and sending starts from there. */
 bool link_send(struct link *link, const char *bytes, size_t length, size_t *sent, int descriptor,
                struct error *error);
+/* Sends by the mailbox, if the daemon is looking there. `link_receive` must follow, and nothing may
+ * be under way on the socket, in either direction. */
+bool link_post(struct link *link, const char *bytes, size_t length);
 /* Waits until more bytes have arrived. */
 bool link_receive(struct link *link, struct error *error);
 /* Takes a message from the bytes that have arrived. */

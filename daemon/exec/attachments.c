@@ -126,15 +126,34 @@ static bool measure_memfd(int descriptor, size_t *bytes, struct error *error) {
     return true;
 }
 
+static void *map_shared(int descriptor, size_t bytes, struct error *error) {
+    void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (address != MAP_FAILED)
+        return address;
+    error_set(error, errno == ENOMEM ? ERROR_NO_MEMORY : ERROR_INVALID,
+              "cannot map the memfd for reading and writing: %s", strerror(errno));
+    return NULL;
+}
+
+bool attachments_add_mailboxes(struct attachments *attachments, int descriptor,
+                               struct error *error) {
+    size_t bytes;
+    if (attachments->mailboxes)
+        return FAIL(error, ERROR_EXISTS, "the connection has its mailboxes");
+    if (!measure_memfd(descriptor, &bytes, error))
+        return false;
+    if (bytes != sizeof(struct mailboxes))
+        return FAIL(error, ERROR_INVALID, "mailboxes take %zu bytes, not %zu",
+                    sizeof(struct mailboxes), bytes);
+    attachments->mailboxes = map_shared(descriptor, bytes, error);
+    return attachments->mailboxes != NULL;
+}
+
 static struct attachment *map_memfd(struct pinning *pinning, int descriptor, size_t bytes,
                                     struct error *error) {
     struct attachment *attachment = or_no_memory(malloc(sizeof *attachment), error);
-    if (!attachment)
-        return NULL;
-    void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (address == MAP_FAILED) {
-        error_set(error, errno == ENOMEM ? ERROR_NO_MEMORY : ERROR_INVALID,
-                  "cannot map the memfd for reading and writing: %s", strerror(errno));
+    void *address = attachment ? map_shared(descriptor, bytes, error) : NULL;
+    if (!address) {
         free(attachment);
         return NULL;
     }
@@ -182,6 +201,8 @@ bool attachments_remove(struct attachments *attachments, int64_t id, struct erro
 void attachments_release(struct attachments *attachments) {
     for (int id = 0; id < MAX_ATTACHED_BUFFERS; id++)
         drop(attachments, id);
+    if (attachments->mailboxes)
+        munmap(attachments->mailboxes, sizeof(struct mailboxes));
 }
 
 bool attachments_span(const struct attachments *attachments, int64_t id, int64_t offset,

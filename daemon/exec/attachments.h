@@ -1,8 +1,9 @@
-/* The shared memory that a connection has attached for large data. */
+/* The shared memory that a connection has attached: for large data, and for quick replies. */
 #pragma once
 
 #include "daemon/core/work_queue.h"
 #include "daemon/sched/devices.h"
+#include "proto/mailbox.h"
 #include "proto/wire.h"
 
 /* What the attachments of all connections share. The devices must stay open until the work queue
@@ -20,11 +21,14 @@ struct attachments {
     struct pinning *pinning;
     struct account *account;
     struct attachment *by_id[MAX_ATTACHED_BUFFERS];
+    struct mailboxes *mailboxes;
 };
 
 /* Maps a memfd, in place of any buffer with that id. The caller keeps the descriptor. */
 bool attachments_add(struct attachments *attachments, int64_t id, int descriptor,
                      struct error *error);
+bool attachments_add_mailboxes(struct attachments *attachments, int descriptor,
+                               struct error *error);
 /* Starts to pin a buffer that was just added, which must stay until `on_pinned` is called. Returns
  * false, and makes no call, if there is nothing to do. */
 bool attachments_pin(struct attachments *attachments, int64_t id, void (*on_pinned)(void *context),

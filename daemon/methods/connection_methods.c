@@ -1,4 +1,4 @@
-/* The methods about the connection itself: sync, attach and detach. */
+/* The methods about the connection itself: sync, attach, detach and mailboxes. */
 #include <unistd.h>
 
 #include "daemon/methods/methods.h"
@@ -36,4 +36,8 @@ bool handle_attach(struct request *request, struct error *error) {
 bool handle_detach(struct request *request, struct error *error) {
     return attachments_remove(&request->session->attachments,
                               field_integer(&request->fields, FIELD_BUFFER, 0), error);
+}
+
+bool handle_mailboxes(struct request *request, struct error *error) {
+    return attachments_add_mailboxes(&request->session->attachments, *request->descriptor, error);
 }

@@ -35,6 +35,7 @@
     X(accept, WITH(NAME), WITH(RESTORE))                                                    \
     X(attach, WITH(BUFFER), 0)                                                              \
     X(detach, WITH(BUFFER), 0)                                                              \
+    X(mailboxes, 0, 0)                                                                      \
     X(explain, WITH(METHOD), EXPLAIN_FIELDS | EXPLAINED_FIELDS)                             \
     X(jobs, 0, WITH(PEER))                                                                  \
     X(cancel, 0, WITH(ID) | WITH(PEER) | WITH(MESSAGES) | WITH(FORCE))                      \

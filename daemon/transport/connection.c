@@ -5,6 +5,7 @@
 #include "daemon/exec/batching.h"
 #include "daemon/methods/dispatch.h"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -19,6 +20,8 @@ enum {
     SEND_BYTES = 64 << 10, /* replies are gathered up to this, */
     HOLD_MILLISECONDS = 1, /* but none waits longer for the next */
     PAUSE_BYTES = 1 << 20, /* no request starts until this much has been sent */
+    AWAKE_NANOSECONDS = 50 * 1000,
+    YIELD_NANOSECONDS = 2000,
     KEPT_OUTPUT_BYTES = 256 << 10,
     /* Short of memory, a user still gets this much, in order to free some. */
     SPARED_FRAME_BYTES = 2 << 20, /* since refusing a frame costs the client its connection */
@@ -118,6 +121,29 @@ static void hang_up(struct connection *connection) {
     connection->output_closed = true;
 }
 
+/* A client's next request often follows its reply at once, and sooner than the loop would wake. */
+static void stay_awake(struct connection *connection) {
+    struct mailboxes *mailboxes = connection->session.attachments.mailboxes;
+    if (connection->owner->stopping || connection->ended)
+        return;
+    connection->awake_until = uv_hrtime() + AWAKE_NANOSECONDS;
+    connection->owner->last_yield = 0;
+    if (!mailboxes || connection->mailbox)
+        return;
+    connection->mailbox = &mailboxes->requests;
+    mailbox_open(connection->mailbox);
+}
+
+static ssize_t send_some(struct connection *connection) {
+    struct mailboxes *mailboxes = connection->session.attachments.mailboxes;
+    const char *bytes = connection->session.output.buffer.data + connection->sent;
+    size_t length = unsent_bytes(connection);
+    stay_awake(connection);
+    return mailboxes && mailbox_post(&mailboxes->replies, bytes, length)
+               ? (ssize_t)length
+               : send(connection->socket, bytes, length, MSG_NOSIGNAL);
+}
+
 static void send_output(struct connection *connection) {
     const struct writer *output = &connection->session.output;
     if (output->failed)
@@ -126,11 +152,9 @@ static void send_output(struct connection *connection) {
         return;
     uv_timer_stop(&connection->timer);
     while (!connection->output_closed && unsent_bytes(connection) > 0) {
-        ssize_t sent = send(connection->socket, output->buffer.data + connection->sent,
-                            unsent_bytes(connection), MSG_NOSIGNAL);
+        ssize_t sent = send_some(connection);
         if (sent >= 0) {
             connection->sent += (size_t)sent;
-            connection->owner->on_sent(connection->owner);
         } else if (errno == EAGAIN) {
             connection->blocked = true;
             return;
@@ -180,9 +204,11 @@ static void start_tick(struct connections *connections) {
 static void receive(struct connection *connection) {
     struct error error;
     size_t held = inbox_held(&connection->inbox);
-    enum arrival arrival = admit_frame(connection, &error)
-                               ? inbox_receive(&connection->inbox, connection->socket, &error)
-                               : ARRIVAL_FAILED;
+    enum arrival arrival =
+        admit_frame(connection, &error)
+            ? inbox_receive(&connection->inbox, connection->socket, connection->mailbox, &error)
+            : ARRIVAL_FAILED;
+    connection->mailbox = NULL;
     connection->received += inbox_held(&connection->inbox) - held;
     connection->needs_input = false;
     connection->ended = arrival == ARRIVAL_END;
@@ -244,8 +270,22 @@ static void close_connection(struct connection *connection) {
     uv_close((uv_handle_t *)&connection->timer, on_handle_closed);
 }
 
+/* Yielding lets a client that shares this core run. */
 static void on_next_turn(uv_idle_t *idle) {
-    advance(idle->data);
+    struct connection *connection = idle->data;
+    if (connection->needs_input && connection->awake_until) {
+        uint64_t now = uv_hrtime();
+        connection->awake_until = now < connection->awake_until ? connection->awake_until : 0;
+        if (connection->awake_until &&
+            (!connection->mailbox || mailbox_is_open(connection->mailbox))) {
+            if (now - connection->owner->last_yield > YIELD_NANOSECONDS && sched_yield() == 0)
+                connection->owner->last_yield = uv_hrtime();
+            return;
+        }
+        if (connection->mailbox)
+            receive(connection);
+    }
+    advance(connection);
 }
 
 static void advance(struct connection *connection) {
@@ -264,7 +304,7 @@ static void advance(struct connection *connection) {
         close_connection(connection);
         return;
     }
-    if (!connection->needs_input && may_start_request(connection))
+    if (connection->needs_input ? connection->awake_until != 0 : may_start_request(connection))
         uv_idle_start(&connection->next_turn, on_next_turn);
     else
         uv_idle_stop(&connection->next_turn);

@@ -12,7 +12,6 @@ struct connections {
     uv_loop_t *loop;
     struct shared_state *shared;
     void (*on_closed)(struct connections *connections); /* after each one has left the list */
-    void (*on_sent)(struct connections *connections);   /* after replies have gone out */
     uv_timer_cb on_tick;
     uv_timer_t tick;
     void (*on_overdue)(void); /* when a stop has run out of time, and connections are left */
@@ -22,6 +21,7 @@ struct connections {
     uint64_t stop_start; /* as uv_now */
     bool is_overdue;     /* the stop runs no more requests */
     int64_t last_id;
+    uint64_t last_yield; /* as uv_hrtime */
 };
 
 /* The shared state's sessions are the list of these. */
@@ -43,6 +43,8 @@ struct connection {
     bool output_closed;  /* or for ever */
     bool is_extra; /* past a limit, which `input_error` names: it may only see and cancel jobs */
     struct error input_error;
+    uint64_t awake_until;    /* as uv_hrtime, after a reply; or 0 */
+    struct mailbox *mailbox; /* for requests, while that is open */
 
     /* Counted by the tick. */
     int blocked_milliseconds;    /* as an extra one, or on its client during a stop */

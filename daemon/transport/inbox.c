@@ -11,6 +11,7 @@
 #include "proto/limits.h"
 
 enum { USUAL_CAPACITY = 128 << 10, MIN_ROOM = 64 << 10 };
+_Static_assert((int)MAILBOX_BYTES <= (int)MIN_ROOM, "a mailbox is emptied at once");
 
 static void close_descriptor(int *descriptor) {
     if (*descriptor >= 0)
@@ -97,9 +98,14 @@ static int sole_descriptor(struct msghdr *message) {
     return -1;
 }
 
-enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error) {
+enum arrival inbox_receive(struct inbox *inbox, int socket, struct mailbox *mailbox,
+                           struct error *error) {
     if (!make_room(inbox, error))
         return ARRIVAL_FAILED;
+    size_t posted = mailbox ? mailbox_close(mailbox, inbox->bytes + inbox->end) : 0;
+    inbox->end += posted;
+    if (posted)
+        return ARRIVAL_MORE;
     alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct iovec room = {inbox->bytes + inbox->end, inbox->capacity - inbox->end};
     struct msghdr message = {.msg_iov = &room,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "proto/mailbox.h"
 
 struct inbox {
     uint8_t *bytes;
@@ -34,8 +35,9 @@ void inbox_drop_frame(struct inbox *inbox);
 /* Then looks for the next, by a scan if its length is given as 0. */
 enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct frame *frame,
                             struct error *error);
-/* Reads once, after FRAME_PARTIAL. */
-enum arrival inbox_receive(struct inbox *inbox, int socket, struct error *error);
+/* Reads once, after FRAME_PARTIAL: from any mailbox, which it closes, or else from the socket. */
+enum arrival inbox_receive(struct inbox *inbox, int socket, struct mailbox *mailbox,
+                           struct error *error);
 
 /* What it holds, or all the memory that it has taken for a large frame. */
 size_t inbox_bytes(const struct inbox *inbox);

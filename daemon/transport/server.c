@@ -1,13 +1,12 @@
 /* The listening socket on the loop. */
 #include "daemon/transport/server.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include "daemon/core/log.h"
 #include "daemon/transport/deadlines.h"
 
-enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50, LINGER_NANOSECONDS = 50 * 1000 };
+enum { ACCEPTS_PER_TURN = 64, RETRY_MILLISECONDS = 50 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
 
@@ -47,23 +46,6 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     }
 }
 
-/* Yielding lets a client that shares this core run. */
-static void on_linger(uv_idle_t *idle) {
-    const struct server *server = idle->data;
-    if (uv_hrtime() > server->linger_end)
-        uv_idle_stop(idle);
-    else
-        sched_yield();
-}
-
-/* A client's next request often follows its reply at once, and sooner than the loop would wake. */
-static void linger(struct connections *connections) {
-    struct server *server = (struct server *)connections;
-    server->linger_end = uv_hrtime() + LINGER_NANOSECONDS;
-    if (!server->stopping)
-        uv_idle_start(&server->linger, on_linger);
-}
-
 static void on_tick_closed(uv_handle_t *tick) {
     struct server *server = tick->data;
     server->on_stopped(server);
@@ -83,10 +65,10 @@ static void close_socket(struct server *server) {
 bool server_open(struct server *server, uv_loop_t *loop, const struct socket_file *file,
                  struct shared_state *shared, void (*on_stopped)(struct server *server),
                  struct error *error) {
-    *server = (struct server){
-        .connections = {loop, shared, check_stopped, linger, .on_tick = deadlines_tick},
-        .file = *file,
-        .on_stopped = on_stopped};
+    *server =
+        (struct server){.connections = {loop, shared, check_stopped, .on_tick = deadlines_tick},
+                        .file = *file,
+                        .on_stopped = on_stopped};
     int status = uv_poll_init(loop, &server->poll, server->file.socket);
     if (status < 0) {
         close_socket(server);
@@ -94,11 +76,10 @@ bool server_open(struct server *server, uv_loop_t *loop, const struct socket_fil
     }
     rejections_open(&server->rejections, loop);
     uv_timer_init(loop, &server->retry);
-    uv_idle_init(loop, &server->linger);
     uv_timer_init(loop, &server->connections.tick);
     server->connections.tick.data = server;
-    server->poll.data = server->retry.data = server->linger.data = server;
-    server->open_handles = 3;
+    server->poll.data = server->retry.data = server;
+    server->open_handles = 2;
     return true;
 }
 
@@ -118,7 +99,6 @@ void server_stop(struct server *server) {
     server->stopping = true;
     uv_close((uv_handle_t *)&server->poll, on_handle_closed);
     uv_close((uv_handle_t *)&server->retry, on_handle_closed);
-    uv_close((uv_handle_t *)&server->linger, on_handle_closed);
     rejections_close(&server->rejections);
     close_socket(server);
     connections_stop(&server->connections);

@@ -11,8 +11,6 @@ struct server {
     struct rejections rejections;
     uv_poll_t poll;
     uv_timer_t retry;
-    uv_idle_t linger;
-    uint64_t linger_end;
     bool starved, stopping;
     bool is_private; /* whatever its socket's mode, since its folder is */
     int open_handles;

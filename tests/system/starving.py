@@ -47,7 +47,7 @@ def exchange(daemon, calls):
     unpacker = msgpack.Unpacker()
     lease, lent = socket.socketpair()
     with daemon.connect() as client, memfd(BUFFER_BYTES) as descriptor, lease, lent:
-        descriptors = {"attach": descriptor, "export": lent.fileno()}
+        descriptors = {"attach": descriptor, "mailboxes": descriptor, "export": lent.fileno()}
         with contextlib.suppress(ConnectionError):
             for number, (method, fields) in enumerate(calls):
                 message = request(number, method, **fields)

@@ -119,6 +119,7 @@ TOURS = {
         call("explain", method="eval", text="b = a * 2; a[i] = 1"),
         call("explain", method="put", name="a[1]", data=ROW),
     ],
+    "mailboxes": [call("mailboxes"), call("sync")],
     "attach": [
         call("attach", buffer=1),
         call("fetch", expr="a * 2", buffer=1, progress=1024),
