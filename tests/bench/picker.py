@@ -116,7 +116,7 @@ def _measure(connection: Connection, setting: str, point: Point) -> None:
         if setting == "auto":
             point.picked[use] = connection.reply_text("strategy")
 
-    time_use(0, functools.partial(connection.eval, "i[0] = i[0]"))
+    time_use(0, functools.partial(connection.eval, "i[0] += 0"))
     for _ in range(USES_BEFORE_REPEATED - 1):
         scatter()
     time_use(1, lambda: None)

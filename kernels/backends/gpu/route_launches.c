@@ -5,11 +5,10 @@
 enum {
     TABLE_BLOCKS_A_MULTIPROCESSOR = 6, /* two full waves */
     MAX_TABLE_CHUNK = 1 << 16,         /* keeps blocks short-lived */
-    MAX_REPLICAS = 4,
+    MAX_REPLICAS = 8,
     SLOTS_FOR_A_BUSY_CELL = 4, /* leaves room for the less busy ones */
     RANGES_IN_THE_CACHE = 12,
-    /* Nearly always one round. With more, the running blocks would span too many ranges. */
-    GROUPED_UPDATES_A_BLOCK = BLOCK_THREADS * THREAD_ITEMS * 7 / 8,
+    GROUPED_UPDATES_A_BLOCK = 448, /* with more, the running blocks would span too many ranges */
 };
 
 /* Puts the other stages, if the launch has them, around the route's blocks. */
@@ -61,7 +60,7 @@ static bool expand_grouped(struct expansion *expansion, struct launch launch) {
     int64_t tile = BLOCK_THREADS * (int64_t)(GROUP_BYTES_OF_CELLS / index_size);
     int64_t tiles = divide_up(arguments->count, tile);
     arguments->chunk = greater(1, ranges * GROUPED_UPDATES_A_BLOCK / tile);
-    arguments->first = (INT64_C(1) << arguments->shift) * 2 / 4;
+    arguments->first = (INT64_C(1) << arguments->shift) / 2;
     arguments->counts = carve(expansion, (ranges + 1) * tiles, sizeof(uint16_t));
     arguments->keys = arguments->keys_out = carve(expansion, arguments->count, index_size);
     arguments->items = arguments->items_out = carve(expansion, arguments->count, item_size);

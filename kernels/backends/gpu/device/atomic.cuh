@@ -17,5 +17,5 @@ DEVICE void deposit_updates(const arguments &a) {
     if (await_earlier_stages(a))
         deposit_all(a, mine);
     if constexpr (checking)
-        report_fault(a, noted);
+        report_among(a, noted.found, first, first + items * THREADS);
 }

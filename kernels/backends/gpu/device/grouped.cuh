@@ -58,7 +58,7 @@ DEVICE void group_updates(const arguments &a) {
             ((item_t *)a.items_out)[first + k * BLOCK_THREADS] = staged_items[slot];
         }
     }
-    report_fault(a, noted);
+    report_among(a, noted.found, first, first + GROUP_TILE);
 }
 
 /* Memory is quicker to give the target in order than as the updates miss it. So a block asks for

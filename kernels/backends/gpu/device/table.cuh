@@ -218,5 +218,5 @@ DEVICE void tabulate_updates(const arguments &a) {
     if (has_table)
         deposit_table(a, shared.slots);
     if constexpr (checking)
-        report_fault(a, noted);
+        report_among(a, noted.found, begin + threadIdx.x, end);
 }

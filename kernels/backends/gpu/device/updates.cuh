@@ -45,6 +45,19 @@ DEVICE update load_update(const arguments &a, index_t n, fault &noted) {
     return {load_cell(a, n, noted), load_item(a, n)};
 }
 
+/* Keeping a fault's details would cost every thread registers, so one that has met a fault goes
+ * over its updates again. */
+DEVICE void report_among(const arguments &a, bool has_fault, index_t first, index_t end) {
+    if (!has_fault)
+        return;
+    fault noted;
+
+#pragma unroll 1
+    for (index_t n = first; n < end; n += THREADS)
+        load_cell(a, n, noted);
+    report_fault(a, noted);
+}
+
 /* Joins neighbouring lanes that have one cell, and leaves the update to the last of them. */
 template <class Update> DEVICE Update join_neighbours(Update mine) {
     int lane = this_lane();
