@@ -37,7 +37,7 @@ MATH_FUNCTION cx_int64 sort_key_float32(cx_float32 a) {
         cx_float32 real;
         unsigned bits;
     } x = {a};
-    return a != a ? ~0U : a < 0 ? ~x.bits : x.bits | 1U << 31;
+    return ((x.bits | 1U << 31) ^ -(unsigned)(a < 0)) | -(unsigned)(a != a);
 }
 
 MATH_FUNCTION cx_int64 sort_key_float64(cx_float64 a) {
@@ -45,5 +45,5 @@ MATH_FUNCTION cx_int64 sort_key_float64(cx_float64 a) {
         cx_float64 real;
         unsigned long long bits;
     } x = {a};
-    return (cx_int64)(a != a ? ~0ULL : a < 0 ? ~x.bits : x.bits | 1ULL << 63);
+    return (cx_int64)((x.bits | 1ULL << 63) ^ -(unsigned long long)(a < 0)) | -(cx_int64)(a != a);
 }

@@ -106,6 +106,25 @@ def test_sorts_of_any_bits_are_stable(client, dtype):
     assert_same_values(client.fetch("argsort(a, 0, descending=True)"), backwards)
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("keys", ["equal", "few", "narrow", "skewed", "clustered", "rising"])
+def test_large_sorts(client, keys, dtype):
+    rng, count = np.random.default_rng(0), 300_001
+    a = {
+        "equal": np.full(count, 7),
+        "few": rng.integers(-2, 3, count) << 20,
+        "narrow": rng.integers(0, 1 << 19, count),
+        "skewed": rng.zipf(1.2, count) % 2**31,
+        "clustered": rng.normal(0, 9, count) + (rng.integers(-500, 500, count) << 21),
+        "rising": np.arange(count) * 999,
+    }[keys].astype(dtype)
+    store(client, "a", a)
+    assert_same_values(client.fetch("argsort(a)"), np.argsort(a, stable=True))
+    client.eval("a[...] = sort(a)")
+    assert_same_bits(client.fetch("a"), np.sort(a, stable=True))
+
+
 def philox(counter, key):
     """Philox4x32-10, as two 64-bit words."""
     x = [counter & 0xFFFFFFFF, counter >> 32, 0, 0]

@@ -140,6 +140,43 @@ enum { ABS_STRIP = 64 }; /* between requests for the next block */
 ABS_LOOP(complex64, float32, f, 0x1p-50F)
 ABS_LOOP(complex128, float64, , 0x1p-480)
 
+/* Neighbouring places share their work, so a stretch of one stream is drawn a group of four at a
+ * time, and then picked from. */
+#define DRAW_LOOP(ID, name, dtype, real)                                                          \
+    AVX2 static void loop_##name(void *restrict result, const void *const *operands, int count) { \
+        enum { GROUP = 4, MAX_PLACES = 2 * BLOCK + GROUP };                                       \
+        const cx_int64 *places = operands[0], *keys = operands[1];                                \
+        uint64_t first = (uint64_t)places[0] / GROUP,                                             \
+                 span = (uint64_t)places[count - 1] / GROUP - first;                              \
+        int64_t is_scattered = span >= MAX_PLACES / GROUP;                                        \
+        for (int i = 0; i < count; i++)                                                           \
+            is_scattered |= ((uint64_t)places[i] / GROUP - first > span) | (keys[i] != keys[0]);  \
+        if (is_scattered) {                                                                       \
+            function_loops[FUNCTION_##ID][DTYPE_INT64](result, operands, count);                  \
+            return;                                                                               \
+        }                                                                                         \
+        cx_##real numbers[MAX_PLACES];                                                            \
+        for (uint64_t group = 0; group <= span; group++) {                                        \
+            cx_##dtype low = name##_int64((cx_int64)((first + group) * GROUP), keys[0]),          \
+                       high = name##_int64((cx_int64)((first + group) * GROUP | 2), keys[0]);     \
+            numbers[GROUP * group] = low.re;                                                      \
+            numbers[GROUP * group + 1] = low.im;                                                  \
+            numbers[GROUP * group + 2] = high.re;                                                 \
+            numbers[GROUP * group + 3] = high.im;                                                 \
+        }                                                                                         \
+        for (int i = 0; i < count; i++) {                                                         \
+            uint64_t at = (uint64_t)places[i] - first * GROUP;                                    \
+            ((cx_##dtype *)result)[i] = make_##dtype(numbers[at], numbers[at ^ 1]);               \
+        }                                                                                         \
+    }
+#define DRAWS(X)                                 \
+    X(UNIFORM32, uniform32, complex64, float32)  \
+    X(UNIFORM64, uniform64, complex128, float64) \
+    X(NORMAL32, normal32, complex64, float32) X(NORMAL64, normal64, complex128, float64)
+#define DRAW_ENTRY(ID, name, ...) [FUNCTION_##ID][DTYPE_INT64] = loop_##name,
+
+DRAWS(DRAW_LOOP)
+
 #define ENTRIES(ID, name)                                   \
     [FUNCTION_##ID][DTYPE_FLOAT32] = loop_##name##_float32, \
     [FUNCTION_##ID][DTYPE_FLOAT64] = loop_##name##_float64,
@@ -152,7 +189,7 @@ loop_function *vector_math_loop(enum function function, enum dtype dtype) {
         [FUNCTION_DIVIDE][DTYPE_COMPLEX128] = loop_divide_complex128,
         [FUNCTION_EXP][DTYPE_COMPLEX64] = loop_exp_complex64,
         [FUNCTION_EXP][DTYPE_COMPLEX128] = loop_exp_complex128,
-        ENTRIES(REMAINDER, remainder) UNARY_FUNCTIONS(ENTRIES)};
+        ENTRIES(REMAINDER, remainder) UNARY_FUNCTIONS(ENTRIES) DRAWS(DRAW_ENTRY)};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? loops[function][dtype]
                                                                            : NULL;
 }
