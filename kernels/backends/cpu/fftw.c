@@ -11,13 +11,14 @@ static struct lines_plan kept[MAX_KEPT_PLANS + 1]; /* the one used longest ago f
 static int kept_count;
 static size_t kept_bytes, most_kept_bytes = MAX_KEPT_TABLE_BYTES;
 
-/* Measured with FFTW 3.3.10, in lines: twiddle factors take up to 1.1, but next to nothing for a
- * power of two. What has no factor up to 13 becomes a convolution, whose tables take up to 4.1
- * times its length more, and each run 2.2. */
+/* Measured with FFTW 3.3.10, in lines: twiddle factors take up to 1.1, half of that for a real line
+ * of even length, and next to nothing for a complex power of two. What has no factor up to 13
+ * becomes a convolution, whose tables take up to 4.1 times its length more, and each run 2.2. */
 size_t lines_plan_bytes(struct lines lines, int64_t threads) {
     int64_t rest = without_small_factors(lines.length, 13);
-    int64_t twiddles =
-        lines.is_real || lines.length & (lines.length - 1) ? lines.length + lines.length / 4 : 0;
+    int64_t twiddles = lines.is_real && lines.length % 2 == 0 ? lines.length * 5 / 8
+                       : lines.length & (lines.length - 1)    ? lines.length * 5 / 4
+                                                              : 0;
     int64_t convolution = rest > 1 ? rest * (17 + 9 * threads) / 4 : 0;
     return (size_t)(twiddles + convolution) * dtype_size(lines.dtype);
 }
