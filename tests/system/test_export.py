@@ -280,7 +280,8 @@ def test_a_mask_that_a_consumer_changes_picks_only_elements_or_zeros(cx):
         for _ in range(30):
             kept = cx.fetch("a[mask]")
             kept = kept[kept != 0]
-            assert (kept % 3 == 1).all() and (np.diff(kept) > 0).all()
+            assert (kept % 3 == 1).all()
+            assert (np.diff(kept) > 0).all()
     finally:
         done.set()
         racer.join()

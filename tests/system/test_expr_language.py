@@ -173,7 +173,7 @@ def test_neighbours_that_share_random_bits_get_their_own(client, function, dtype
     draw = f"random.{function}(2**17, seed=4, dtype={dtype})"
     whole = client.fetch(draw)
     for part in ("1:-3", "4:", "::2", "::-1", ":99"):
-        assert_same_bits(client.fetch(f"{draw}[{part}]"), eval(f"whole[{part}]"))
+        assert_same_bits(client.fetch(f"{draw}[{part}]"), eval(f"whole[{part}]", {"whole": whole}))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
