@@ -3,6 +3,18 @@
 
 #include <endian.h>
 
+/* The first bytes of msgpack's forms. Each width follows the one of half its size. */
+enum {
+    FIXED_ARRAY = 0x90,
+    FIXED_STRING = 0xa0,
+    BOOLEAN_FALSE = 0xc2,
+    FLOAT_32 = 0xca,
+    UINT_8 = 0xcc,
+    INT_8 = 0xd0,
+    ARRAY_16 = 0xdc
+};
+enum { MIN_FIXED_INTEGER = -32, MAX_FIXED_STRING = 31 };
+
 static int write_bytes(void *context, const char *bytes, size_t length) {
     struct writer *writer = context;
     if (!writer->failed && length > 0)
@@ -25,7 +37,18 @@ void pack_bool(msgpack_packer *packer, bool value) {
 }
 
 void pack_text(msgpack_packer *packer, struct text text) {
-    msgpack_pack_str_with_body(packer, text.start, text.length);
+    struct writer *writer = packer->data;
+    msgpack_sbuffer *buffer = &writer->buffer;
+    if (text.length == 0 || text.length > MAX_FIXED_STRING ||
+        buffer->alloc - buffer->size <= text.length || writer->failed) {
+        msgpack_pack_str_with_body(packer, text.start, text.length);
+        return;
+    }
+    /* Most of a message is short words, and each would cost two calls of the packer. */
+    char *end = buffer->data + buffer->size;
+    buffer->size += 1 + text.length;
+    *end = (char)(FIXED_STRING + text.length);
+    memcpy(end + 1, text.start, text.length);
 }
 
 void pack_string(msgpack_packer *packer, const char *string) {
@@ -80,17 +103,6 @@ void pack_data(msgpack_packer *packer, const struct data *data) {
     if (!data->attached)
         msgpack_pack_bin_body(packer, data->bytes, data->length);
 }
-
-/* The first bytes of msgpack's forms. Each width follows the one of half its size. */
-enum {
-    FIXED_ARRAY = 0x90,
-    BOOLEAN_FALSE = 0xc2,
-    FLOAT_32 = 0xca,
-    UINT_8 = 0xcc,
-    INT_8 = 0xd0,
-    ARRAY_16 = 0xdc,
-    MIN_FIXED_INTEGER = -32
-};
 
 static uint64_t big_endian(const uint8_t *bytes, size_t width) {
     uint64_t bits = 0;

@@ -52,6 +52,12 @@ bool directory_recall(const struct directory *directory, struct principal *user)
     return true;
 }
 
+void directory_remember(struct directory *directory, const struct principal *user) {
+    if (user->has_id)
+        directory->logins[slot_of(user)] = (struct remembered_login){
+            *user, uv_now(directory->work_queue.loop) + MEMORY_MILLISECONDS};
+}
+
 static void take_answer(struct principal *principal, id_t id, const char *name) {
     if (principal->has_id && strlen(name) < sizeof principal->name)
         snprintf(principal->name, sizeof principal->name, "%s", name);
@@ -80,49 +86,12 @@ static int look_up_group(struct principal *group, char *room) {
     return status;
 }
 
-static int look_up(struct principal *asked, char *room) {
-    return asked->is_group ? look_up_group(asked, room) : look_up_user(asked, room);
-}
-
-void principal_look_up(struct principal *principal) {
+bool principal_look_up(struct principal *principal, struct error *error) {
     char *room = malloc(RECORD_BYTES);
-    if (room)
-        look_up(principal, room);
+    int status =
+        room ? (principal->is_group ? look_up_group : look_up_user)(principal, room) : ENOMEM;
     free(room);
-}
-
-static void answer_questions(struct work_item *work_item) {
-    struct inquiry *inquiry = (struct inquiry *)work_item;
-    char *room = malloc(RECORD_BYTES);
-    int status = room ? 0 : ENOMEM;
-    for (struct question *question = inquiry->questions; question && status != ENOMEM;
-         question = question->next)
-        status = look_up(&question->principal, room);
-    inquiry->lacked_memory = status == ENOMEM;
-    free(room);
-}
-
-static void end_inquiry(struct work_item *work_item) {
-    struct inquiry *inquiry = (struct inquiry *)work_item;
-    struct directory *directory = inquiry->directory;
-    uint64_t expiry = uv_now(directory->work_queue.loop) + MEMORY_MILLISECONDS;
-    for (const struct question *question = inquiry->questions; question;
-         question = question->next) {
-        const struct principal *found = &question->principal;
-        if (found->has_id && !found->is_group && !inquiry->lacked_memory)
-            directory->logins[slot_of(found)] = (struct remembered_login){*found, expiry};
-    }
-    inquiry->on_answered(inquiry);
-}
-
-void directory_ask(struct directory *directory, struct inquiry *inquiry) {
-    inquiry->work_item = (struct work_item){.run = answer_questions, .then = end_inquiry};
-    inquiry->directory = directory;
-    work_queue_submit(&directory->work_queue, &inquiry->work_item);
-}
-
-bool inquiry_check(const struct inquiry *inquiry, struct error *error) {
-    if (inquiry->lacked_memory)
+    if (status == ENOMEM)
         error_set_no_host_memory(error);
-    return !inquiry->lacked_memory;
+    return status != ENOMEM;
 }

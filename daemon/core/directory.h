@@ -19,8 +19,9 @@ struct principal principal_of_id(bool is_group, id_t id);
 bool principal_parse(bool is_group, struct text text, struct principal *principal,
                      struct error *error);
 
-/* Blocks. Finds the name of a principal that has an id, if it can. */
-void principal_look_up(struct principal *principal);
+/* Blocks. Finds the name of a principal that has an id, and the id of any other, if it can. Fails
+ * only for want of memory. */
+bool principal_look_up(struct principal *principal, struct error *error);
 
 /* Set `work_queue.loop`, and zero the rest. */
 struct directory {
@@ -33,22 +34,4 @@ struct directory {
 
 /* Gives a user the id that its name had a short while ago, if that is known. */
 bool directory_recall(const struct directory *directory, struct principal *user);
-
-struct question {
-    struct principal principal;
-    struct question *next;
-};
-
-/* Set `questions` and `on_answered`. */
-struct inquiry {
-    struct work_item work_item; /* first, for its callbacks */
-    struct directory *directory;
-    struct question *questions;
-    void (*on_answered)(struct inquiry *inquiry);
-    bool lacked_memory; /* and so its answers mean nothing */
-};
-
-/* Finds the name of each principal that has an id, and the id of each other one. */
-void directory_ask(struct directory *directory, struct inquiry *inquiry);
-/* Fails with ERROR_NO_MEMORY if the inquiry lacked it. */
-bool inquiry_check(const struct inquiry *inquiry, struct error *error);
+void directory_remember(struct directory *directory, const struct principal *user);

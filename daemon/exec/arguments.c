@@ -87,7 +87,7 @@ static int compare_names(const void *first, const void *second) {
 }
 
 bool arguments_read(struct request *request, struct source_text text, struct error *error) {
-    const msgpack_object *field = request->fields.of[FIELD_ARGS];
+    const msgpack_object *field = request->fields->of[FIELD_ARGS];
     size_t count = field ? field->via.map.size : 0;
     if (count > MAX_ARGUMENTS)
         return FAIL(error, ERROR_LIMIT, "%zu arguments are past the limit of %d", count,

@@ -14,8 +14,6 @@ struct attachment {
     char *address;
     size_t bytes;
     uint64_t pinned_by; /* a bit for each device */
-    void (*on_pinned)(void *context);
-    void *context;
 };
 
 /* A bit for one device of each back end that pins. */
@@ -32,29 +30,6 @@ static uint64_t choose_pinners(const struct pinning *pinning) {
     return pinners;
 }
 
-/* Pinning makes every page resident, even of a memfd that its client has never touched. */
-static bool has_room_to_pin(const struct pinning *pinning, size_t bytes) {
-    return pinning->bytes + bytes <= pinning->byte_limit;
-}
-
-static void pin(struct work_item *work_item) {
-    struct attachment *attachment = (struct attachment *)work_item;
-    for (uint64_t rest = attachment->pinned_by; rest; rest &= rest - 1) {
-        int index = __builtin_ctzll(rest);
-        struct device *device = devices_engine(attachment->pinning->devices, index)->device;
-        struct error ignored;
-        if (!device->backend->pin(device, attachment->address, attachment->bytes, &ignored))
-            attachment->pinned_by &= ~(UINT64_C(1) << index);
-    }
-}
-
-static void end_pinning(struct work_item *work_item) {
-    struct attachment *attachment = (struct attachment *)work_item;
-    if (!attachment->pinned_by)
-        attachment->pinning->bytes -= attachment->bytes;
-    attachment->on_pinned(attachment->context);
-}
-
 void pinning_init(struct pinning *pinning, uv_loop_t *loop, const struct devices *devices) {
     uint64_t total = uv_get_total_memory();
     uint64_t allowed = uv_get_constrained_memory();
@@ -63,20 +38,26 @@ void pinning_init(struct pinning *pinning, uv_loop_t *loop, const struct devices
                                 .byte_limit = (allowed && allowed < total ? allowed : total) / 2};
 }
 
-bool attachments_pin(struct attachments *attachments, int64_t id, void (*on_pinned)(void *context),
-                     void *context) {
+/* Pinning makes every page resident, even of a memfd that its client has never touched. */
+struct attachment *attachments_plan_pinning(struct attachments *attachments, int64_t id) {
     struct attachment *attachment = attachments->by_id[id];
     struct pinning *pinning = attachments->pinning;
     attachment->pinned_by =
-        has_room_to_pin(pinning, attachment->bytes) ? choose_pinners(pinning) : 0;
+        pinning->bytes + attachment->bytes <= pinning->byte_limit ? choose_pinners(pinning) : 0;
+    pinning->bytes += attachment->pinned_by ? attachment->bytes : 0;
+    return attachment->pinned_by ? attachment : NULL;
+}
+
+void attachment_pin(struct attachment *attachment) {
+    for (uint64_t rest = attachment->pinned_by; rest; rest &= rest - 1) {
+        int index = __builtin_ctzll(rest);
+        struct device *device = devices_engine(attachment->pinning->devices, index)->device;
+        struct error ignored;
+        if (!device->backend->pin(device, attachment->address, attachment->bytes, &ignored))
+            attachment->pinned_by &= ~(UINT64_C(1) << index);
+    }
     if (!attachment->pinned_by)
-        return false;
-    pinning->bytes += attachment->bytes;
-    attachment->on_pinned = on_pinned;
-    attachment->context = context;
-    attachment->work_item = (struct work_item){.run = pin, .then = end_pinning};
-    work_queue_submit(&pinning->work_queue, &attachment->work_item);
-    return true;
+        attachment->pinning->bytes -= attachment->bytes;
 }
 
 static void unmap(struct work_item *work_item) {
@@ -87,13 +68,11 @@ static void unmap(struct work_item *work_item) {
         device->backend->unpin(device, attachment->address);
     }
     munmap(attachment->address, attachment->bytes);
+    attachment->pinning->bytes -= attachment->pinned_by ? attachment->bytes : 0;
 }
 
 static void end_unmapping(struct work_item *work_item) {
-    struct attachment *attachment = (struct attachment *)work_item;
-    if (attachment->pinned_by)
-        attachment->pinning->bytes -= attachment->bytes;
-    free(attachment);
+    free(work_item);
 }
 
 /* Unmapping a large buffer takes too long for the loop. */

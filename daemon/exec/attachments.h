@@ -11,7 +11,8 @@
 struct pinning {
     struct work_queue work_queue;
     const struct devices *devices;
-    size_t bytes, byte_limit;
+    atomic_size_t bytes;
+    size_t byte_limit;
 };
 
 void pinning_init(struct pinning *pinning, uv_loop_t *loop, const struct devices *devices);
@@ -29,10 +30,9 @@ bool attachments_add(struct attachments *attachments, int64_t id, int descriptor
                      struct error *error);
 bool attachments_add_mailboxes(struct attachments *attachments, int descriptor,
                                struct error *error);
-/* Starts to pin a buffer that was just added, which must stay until `on_pinned` is called. Returns
- * false, and makes no call, if there is nothing to do. */
-bool attachments_pin(struct attachments *attachments, int64_t id, void (*on_pinned)(void *context),
-                     void *context);
+/* Returns a buffer that was just added, if it is now to be pinned. That blocks. */
+struct attachment *attachments_plan_pinning(struct attachments *attachments, int64_t id);
+void attachment_pin(struct attachment *attachment);
 bool attachments_remove(struct attachments *attachments, int64_t id, struct error *error);
 void attachments_release(struct attachments *attachments);
 

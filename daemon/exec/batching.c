@@ -26,12 +26,6 @@ struct device_batches {
     struct batched_request requests[BATCH_BUFFERS][BATCH_REQUESTS];
 };
 
-void batching_release(struct batching *batching) {
-    free(batching->workspace);
-    for (int i = 0; i < MAX_DEVICES; i++)
-        free(batching->devices[i]);
-}
-
 void pack_scatter_result(msgpack_packer *packer, enum strategy strategy, bool planned) {
     msgpack_pack_map(packer, 2);
     pack_string_field(packer, "strategy",
@@ -80,28 +74,29 @@ static void on_batch(void *context, int buffer, const struct error *error) {
 }
 
 static bool open_batches(struct shared_state *shared, int device, struct error *error) {
-    struct batching *batching = &shared->batching;
-    if (!batching->workspace)
-        batching->workspace = small_workspace_new();
-    if (batching->workspace && !batching->devices[device])
-        batching->devices[device] = calloc(1, sizeof(struct device_batches));
-    struct device_batches *batches = or_no_memory(batching->devices[device], error);
+    struct queue *queue = shared->store.devices->queues[device];
+    if (queue->batch_context)
+        return true;
+    queue->workspace = queue->workspace ? queue->workspace : small_workspace_new();
+    struct device_batches *batches =
+        or_no_memory(queue->workspace ? calloc(1, sizeof *batches) : NULL, error);
     if (!batches)
         return false;
     batches->shared = shared;
     batches->device = device;
-    queue_on_batch(shared->store.devices->queues[device], on_batch, batches);
+    queue->on_batch = on_batch;
+    queue->batch_context = batches;
     return true;
 }
 
 bool batching_is_crowded(const struct session *session) {
-    const struct queue *queue = session->shared->store.devices->queues[session->batch_device];
+    const struct queue *queue = session_queue(session, session->batch_device);
     return session->batched > 0 && !batch_has_room(&queue->batches[queue->filling], SMALL_ELEMENTS);
 }
 
 /* Only the batches of one device end in order, as a session's replies must. */
 static bool has_room(const struct session *session, int device, const struct step *scatter) {
-    struct queue *queue = session->shared->store.devices->queues[device];
+    struct queue *queue = session_queue(session, device);
     return batch_has_room(&queue->batches[queue->filling], scatter->count * scatter->row_length) &&
            !session->streamed && (!session->batched || session->batch_device == device);
 }
@@ -115,11 +110,10 @@ static bool add(struct batched_request request, const struct bindings *bindings,
                 struct bounds_error *bounds_error) {
     struct session *session = request.session;
     struct entry *target = request.target;
-    struct batching *batching = &session->shared->batching;
-    struct device_batches *batches = batching->devices[target->device];
-    struct queue *queue = session->shared->store.devices->queues[target->device];
+    struct queue *queue = session_queue(session, target->device);
+    struct device_batches *batches = queue->batch_context;
     int buffer = queue->filling;
-    if (!small_scatter_add(batching->workspace, bindings, source, operands, &queue->batches[buffer],
+    if (!small_scatter_add(queue->workspace, bindings, source, operands, &queue->batches[buffer],
                            bounds_error))
         return false;
     entry_begin_write(target);
@@ -148,8 +142,7 @@ static void keep_executable(const struct request *request, const struct entry *t
 bool batching_add(struct request *request, struct error *error) {
     struct session *session = request->session;
     const struct scope *scope = request->scope;
-    if (!session->shared->batching.devices[request->device] &&
-        !open_batches(session->shared, request->device, error))
+    if (!open_batches(session->shared, request->device, error))
         return false;
     if (!has_room(session, request->device, scope->bindings.executable->steps))
         return request_park(request, batching_add);

@@ -5,8 +5,6 @@
 
 #include "daemon/exec/request.h"
 
-void batching_release(struct batching *batching);
-
 void pack_scatter_result(msgpack_packer *packer, enum strategy strategy, bool planned);
 
 /* Whether the session's next scatter might find no room. It goes on when its others are answered.

@@ -1,14 +1,14 @@
-/* Keeps calls without their arguments' values, and recognises them by the bytes that are left. */
+/* Keeps calls, and recognises them by the bytes around their arguments' values. */
 #include "daemon/exec/calls.h"
 
 #include <xxhash.h>
 
-enum { MAX_HASHED_BYTES = 512, MAX_FIXED_BYTES = 16 << 10, LOGIN_MILLISECONDS = 1000 };
+enum { MAX_HASHED_BYTES = 512, MAX_KEPT_BYTES = 80 << 10, LOGIN_MILLISECONDS = 1000 };
 
 /* Where a number or an array's data lies in the call. */
 struct hole {
     size_t offset, bytes;
-    uint8_t mask, bits; /* of its first byte, which must stay as they are */
+    uint8_t mask; /* the bits of its first byte that must stay as they are */
 };
 
 /* Of what precedes the arguments, which clients usually send last. */
@@ -25,18 +25,16 @@ uint64_t call_hash(const struct session *session) {
                                 (uintptr_t)session->user + call.length);
 }
 
-/* The fixed bytes give every type, count and length, so a match is a whole call. */
+/* The bytes around the holes give every type, count and length, so a match is a whole call. */
 static bool matches(const struct call *call, const uint8_t *bytes) {
-    const char *fixed = call->fixed;
     size_t start = 0;
     for (const struct hole *hole = call->holes; hole < call->holes_end; hole++) {
-        if (memcmp(bytes + start, fixed, hole->offset - start) != 0 ||
-            (bytes[hole->offset] & hole->mask) != hole->bits)
+        if (memcmp(bytes + start, call->bytes + start, hole->offset - start) != 0 ||
+            (bytes[hole->offset] ^ call->bytes[hole->offset]) & hole->mask)
             return false;
-        fixed += hole->offset - start;
         start = hole->offset + hole->bytes;
     }
-    return memcmp(bytes + start, fixed, call->length - start) == 0;
+    return memcmp(bytes + start, call->bytes + start, call->length - start) == 0;
 }
 
 static uint64_t now(const struct session *session) {
@@ -59,7 +57,7 @@ struct call *call_find(const struct session *session) {
 void call_apply(struct call *call, struct request *request) {
     request->call = call;
     request->method = call->method;
-    request->fields = call->fields;
+    request->fields = &call->fields;
     request->arguments = call->arguments;
     request->argument_count = call->argument_count;
     request->source = cache_hold(session_cache(request->session), call->cached.source);
@@ -73,55 +71,34 @@ static int compare_holes(const void *first, const void *second) {
 static struct hole number_hole(const uint8_t *call, size_t offset) {
     msgpack_object number;
     size_t body = unpack_header(call + offset, &number) - 1;
+    bool is_whole = number.type == MSGPACK_OBJECT_POSITIVE_INTEGER;
     if (body > 0)
-        return (struct hole){
-            offset + 1, body,
-            body == sizeof(int64_t) && number.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? 0x80 : 0,
-            0};
-    uint8_t mask = number.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? 0x80 : 0xe0;
-    return (struct hole){offset, number.type != MSGPACK_OBJECT_BOOLEAN, mask, call[offset] & mask};
+        return (struct hole){offset + 1, body, is_whole && body == sizeof(int64_t) ? 0x80 : 0};
+    return (struct hole){offset, number.type != MSGPACK_OBJECT_BOOLEAN, is_whole ? 0x80 : 0xe0};
 }
 
-static size_t find_holes(const struct request *request, struct hole *holes) {
-    size_t count = 0;
-    for (size_t i = 0; i < request->argument_count; i++) {
-        const struct argument *argument = &request->arguments[i];
-        for (int part = 0; part < argument->part_count; part++) {
-            holes[count] = argument->kind == ARGUMENT_DATA
-                               ? (struct hole){argument->parts[part],
-                                               .bytes = description_bytes(&argument->description)}
-                               : number_hole(request->session->call.start, argument->parts[part]);
-            count += holes[count].bytes > 0;
-        }
+static void add_holes(struct call *call, const struct argument *argument) {
+    for (const size_t *part = argument->parts; part < argument->parts + argument->part_count;
+         part++) {
+        *call->holes_end = argument->kind == ARGUMENT_DATA
+                               ? (struct hole){*part, description_bytes(&argument->description), 0}
+                               : number_hole(call->bytes, *part);
+        call->holes_end += call->holes_end->bytes > 0;
     }
-    qsort(holes, count, sizeof *holes, compare_holes);
-    return count;
 }
 
 /* Turns a place in the message into that in the call's own bytes. */
 static void relocate(const struct call *call, const uint8_t *message, const char **text) {
-    if (!*text)
-        return;
-    size_t offset = (size_t)((const uint8_t *)*text - message);
-    *text = call->fixed + offset;
-    for (const struct hole *hole = call->holes; hole < call->holes_end && hole->offset < offset;
-         hole++)
-        *text -= hole->bytes;
+    if (*text)
+        *text = (const char *)call->bytes + ((const uint8_t *)*text - message);
 }
 
 static void copy_request(struct call *call, const struct request *request) {
     const uint8_t *message = request->session->call.start;
-    char *fixed = call->fixed;
-    size_t start = 0;
-    for (const struct hole *hole = call->holes; hole < call->holes_end; hole++) {
-        fixed = mempcpy(fixed, message + start, hole->offset - start);
-        start = hole->offset + hole->bytes;
-    }
-    memcpy(fixed, message + start, call->length - start);
     for (int field = 0; field < FIELD_COUNT; field++) {
-        if (!request->fields.of[field] || field == FIELD_ARGS)
+        if (!request->fields->of[field] || field == FIELD_ARGS)
             continue;
-        call->values[field] = *request->fields.of[field];
+        call->values[field] = *request->fields->of[field];
         call->fields.of[field] = &call->values[field];
         if (call->values[field].type == MSGPACK_OBJECT_STR)
             relocate(call, message, &call->values[field].via.str.ptr);
@@ -133,30 +110,29 @@ static void copy_request(struct call *call, const struct request *request) {
         relocate(call, message, &argument->resident.name.start);
         relocate(call, message, &argument->resident.spelling.start);
         relocate(call, message, &argument->assumed.start);
+        add_holes(call, argument);
     }
+    qsort(call->holes, (size_t)(call->holes_end - call->holes), sizeof *call->holes, compare_holes);
 }
 
 void call_keep(struct request *request) {
     const struct session *session = request->session;
-    if (request->trial || request->fields.of[FIELD_DATA])
-        return;
-    struct hole holes[2 * MAX_ARGUMENTS];
-    size_t hole_count = find_holes(request, holes), fixed_bytes = session->call.length;
-    for (size_t i = 0; i < hole_count; i++)
-        fixed_bytes -= holes[i].bytes;
-    size_t bytes = sizeof(struct call) + request->argument_count * sizeof(struct argument) +
-                   hole_count * sizeof *holes + fixed_bytes;
-    struct call *call = fixed_bytes <= MAX_FIXED_BYTES ? malloc(bytes) : NULL;
+    size_t count = request->argument_count, length = session->call.length;
+    size_t bytes =
+        sizeof(struct call) + count * (sizeof(struct argument) + 2 * sizeof(struct hole)) + length;
+    bool may_keep = !request->trial && !request->fields->of[FIELD_DATA] && length <= MAX_KEPT_BYTES;
+    struct call *call = may_keep ? malloc(bytes) : NULL;
     if (!call)
         return;
+    struct hole *holes = (struct hole *)(call->arguments + count);
     *call = (struct call){{request->source, session->call_hash, .bytes = bytes},
-                          session->call.length,
+                          memcpy(holes + 2 * count, session->call.start, length),
+                          length,
+                          holes,
+                          holes,
                           request->logins ? now(session) + LOGIN_MILLISECONDS : UINT64_MAX,
-                          (struct hole *)(call->arguments + request->argument_count),
-                          .method = request->method,
-                          .argument_count = request->argument_count};
-    call->holes_end = mempcpy(call->holes, holes, hole_count * sizeof *holes);
-    call->fixed = (char *)call->holes_end;
+                          request->method,
+                          .argument_count = count};
     copy_request(call, request);
     if (cache_add_call(session_cache(session), &call->cached))
         request->call = call;

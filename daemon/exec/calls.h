@@ -6,10 +6,10 @@
 
 struct call {
     struct cached_call cached; /* first, for the cache */
+    const uint8_t *bytes;      /* as it first came; all its texts point into these */
     size_t length;
-    uint64_t expiry;                /* as uv_now, since a login may come to mean another user */
     struct hole *holes, *holes_end; /* in order */
-    char *fixed;                    /* the bytes around them, into which all its texts point */
+    uint64_t expiry;                /* as uv_now, since a login may come to mean another user */
     const struct method *method;
     size_t argument_count;
     /* While it has an executable, that is a small scatter for such a target on this device. */

@@ -15,7 +15,7 @@ bool request_cancel(struct request *request, enum cancellation why, bool force) 
         return false;
     request->cancellation = why;
     if (request->is_queued) {
-        struct queue *queue = request->session->shared->store.devices->queues[request->device];
+        struct queue *queue = session_queue(request->session, request->device);
         if (queue_cancel(queue, &request->job, force))
             return true;
         request->cancellation = NOT_CANCELLED;

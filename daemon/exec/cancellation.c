@@ -12,12 +12,8 @@ static const char *const reasons[] = {
     [CANCELLED_BY_STOP] = ", because cxd is stopping",
 };
 
-static bool has_method(const struct request *request, const char *method) {
-    return request->method && strcmp(request->method->name, method) == 0;
-}
-
 bool request_is_read(const struct request *request) {
-    return has_method(request, "fetch") || has_method(request, "explain");
+    return request->method && request->method->kind == METHOD_READS;
 }
 
 bool request_is_writing(const struct request *request) {
@@ -37,19 +33,9 @@ bool request_check_wanted(struct request *request, struct error *error) {
     if (activity->is_unwanted && request_is_read(request))
         request->cancellation = CANCELLED_UNWANTED;
     else if (activity->cancels_message &&
-             !has_method(request, "detach")) /* or a buffer would stay charged */
+             strcmp(request->method->name, "detach") != 0) /* or a buffer would stay charged */
         request->cancellation = activity->cancels_message;
     return request_check_cancelled(request, error);
-}
-
-/* The stop itself saves all that a checkpoint would. */
-static bool changes_arrays(const struct request *request) {
-    static const char *const methods[] = {"scatter", "eval", "put",   "alloc",
-                                          "convert", "free", "share", "accept"};
-    bool changes = false;
-    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
-        changes |= has_method(request, methods[i]);
-    return changes;
 }
 
 void request_end_cancelled(const struct request *request) {
@@ -59,7 +45,9 @@ void request_end_cancelled(const struct request *request) {
         if (lock_is_for_writing(lock) && lock->entry->array.buffer)
             entry_set_interrupted(lock->entry, true);
     }
-    if (request->cancellation != CANCELLED_BY_STOP || !changes_arrays(request))
+    /* A checkpoint is not counted, since the stop itself saves all that it would. */
+    if (request->cancellation != CANCELLED_BY_STOP || !request->method ||
+        request->method->kind > METHOD_CHANGES)
         return;
     session->shared->cancelled_writes++;
     log_event(LOG_ERR, "write-cancelled",

@@ -10,6 +10,5 @@ bool request_check_wanted(struct request *request, struct error *error);
 /* For a request that ends with ERROR_ABORTED, or that its device gave up halfway. */
 void request_end_cancelled(const struct request *request);
 
-/* Whether all that it does is to compute its reply. */
 bool request_is_read(const struct request *request);
 bool request_is_writing(const struct request *request);

@@ -77,7 +77,7 @@ bool durability_await_marks(struct request *request, enum staleness staleness, c
         if (!entry->is_durable || !lock_is_for_writing(lock))
             continue;
         if (entry->disk_room < room_needed(entry, staleness) &&
-            field_flag(&request->fields, FIELD_DURABLE, true))
+            field_flag(request->fields, FIELD_DURABLE, true))
             return await_disk(request, entry, reserve_room, on_reserved);
         if (entry->staleness < staleness) {
             entry_set_saved(entry, 0);

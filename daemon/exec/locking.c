@@ -15,7 +15,7 @@ struct entry *request_lock(struct request *request, const struct reference *refe
 struct entry *request_lock_field(struct request *request, enum field field,
                                  enum access_level access, struct error *error) {
     struct reference reference;
-    if (!reference_read(request, field_text(&request->fields, field), &reference, error))
+    if (!reference_read(request, field_text(request->fields, field), &reference, error))
         return NULL;
     return request_lock(request, &reference, access, error);
 }

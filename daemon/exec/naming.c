@@ -5,13 +5,12 @@
 
 #include "daemon/exec/session.h"
 
-/* What a request knows of logins. It has its own copies, since the directory may forget. */
-struct logins {
-    struct inquiry inquiry; /* first, for its callback */
-    struct request *request;
-    struct question *known;
-    const struct question *caller;
-    continuation *next;
+/* A user that a request names. It has its own copies, since the directory may forget. */
+struct login {
+    struct principal user;
+    bool is_known;
+    bool is_caller; /* whose id is known, and whose name is wanted */
+    struct login *next;
 };
 
 bool text_has_owner(struct text text) {
@@ -35,24 +34,17 @@ static bool split(struct text text, struct text *name, struct principal *owner,
                            error);
 }
 
-static const struct question *find_login(const struct question *questions, const char *name) {
-    while (questions && strcmp(questions->principal.name, name) != 0)
-        questions = questions->next;
-    return questions;
+static const struct login *find_login(const struct login *logins, const char *name) {
+    while (logins && strcmp(logins->user.name, name) != 0)
+        logins = logins->next;
+    return logins;
 }
 
-static struct question *add_question(struct request *request, struct principal user,
-                                     bool is_answered, struct error *error) {
-    if (!request->logins)
-        request->logins = ARENA_NEW(&request->arena, struct logins, error);
-    struct logins *logins = request->logins;
-    struct question *question = logins ? ARENA_NEW(&request->arena, struct question, error) : NULL;
-    if (!question)
-        return NULL;
-    struct question **list = is_answered ? &logins->known : &logins->inquiry.questions;
-    question->principal = user;
-    LL_PREPEND(*list, question);
-    return question;
+static bool add_login(struct request *request, struct login login, struct error *error) {
+    struct login *added = ARENA_COPY(&request->arena, &login, 1, error);
+    if (added)
+        LL_PREPEND(request->logins, added);
+    return added != NULL;
 }
 
 /* A text that makes no sense is left for the method to refuse. */
@@ -62,16 +54,15 @@ static bool note_login(struct request *request, const msgpack_object *value, str
     struct text name, type;
     struct text text = text_before_type(text_in(value), &type);
     struct principal owner;
-    if (!text_has_owner(text) || !split(text, &name, &owner, error) || owner.has_id)
-        return true;
-    if (request->logins && find_login(request->logins->inquiry.questions, owner.name))
+    if (!text_has_owner(text) || !split(text, &name, &owner, error) || owner.has_id ||
+        find_login(request->logins, owner.name))
         return true;
     bool recalled = directory_recall(&request->session->shared->directory, &owner);
-    return add_question(request, owner, recalled, error) != NULL;
+    return add_login(request, (struct login){owner, .is_known = recalled}, error);
 }
 
 static bool note_logins(struct request *request, struct error *error) {
-    const msgpack_object *const *fields = request->fields.of;
+    const msgpack_object *const *fields = request->fields->of;
     const msgpack_object *args = fields[FIELD_ARGS];
     for (uint32_t i = 0; args && i < args->via.map.size && i < MAX_ARGUMENTS; i++) {
         if (!note_login(request, &args->via.map.ptr[i].val, error))
@@ -87,44 +78,38 @@ static bool note_logins(struct request *request, struct error *error) {
            note_login(request, fields[FIELD_EXPR], error);
 }
 
-static bool note_caller(struct request *request, struct error *error) {
-    const struct user *user = request->session->user;
-    if (user->was_looked_up)
-        return true;
-    const struct question *question = add_question(request, user->principal, false, error);
-    if (question)
-        request->logins->caller = question;
-    return question != NULL;
+static bool look_up_logins(struct request *request, struct error *error) {
+    for (struct login *login = request->logins; login; login = login->next) {
+        if (!login->is_known && !principal_look_up(&login->user, error))
+            return false;
+    }
+    return true;
 }
 
 static bool take_answers(struct request *request, struct error *error) {
-    struct logins *logins = request->logins;
-    if (!inquiry_check(&logins->inquiry, error))
-        return false;
-    if (logins->caller) {
-        struct user *user = request->session->user;
-        memcpy(user->principal.name, logins->caller->principal.name, PRINCIPAL_NAME_BYTES);
-        user->was_looked_up = true;
+    struct session *session = request->session;
+    for (const struct login *login = request->logins; login; login = login->next) {
+        if (!login->is_known)
+            directory_remember(&session->shared->directory, &login->user);
+        if (login->is_caller)
+            memcpy(session->user->principal.name, login->user.name, PRINCIPAL_NAME_BYTES);
     }
-    LL_CONCAT(logins->known, logins->inquiry.questions);
-    return logins->next(request, error);
+    session->user->was_looked_up = true;
+    return request->method->handler(request, error);
 }
 
-static void on_answered(struct inquiry *inquiry) {
-    request_resume(((struct logins *)inquiry)->request);
-}
-
-bool naming_await_logins(struct request *request, continuation *next, struct error *error) {
-    if (!note_logins(request, error) || !note_caller(request, error))
+bool naming_await_logins(struct request *request, struct error *error) {
+    const struct user *user = request->session->user;
+    if (!note_logins(request, error) ||
+        (!user->was_looked_up &&
+         !add_login(request, (struct login){user->principal, .is_caller = true}, error)))
         return false;
-    struct logins *logins = request->logins;
-    if (!logins || !logins->inquiry.questions)
-        return next(request, error);
-    logins->request = request;
-    logins->next = next;
-    logins->inquiry.on_answered = on_answered;
-    directory_ask(&request->session->shared->directory, &logins->inquiry);
-    return request_await_resumption(request, take_answers);
+    for (const struct login *login = request->logins; login; login = login->next) {
+        if (!login->is_known)
+            return request_await_work_item(request, &request->session->shared->directory.work_queue,
+                                           look_up_logins, take_answers);
+    }
+    return request->method->handler(request, error);
 }
 
 struct reference reference_to_own(struct session *session, struct text name) {
@@ -132,10 +117,8 @@ struct reference reference_to_own(struct session *session, struct text name) {
 }
 
 static struct user *find_owner(const struct request *request, const struct principal *owner) {
-    const struct question *login =
-        request->logins ? find_login(request->logins->known, owner->name) : NULL;
-    if (login && !owner->has_id)
-        owner = &login->principal;
+    const struct login *login = owner->has_id ? NULL : find_login(request->logins, owner->name);
+    owner = login ? &login->user : owner;
     return owner->has_id ? store_find_user(&request->session->shared->store, owner->id) : NULL;
 }
 

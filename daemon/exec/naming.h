@@ -9,8 +9,8 @@ struct reference {
     struct text spelling; /* with any @user */
 };
 
-/* Looks up the logins in the request's fields, and the caller's own, and then runs `next`. */
-bool naming_await_logins(struct request *request, continuation *next, struct error *error);
+/* Looks up the logins in the request's fields, and the caller's own, and then runs its handler. */
+bool naming_await_logins(struct request *request, struct error *error);
 /* Whether the text has the form `name@user`. */
 bool text_has_owner(struct text text);
 

@@ -8,9 +8,12 @@
 #include "daemon/exec/trace.h"
 #include "kernels/runtime/phases.h"
 
+static const struct fields no_fields;
+
 struct request *request_begin(struct session *session) {
     struct request *request = session->request;
-    *request = (struct request){session, session->envelope, .start = trace_now(session->shared)};
+    *request = (struct request){session, session->envelope, &no_fields,
+                                .start = trace_now(session->shared)};
     request->arena = request->empty_arena = arena_pool_take(&session->shared->arenas);
     return request;
 }
@@ -22,8 +25,13 @@ void request_release_task(struct request *request) {
     arena_pool_return(&request->session->shared->arenas, &request->task_arena,
                       request->empty_task_arena);
     request->on_shortage = NULL;
-    queue_tidy(request->session->shared->store.devices->queues[request->device]);
+    queue_tidy(session_queue(request->session, request->device));
     request->has_task = false;
+}
+
+bool request_succeed(struct request *request, struct error *error) {
+    (void)request, (void)error;
+    return true;
 }
 
 static bool repeat_failure(struct request *request, struct error *error) {
@@ -140,7 +148,7 @@ static void stream(struct request *request) {
         return;
     request->lock_set.is_streamed = true;
     request->on_shortage = NULL;
-    request->fields = (struct fields){0};
+    request->fields = &no_fields;
     DL_APPEND2(session->streamed, request, earlier, later);
     session->request = successor;
     session->spare = NULL;

@@ -9,6 +9,7 @@ struct request *request_begin(struct session *session);
  * end through `session_answer`, and then `session_continue`. */
 void request_run(struct request *request, continuation *next);
 void request_end(struct request *request, const struct error *error);
+continuation request_succeed;
 
 /* Zeroed memory that lasts as long as the request, kept in `state`. */
 void *request_new_state(struct request *request, size_t bytes, struct error *error);

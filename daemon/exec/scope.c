@@ -52,8 +52,8 @@ static void explain_unreadable(const struct operands *operands, int name, struct
 
 bool scope_open(struct request *request, struct source_text text, struct error *error) {
     int bounds = BOUNDS_RAISE;
-    if ((request->fields.of[FIELD_BOUNDS] &&
-         !choice_parse(field_text(&request->fields, FIELD_BOUNDS), "bounds", bounds_names,
+    if ((request->fields->of[FIELD_BOUNDS] &&
+         !choice_parse(field_text(request->fields, FIELD_BOUNDS), "bounds", bounds_names,
                        BOUNDS_COUNT, &bounds, error)) ||
         (!request->source && !arguments_read(request, text, error)))
         return false;
@@ -69,7 +69,7 @@ bool scope_open(struct request *request, struct source_text text, struct error *
         (struct operands){(struct operand *)(scope->names + count), explain_unreadable};
     scope->options = (struct compile_options){
         .bounds = (enum bounds)bounds,
-        .reproducible = field_flag(&request->fields, FIELD_REPRODUCIBLE, false),
+        .reproducible = field_flag(request->fields, FIELD_REPRODUCIBLE, false),
         .counts = scope->counts};
     for (size_t i = 0; i < request->argument_count; i++) {
         const struct argument *argument = &request->arguments[i];
@@ -148,7 +148,8 @@ bool scope_compile(struct request *request, struct error *error) {
 
 bool scope_is_small_scatter(const struct request *request) {
     const struct scope *scope = request->scope;
-    return !request->job.task.engine->device->traits.forces_strategy &&
+    return scope && scope->source->text.form == SOURCE_SCATTER &&
+           !request->job.task.engine->device->traits.forces_strategy &&
            is_small_scatter(scope->bindings.executable, scope->source, scope->operands.of);
 }
 
@@ -180,14 +181,6 @@ static int64_t *next_count(struct scope *scope) {
     return &scope->counts[scope->bindings.executable->end == scope->options.first_statement
                               ? scope->options.count_count
                               : 0];
-}
-
-bool scope_bind(struct request *request, void *destination, struct error *error) {
-    struct scope *scope = request->scope;
-    return make_arrays(request, error) &&
-           task_bind(&request->job.task, &scope->bindings, scope->source, scope->operands.of,
-                     scope->bindings.executable->needs_count ? next_count(scope) : destination,
-                     error);
 }
 
 /* Returns the number of the statement. */
@@ -268,7 +261,7 @@ static bool rebind(struct request *request, struct error *error) {
     if (request->job.task.refused)
         return false;
     if (!executable->needs_count)
-        return !scope->next || scope->next(request, error);
+        return true;
     scope->options.count_count = (int)(next_count(scope) - scope->counts) + 1;
     scope->options.first_statement = executable->end;
     scope->options.visited += executable->visited;
@@ -289,15 +282,16 @@ static bool retry_frugally(struct request *request, struct error *error) {
     return request->scope->again(request, error);
 }
 
-bool scope_await(struct request *request, continuation *again, continuation *next,
+bool scope_await(struct request *request, void *destination, continuation *again,
                  struct error *error) {
     struct scope *scope = request->scope;
+    const struct executable *executable = scope->bindings.executable;
     scope->again = again;
-    request->may_stream &= !scope->bindings.executable->needs_count;
-    scope->next = next;
+    request->may_stream &= !executable->needs_count;
     request->on_shortage =
-        scope->bindings.executable->has_optional_scratch && !scope->options.is_frugal
-            ? retry_frugally
-            : NULL;
-    return request_await_task(request, end_task, error);
+        executable->has_optional_scratch && !scope->options.is_frugal ? retry_frugally : NULL;
+    return make_arrays(request, error) &&
+           task_bind(&request->job.task, &scope->bindings, scope->source, scope->operands.of,
+                     executable->needs_count ? next_count(scope) : destination, error) &&
+           request_await_task(request, end_task, error);
 }

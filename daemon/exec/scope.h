@@ -13,7 +13,7 @@ struct scope {
     int64_t counts[MAX_COUNTS];
     struct bindings bindings;
     const struct rebinding *rebinding; /* the next that is to take effect */
-    continuation *again, *next;
+    continuation *again;
     struct resident {
         struct entry *entry; /* NULL for a local name, or an argument with a value of its own */
         const struct argument *argument;            /* that names the entry, if any */
@@ -33,12 +33,9 @@ bool scope_compile(struct request *request, struct error *error);
 /* Whether what it has compiled may go into a batch, in place of being bound. */
 bool scope_is_small_scatter(const struct request *request);
 
-/* `destination` is for an expression's result. */
-bool scope_bind(struct request *request, void *destination, struct error *error);
-
-/* Runs the task, and then `next`, unless that is NULL. But `again` is to compile anew if a shape
- * depended on data, or if memory was short and less will do. */
-bool scope_await(struct request *request, continuation *again, continuation *next,
+/* Binds and runs the task. `destination` is for an expression's result. `again` is to compile anew
+ * if a shape depended on data, or if memory was short and less will do. */
+bool scope_await(struct request *request, void *destination, continuation *again,
                  struct error *error);
 
 /* Fails with the reason if the task, which has run, was refused. */

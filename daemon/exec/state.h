@@ -14,9 +14,18 @@ struct request;
 typedef bool continuation(struct request *request, struct error *error);
 typedef void answer_function(const struct request *request, msgpack_packer *packer);
 
+enum method_kind {
+    METHOD_STREAMS, /* it changes arrays, and may follow its session's requests on a stream */
+    METHOD_CHANGES,
+    METHOD_READS, /* all that it does is to compute its reply */
+    METHOD_OTHER,
+};
+
 struct method {
     const char *name;
+    enum method_kind kind;
     continuation *handler;
+    answer_function *answer; /* unless the handler chooses one */
     field_set required, optional;
 };
 
@@ -53,12 +62,12 @@ struct trial_run {
 struct request {
     struct session *session;
     struct envelope envelope;
-    struct fields fields;
+    const struct fields *fields;     /* none until they are read, and once its message is gone */
     int *descriptor;                 /* sent with the message, or -1 */
     struct arena arena, empty_arena; /* the second is the first as it began */
     const struct method *method;     /* NULL if it has none that is known */
     uint64_t start;                  /* from `trace_now` */
-    struct logins *logins;           /* that it names, if any */
+    struct login *logins;            /* that it names, if any */
     struct trial_run *trial;         /* if it is only being explained */
     struct source *source;           /* its text, which it holds */
     const struct argument *arguments;
@@ -108,12 +117,6 @@ struct request {
 #define REQUEST_OF(pointer, member) \
     ((struct request *)((char *)(pointer)-offsetof(struct request, member)))
 
-/* Zero at first. */
-struct batching {
-    struct small_workspace *workspace;
-    struct device_batches *devices[MAX_DEVICES];
-};
-
 struct message_bytes {
     const uint8_t *start;
     size_t length;
@@ -126,7 +129,6 @@ struct shared_state {
     struct directory directory;
     struct pinning pinning;
     struct tracer *tracers;
-    struct batching batching;
     struct arena_pool arenas;
     struct request *parked;
     uint64_t start; /* as uv_hrtime */
@@ -189,4 +191,8 @@ struct session {
 
 static inline struct cache *session_cache(const struct session *session) {
     return &session->shared->store.devices->cache;
+}
+
+static inline struct queue *session_queue(const struct session *session, int device) {
+    return session->shared->store.devices->queues[device];
 }

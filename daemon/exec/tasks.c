@@ -7,10 +7,6 @@
 #include "daemon/exec/session.h"
 #include "daemon/store/leases.h"
 
-static struct queue *task_queue(const struct request *request) {
-    return request->session->shared->store.devices->queues[request->device];
-}
-
 struct task *request_new_task(struct request *request, int device) {
     request_release_task(request);
     request->device = device;
@@ -18,7 +14,8 @@ struct task *request_new_task(struct request *request, int device) {
     request->task_arena = request->empty_task_arena =
         arena_pool_take(&request->session->shared->arenas);
     struct engine *imagined = request->trial ? request->trial->engine : NULL;
-    task_init(&request->job.task, imagined ? imagined : queue_engine(task_queue(request)),
+    task_init(&request->job.task,
+              imagined ? imagined : &session_queue(request->session, device)->engine,
               &request->session->user->account, &request->task_arena);
     request->job.task.trial = request->trial ? request->trial->kind : TRIAL_NONE;
     return &request->job.task;
@@ -94,6 +91,7 @@ static void on_job_done(struct job *job, const struct error *error) {
 
 /* One that cannot follow its session's streamed requests on the device waits for them here. */
 static bool submit_task(struct request *request, struct error *error) {
+    struct queue *queue = session_queue(request->session, request->device);
     struct request *streamed = request->session->streamed;
     if (!request_check_cancelled(request, error))
         return false;
@@ -104,29 +102,24 @@ static bool submit_task(struct request *request, struct error *error) {
         }
         request->has_begun_writes = true;
     }
-    enum launch_result result = request->may_stream || !streamed
-                                    ? queue_launch(task_queue(request), &request->job,
-                                                   streamed ? &streamed->earlier->job : NULL)
-                                    : NOT_LAUNCHED;
+    enum launch_result result =
+        request->may_stream || !streamed
+            ? queue_launch(queue, &request->job, streamed ? &streamed->earlier->job : NULL)
+            : NOT_LAUNCHED;
     if (result != LAUNCHED && streamed) {
         request->may_stream = result == LAUNCH_LATER;
         return request_park(request, submit_task);
     }
     if (result != LAUNCHED)
-        queue_submit(task_queue(request), &request->job);
+        queue_submit(queue, &request->job);
     request->is_queued = true;
     return request_await_resumption(request, request->when_run);
-}
-
-static bool succeed(struct request *request, struct error *error) {
-    (void)request, (void)error;
-    return true;
 }
 
 bool request_submit_task(struct request *request, continuation *next, struct error *error) {
     job_reset(&request->job);
     request->job.done = on_job_done;
-    request->when_run = next ? next : succeed;
+    request->when_run = next ? next : request_succeed;
     return durability_await_marks(
         request, request->effect == EFFECT_RESTORES ? STALE_NOTHING : STALE_ELEMENTS, submit_task,
         error);

@@ -103,7 +103,8 @@ static void record_span(void *shared, const struct span *span) {
 static void observe_devices(struct shared_state *shared) {
     const struct devices *devices = shared->store.devices;
     for (int i = 0; i < devices->count; i++)
-        queue_observe(devices->queues[i], shared->tracers ? record_span : NULL, shared);
+        devices->queues[i]->observer =
+            (struct observer){shared->tracers ? record_span : NULL, shared};
 }
 
 bool trace_start(struct session *session, struct error *error) {

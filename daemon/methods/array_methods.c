@@ -35,7 +35,7 @@ static struct making *begin_making(struct request *request, struct error *error)
 
 static bool changes_durability(const struct request *request) {
     const struct entry *entry = ((const struct making *)request->state)->entry;
-    return field_flag(&request->fields, FIELD_DURABLE, entry->is_durable) != entry->is_durable;
+    return field_flag(request->fields, FIELD_DURABLE, entry->is_durable) != entry->is_durable;
 }
 
 static bool check_durability(const struct request *request, struct error *error) {
@@ -79,7 +79,7 @@ static bool read_dtype_option(const struct fields *fields, enum dtype *dtype, st
 /* Overrides `storage` with the request's other options. */
 static bool apply_options(const struct request *request, struct storage *storage,
                           struct error *error) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     struct description *description = &storage->description;
     description->pad = field_integer(fields, FIELD_PAD, description->pad);
     if (fields->of[FIELD_ORDER] &&
@@ -99,7 +99,7 @@ static bool apply_options(const struct request *request, struct storage *storage
 static bool choose_storage(const struct request *request, const struct entry *model,
                            enum dtype dtype, const struct shape *shape, struct storage *storage,
                            struct error *error) {
-    if (!read_dtype_option(&request->fields, &dtype, error))
+    if (!read_dtype_option(request->fields, &dtype, error))
         return false;
     storage->description =
         description_like(model->array.buffer ? &model->array.description : NULL, dtype, shape);
@@ -130,7 +130,7 @@ static const struct array *begin_filling(struct request *request, struct error *
 
 static bool check_replace(const struct request *request, bool by_default, struct error *error) {
     const struct making *making = request->state;
-    if (entry_is_taken(making->entry) && !field_flag(&request->fields, FIELD_REPLACE, by_default))
+    if (entry_is_taken(making->entry) && !field_flag(request->fields, FIELD_REPLACE, by_default))
         return FAIL(error, ERROR_EXISTS, "the array '%s' exists: free it, or ask to replace it",
                     entry_spelling(making->entry, request->session->user).string);
     return true;
@@ -152,8 +152,8 @@ bool handle_alloc(struct request *request, struct error *error) {
         return false;
     struct description *description = &making->storage.description;
     description->dtype = DTYPE_COMPLEX128;
-    if (!read_shape(request->fields.of[FIELD_SHAPE], &description->shape, error) ||
-        !read_dtype_option(&request->fields, &description->dtype, error) ||
+    if (!read_shape(request->fields->of[FIELD_SHAPE], &description->shape, error) ||
+        !read_dtype_option(request->fields, &description->dtype, error) ||
         !apply_options(request, &making->storage, error))
         return false;
     making->entry = request_lock_field(request, FIELD_NAME, ACCESS_OWN, error);
@@ -167,7 +167,7 @@ static bool run_put_whole(struct request *request, struct error *error) {
         !choose_storage(request, making->entry, data->dtype, &data->shape, &making->storage, error))
         return false;
     const struct description *stored = &making->storage.description;
-    bool as_stored = field_flag(&request->fields, FIELD_STORAGE, false);
+    bool as_stored = field_flag(request->fields, FIELD_STORAGE, false);
     if (as_stored && stored->dtype != data->dtype)
         return FAIL(error, ERROR_INVALID, "stored bytes of %s cannot be put as %s",
                     dtype_names[data->dtype], dtype_names[stored->dtype]);
@@ -195,32 +195,31 @@ static bool run_put_part(struct request *request, struct error *error) {
     scope->operands.of[0] = (struct operand){sent, .is_readable = true, .is_argument = true};
     return attachments_locate(&request->session->attachments, &making->data,
                               description_bytes(sent), &scope->operands.of[0].data, error) &&
-           scope_compile(request, error) && scope_bind(request, NULL, error) &&
-           scope_await(request, run_put_part, NULL, error);
+           scope_compile(request, error) && scope_await(request, NULL, run_put_part, error);
 }
 
 static bool put_part(struct request *request, struct error *error) {
     request->effect = EFFECT_WRITES;
     for (int field = 0; field < FIELD_COUNT; field++) {
         bool asks_for_storage = field == FIELD_STORAGE || field == FIELD_DURABLE
-                                    ? field_flag(&request->fields, (enum field)field, false)
-                                    : STORAGE_FIELDS >> field & 1 && request->fields.of[field];
+                                    ? field_flag(request->fields, (enum field)field, false)
+                                    : STORAGE_FIELDS >> field & 1 && request->fields->of[field];
         if (asks_for_storage)
             return FAIL(error, ERROR_INVALID, "%s applies to a whole array, not to a part",
                         field_names[field]);
     }
     return scope_open(
                request,
-               (struct source_text){SOURCE_WRITE, .text = field_text(&request->fields, FIELD_NAME)},
+               (struct source_text){SOURCE_WRITE, .text = field_text(request->fields, FIELD_NAME)},
                error) &&
            request_await_locks(request, run_put_part, error);
 }
 
 bool handle_put(struct request *request, struct error *error) {
     struct making *making = begin_making(request, error);
-    if (!making || !read_data_strictly(request->fields.of[FIELD_DATA], &making->data, error))
+    if (!making || !read_data_strictly(request->fields->of[FIELD_DATA], &making->data, error))
         return false;
-    struct text name = field_text(&request->fields, FIELD_NAME);
+    struct text name = field_text(request->fields, FIELD_NAME);
     if (memchr(name.start, '[', name.length) ||
         (memchr(name.start, '.', name.length) && !text_has_owner(name)))
         return put_part(request, error);
@@ -291,7 +290,7 @@ bool handle_convert(struct request *request, struct error *error) {
     making->source = request_lock_field(request, FIELD_NAME, ACCESS_READ, error);
     if (!making->source)
         return false;
-    making->entry = request->fields.of[FIELD_INTO]
+    making->entry = request->fields->of[FIELD_INTO]
                         ? request_lock_field(request, FIELD_INTO, ACCESS_OWN, error)
                         : request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
     return making->entry && request_await_locks(request, run_convert, error);

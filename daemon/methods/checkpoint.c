@@ -327,8 +327,8 @@ static void end_checkpoint(struct request *request, const struct error *error) {
 }
 
 bool handle_checkpoint(struct request *request, struct error *error) {
-    const msgpack_object *name = request->fields.of[FIELD_NAME],
-                         *names = request->fields.of[FIELD_NAMES];
+    const msgpack_object *name = request->fields->of[FIELD_NAME],
+                         *names = request->fields->of[FIELD_NAMES];
     if (name && names)
         return FAIL(error, ERROR_INVALID, "give either name or names");
     if (!request_new_state(request, sizeof(struct checkpoint), error))

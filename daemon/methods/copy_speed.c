@@ -49,7 +49,6 @@ bool copy_speed_await(struct request *request, continuation *next, struct error 
             return false;
     }
     explaining->copied_bytes = 2 * count * size;
-    request->job.observer = note_copy;
-    request->job.observer_context = explaining;
+    request->job.observer = (struct observer){note_copy, explaining};
     return request_submit_task(request, next, error);
 }

@@ -48,7 +48,7 @@ static void answer_describe(const struct request *request, msgpack_packer *packe
 /* Like `list`, it needs no lock, and so does not wait for others' work on the array. */
 bool handle_describe(struct request *request, struct error *error) {
     struct reference reference;
-    if (!reference_read(request, field_text(&request->fields, FIELD_NAME), &reference, error) ||
+    if (!reference_read(request, field_text(request->fields, FIELD_NAME), &reference, error) ||
         !reference_check(request->session, &reference, ACCESS_READ, error))
         return false;
     struct entry *entry = names_find(reference.names, reference.name);

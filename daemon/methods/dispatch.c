@@ -72,9 +72,13 @@ static bool read_params(struct request *request, const msgpack_object_array *par
                         struct error *error) {
     if (params->size > 1 || (params->size == 1 && params->ptr->type != MSGPACK_OBJECT_MAP))
         return FAIL(error, ERROR_INVALID, "params must hold one map of named fields");
-    return fields_read(params->size ? &params->ptr->via.map : &(msgpack_object_map){0},
-                       request->method->required, request->method->optional, &request->fields,
-                       error);
+    struct fields *fields = ARENA_NEW(&request->arena, struct fields, error);
+    if (!fields ||
+        !fields_read(params->size ? &params->ptr->via.map : &(msgpack_object_map){0},
+                     request->method->required, request->method->optional, fields, error))
+        return false;
+    request->fields = fields;
+    return true;
 }
 
 /* The first continuation of every request. Unless the cache has its call, `state` does. */
@@ -92,14 +96,14 @@ static bool dispatch(struct request *request, struct error *error) {
     /* Only a scatter can join the session's batched requests, and only it or an eval can follow its
      * streamed ones. Any other request must see them done. */
     continuation *handler = request->method->handler;
-    request->may_stream = handler == handle_scatter || handler == handle_eval;
+    request->answer = request->method->answer;
+    request->may_stream = request->method->kind == METHOD_STREAMS;
     if ((request->session->batched && handler != handle_scatter) ||
         (request->session->streamed && !request->may_stream))
         return request_await_drained(request, dispatch, error);
     if (request->call)
         return handler(request, error);
-    return read_params(request, &call[1].via.array, error) &&
-           naming_await_logins(request, handler, error);
+    return read_params(request, &call[1].via.array, error) && naming_await_logins(request, error);
 }
 
 /* msgpack-c has one result for too little memory and for too much nesting. */

@@ -25,7 +25,7 @@ static bool conclude(struct request *request, struct error *error) {
 
 static bool compile_kernels(struct request *request, struct error *error) {
     return explanation_inspect(&explaining_of(request)->explanation,
-                               field_flag(&request->fields, FIELD_ASSEMBLY, false), error);
+                               field_flag(request->fields, FIELD_ASSEMBLY, false), error);
 }
 
 static bool await_compiler(struct request *request, struct error *error) {
@@ -42,7 +42,7 @@ static bool end_round(struct request *request, struct error *error) {
     if (explaining->round == 1 || explaining->latest.nanoseconds < explanation->best.nanoseconds)
         explanation->best = explaining->latest;
     explaining->latest = (struct measurement){0};
-    request->job.observer = NULL;
+    request->job.observer.note = NULL;
     explaining->trial.kind = TRIAL_TIMED;
     request_start_over(request);
     free(request->host_memory);
@@ -97,13 +97,12 @@ static bool try_task(struct request *request, struct error *error) {
     struct explaining *explaining = explaining_of(request);
     request->on_shortage = NULL;
     if (explaining->round > 0) {
-        request->job.observer = note_span;
-        request->job.observer_context = &explaining->latest;
+        request->job.observer = (struct observer){note_span, &explaining->latest};
         return request_submit_task(request, end_timed_round, error);
     }
     if (!look_at_device(request, error))
         return false;
-    if (explaining->method->handler != handle_scatter || !scope_is_small_scatter(request))
+    if (!scope_is_small_scatter(request))
         return describe_phase(request, error);
     return explanation_add_batch(&explaining->explanation,
                                  planner_scatter(request->job.task.planners), error) &&
@@ -112,7 +111,7 @@ static bool try_task(struct request *request, struct error *error) {
 
 static bool load_inspector(struct request *request, struct error *error) {
     struct explanation *explanation = &explaining_of(request)->explanation;
-    struct text architecture = field_text(&request->fields, FIELD_ARCH);
+    struct text architecture = field_text(request->fields, FIELD_ARCH);
     explanation->inspector = devices_inspector(devices_of(request), architecture, error);
     explanation->chip =
         explanation->inspector ? explanation->inspector->imagine(architecture, error) : NULL;
@@ -151,7 +150,7 @@ static const struct method *explained_method(const struct fields *fields, struct
 }
 
 bool handle_explain(struct request *request, struct error *error) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     const struct method *method = explained_method(fields, error);
     struct explaining *explaining =
         method ? ARENA_NEW(&request->arena, struct explaining, error) : NULL;

@@ -86,7 +86,7 @@ void answer_explanation(const struct request *request, msgpack_packer *packer) {
     LL_COUNT(explanation->kernels, kernel, count);
     pack_array_field(packer, "kernels", count);
     LL_FOREACH (explanation->kernels, kernel)
-        pack_kernel(packer, kernel, field_flag(&request->fields, FIELD_SOURCE, false));
+        pack_kernel(packer, kernel, field_flag(request->fields, FIELD_SOURCE, false));
 
     if (explanation->is_timed)
         pack_time(packer, explanation);

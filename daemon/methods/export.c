@@ -214,7 +214,7 @@ bool handle_export(struct request *request, struct error *error) {
     exporting->lease = lease_new(session->user, socket, error);
     if (!exporting->lease)
         return false;
-    exporting->copies = field_flag(&request->fields, FIELD_COPY, false);
+    exporting->copies = field_flag(request->fields, FIELD_COPY, false);
     exporting->entry = request_lock_field(request, FIELD_NAME,
                                           exporting->copies ? ACCESS_READ : ACCESS_WRITE, error);
     return exporting->entry && request_await_locks(request, run_export, error);

@@ -23,7 +23,7 @@ static void answer_size(const struct request *request, msgpack_packer *packer) {
 
 static bool find_destination(struct request *request, struct data *result, void **destination,
                              struct error *error) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     const struct attachments *attachments = &request->session->attachments;
     result->attached = result->sized = fields->of[FIELD_BUFFER] != NULL;
     if (result->attached) {
@@ -53,7 +53,7 @@ static bool expect_result(struct request *request, const struct description *des
                             .shape = description->shape,
                             .length = description_bytes(description)};
     request->answer =
-        result->length > (size_t)field_integer(&request->fields, FIELD_AT_MOST, INT64_MAX)
+        result->length > (size_t)field_integer(request->fields, FIELD_AT_MOST, INT64_MAX)
             ? answer_size
             : answer_data;
     return request->answer == answer_size || request->trial ||
@@ -72,8 +72,7 @@ static bool fetch_value(struct request *request, struct error *error) {
     if (!executable->needs_count &&
         !expect_result(request, &executable->result, &destination, error))
         return false;
-    return !wants_data(request) || (scope_bind(request, destination, error) &&
-                                    scope_await(request, fetch_value, NULL, error));
+    return !wants_data(request) || scope_await(request, destination, fetch_value, error);
 }
 
 static bool fetch_storage(struct request *request, struct error *error) {
@@ -90,7 +89,7 @@ static bool fetch_storage(struct request *request, struct error *error) {
 }
 
 static bool lock_stored(struct request *request, struct fetch_state *state, struct error *error) {
-    struct text name = field_text(&request->fields, FIELD_EXPR);
+    struct text name = field_text(request->fields, FIELD_EXPR);
     struct error ignored;
     if (text_has_owner(name))
         state->stored = request_lock_field(request, FIELD_EXPR, ACCESS_READ, error);
@@ -105,18 +104,18 @@ static bool lock_stored(struct request *request, struct fetch_state *state, stru
 }
 
 bool handle_fetch(struct request *request, struct error *error) {
-    const msgpack_object *const *fields = request->fields.of;
+    const msgpack_object *const *fields = request->fields->of;
     if ((fields[FIELD_OFFSET] || fields[FIELD_PROGRESS]) && !fields[FIELD_BUFFER])
         return FAIL(error, ERROR_INVALID, "%s needs a buffer",
                     fields[FIELD_OFFSET] ? "offset" : "progress");
     struct fetch_state *state = request_new_state(request, sizeof *state, error);
-    if (state && field_flag(&request->fields, FIELD_STORAGE, false))
+    if (state && field_flag(request->fields, FIELD_STORAGE, false))
         return lock_stored(request, state, error) &&
                request_await_locks(request, fetch_storage, error);
     return state &&
            scope_open(request,
                       (struct source_text){SOURCE_EXPRESSION,
-                                           .text = field_text(&request->fields, FIELD_EXPR)},
+                                           .text = field_text(request->fields, FIELD_EXPR)},
                       error) &&
            request_await_locks(request, fetch_value, error);
 }

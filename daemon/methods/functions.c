@@ -2,7 +2,7 @@
 #include "daemon/methods/methods.h"
 #include "kernels/compiler/ops/table.h"
 
-static void answer_functions(const struct request *request, msgpack_packer *packer) {
+void answer_functions(const struct request *request, msgpack_packer *packer) {
     (void)request;
     size_t count = 0;
     for (const struct family *family = families; family->name; family++) {
@@ -24,10 +24,4 @@ static void answer_functions(const struct request *request, msgpack_packer *pack
             pack_bool_field(packer, "is_elementwise", op->flags & OP_ELEMENTWISE);
         }
     }
-}
-
-bool handle_functions(struct request *request, struct error *error) {
-    (void)error;
-    request->answer = answer_functions;
-    return true;
 }

@@ -42,12 +42,12 @@ static void pack_job(msgpack_packer *packer, const struct session *session) {
     msgpack_pack_double(packer, job->is_queued ? job_progress(&job->job) : 0);
     pack_string_field(packer, "method", job->method ? job->method->name : "");
     pack_string(packer, "text");
-    pack_job_text(packer, &job->fields);
+    pack_job_text(packer, job->fields);
 }
 
 /* Another user could give a socket the same name, in a network namespace of their own. */
 static bool is_selected(const struct request *request, const struct session *session) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     if (session == request->session || !session_oversees(request->session, session->user))
         return false;
     if (fields->of[FIELD_PEER])
@@ -57,7 +57,7 @@ static bool is_selected(const struct request *request, const struct session *ses
            field_integer(fields, FIELD_ID, session->activity.id) == session->activity.id;
 }
 
-static void answer_jobs(const struct request *request, msgpack_packer *packer) {
+void answer_jobs(const struct request *request, msgpack_packer *packer) {
     const struct session *sessions = request->session->shared->sessions;
     size_t count = 0;
     for (const struct session *session = sessions; session; session = session->next)
@@ -69,19 +69,13 @@ static void answer_jobs(const struct request *request, msgpack_packer *packer) {
     }
 }
 
-bool handle_jobs(struct request *request, struct error *error) {
-    (void)error;
-    request->answer = answer_jobs;
-    return true;
-}
-
 static void answer_cancel(const struct request *request, msgpack_packer *packer) {
     msgpack_pack_map(packer, 1);
     pack_bool_field(packer, "ended", *(const bool *)request->state);
 }
 
 bool handle_cancel(struct request *request, struct error *error) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     if (!fields->of[FIELD_ID] == !fields->of[FIELD_PEER] ||
         !fields->of[FIELD_PEER] != !fields->of[FIELD_MESSAGES])
         return FAIL(error, ERROR_INVALID, "give either id, or peer and messages");

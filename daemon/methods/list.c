@@ -89,7 +89,7 @@ static void move_cursor(struct listing *listing, struct entry *to) {
 
 static const struct names *next_names(const struct request *request, const struct names *names) {
     const struct session *session = request->session;
-    bool all = field_flag(&request->fields, FIELD_ALL, false);
+    bool all = field_flag(request->fields, FIELD_ALL, false);
     const struct user *next = NULL;
     if (names == &session->own_names)
         next = all ? session->shared->store.users : session->user;
@@ -127,9 +127,9 @@ static bool list_piece(struct request *request, struct error *error) {
     listing->is_long = true;
     user_hold(session->user, &request->host_bytes, 2 * listing->packed.buffer.size);
     if (listing->names)
-        return request_await_work_item(request, &store->listing_work_queue, handle_sync,
+        return request_await_work_item(request, &store->listing_work_queue, request_succeed,
                                        list_piece);
-    return request_await_work_item(request, &store->listing_work_queue, sort_rows, handle_sync);
+    return request_await_work_item(request, &store->listing_work_queue, sort_rows, request_succeed);
 }
 
 /* The request frees what its answer still needs. */

@@ -2,10 +2,10 @@
 #include "daemon/methods/methods.h"
 
 static const struct method methods[] = {
-#define X(name, required, optional) {#name, handle_##name, required, optional},
-    METHODS(X)
-#undef X
-};
+#define X(name, kind, required, optional) \
+    {#name, METHOD_##kind, handle_##name, NULL, required, optional},
+#define REPORT(name, optional) {#name, METHOD_OTHER, request_succeed, answer_##name, 0, optional},
+    METHODS(X, REPORT)};
 enum { METHOD_COUNT = sizeof methods / sizeof *methods };
 
 const struct method *method_find(struct text name, struct error *error) {

@@ -15,39 +15,43 @@
      WITH(STORAGE) | WITH(NAME) | WITH(DATA) | WITH(INTO) | WITH(REPLACE) | STORAGE_FIELDS | \
      OPERAND_FIELDS)
 
-/* X(name, required fields, optional fields). The most frequent come first. */
-#define METHODS(X)                                                                          \
-    X(scatter, WITH(OP) | WITH(TARGET) | WITH(VALUES), OPERAND_FIELDS | WITH(REPRODUCIBLE)) \
-    X(eval, WITH(TEXT), OPERAND_FIELDS | WITH(REPRODUCIBLE))                                \
-    X(fetch, WITH(EXPR),                                                                    \
-      OPERAND_FIELDS | WITH(STORAGE) | WITH(BUFFER) | WITH(OFFSET) | WITH(AT_MOST) |        \
-          WITH(PROGRESS))                                                                   \
-    X(describe, WITH(NAME), 0)                                                              \
-    X(sync, 0, 0)                                                                           \
-    X(put, WITH(NAME) | WITH(DATA), CREATION_FIELDS | WITH(STORAGE))                        \
-    X(alloc, WITH(NAME) | WITH(SHAPE), CREATION_FIELDS)                                     \
-    X(convert, WITH(NAME), STORAGE_FIELDS | WITH(INTO) | WITH(DURABLE))                     \
-    X(free, WITH(NAME), 0)                                                                  \
-    X(list, 0, WITH(ALL))                                                                   \
-    X(share, WITH(NAME) | WITH(ACCESS), WITH(USER) | WITH(GROUP))                           \
-    X(export, WITH(NAME), WITH(COPY))                                                       \
-    X(checkpoint, 0, WITH(NAME) | WITH(NAMES))                                              \
-    X(accept, WITH(NAME), WITH(RESTORE))                                                    \
-    X(attach, WITH(BUFFER), 0)                                                              \
-    X(detach, WITH(BUFFER), 0)                                                              \
-    X(mailboxes, 0, 0)                                                                      \
-    X(explain, WITH(METHOD), EXPLAIN_FIELDS | EXPLAINED_FIELDS)                             \
-    X(jobs, 0, WITH(PEER))                                                                  \
-    X(cancel, 0, WITH(ID) | WITH(PEER) | WITH(MESSAGES) | WITH(FORCE))                      \
-    X(functions, 0, 0)                                                                      \
-    X(status, 0, 0)                                                                         \
-    X(trace, WITH(ENABLE), 0)                                                               \
-    X(hello, 0, 0)
+/* X(name, kind, required fields, optional fields), or REPORT(name, optional fields) for one that
+ * only has an `answer_<name>`. The most frequent come first. */
+#define METHODS(X, REPORT)                                                           \
+    X(scatter, STREAMS, WITH(OP) | WITH(TARGET) | WITH(VALUES),                      \
+      OPERAND_FIELDS | WITH(REPRODUCIBLE))                                           \
+    X(eval, STREAMS, WITH(TEXT), OPERAND_FIELDS | WITH(REPRODUCIBLE))                \
+    X(fetch, READS, WITH(EXPR),                                                      \
+      OPERAND_FIELDS | WITH(STORAGE) | WITH(BUFFER) | WITH(OFFSET) | WITH(AT_MOST) | \
+          WITH(PROGRESS))                                                            \
+    X(describe, OTHER, WITH(NAME), 0)                                                \
+    X(sync, OTHER, 0, 0)                                                             \
+    X(put, CHANGES, WITH(NAME) | WITH(DATA), CREATION_FIELDS | WITH(STORAGE))        \
+    X(alloc, CHANGES, WITH(NAME) | WITH(SHAPE), CREATION_FIELDS)                     \
+    X(convert, CHANGES, WITH(NAME), STORAGE_FIELDS | WITH(INTO) | WITH(DURABLE))     \
+    X(free, CHANGES, WITH(NAME), 0)                                                  \
+    X(list, OTHER, 0, WITH(ALL))                                                     \
+    X(share, CHANGES, WITH(NAME) | WITH(ACCESS), WITH(USER) | WITH(GROUP))           \
+    X(export, OTHER, WITH(NAME), WITH(COPY))                                         \
+    X(checkpoint, OTHER, 0, WITH(NAME) | WITH(NAMES))                                \
+    X(accept, CHANGES, WITH(NAME), WITH(RESTORE))                                    \
+    X(attach, OTHER, WITH(BUFFER), 0)                                                \
+    X(detach, OTHER, WITH(BUFFER), 0)                                                \
+    X(mailboxes, OTHER, 0, 0)                                                        \
+    X(explain, READS, WITH(METHOD), EXPLAIN_FIELDS | EXPLAINED_FIELDS)               \
+    REPORT(jobs, WITH(PEER))                                                         \
+    X(cancel, OTHER, 0, WITH(ID) | WITH(PEER) | WITH(MESSAGES) | WITH(FORCE))        \
+    REPORT(functions, 0)                                                             \
+    REPORT(status, 0)                                                                \
+    X(trace, OTHER, WITH(ENABLE), 0)                                                 \
+    REPORT(hello, 0)
 
 const struct method *method_find(struct text name, struct error *error);
 /* A map from each method's name to its fields. */
 void methods_pack(msgpack_packer *packer);
 
 #define X(name, ...) continuation handle_##name;
-METHODS(X)
+#define REPORT(name, ...) answer_function answer_##name;
+METHODS(X, REPORT)
 #undef X
+#undef REPORT

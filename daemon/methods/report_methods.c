@@ -15,7 +15,7 @@ static void pack_strategies(msgpack_packer *packer, const struct device_traits *
 }
 
 static void pack_device_facts(msgpack_packer *packer, struct queue *queue) {
-    const struct engine *engine = queue_engine(queue);
+    const struct engine *engine = &queue->engine;
     const char *uuid = engine->device->uuid.string;
     msgpack_pack_map(packer, *uuid ? 10 : 5);
     pack_string_field(packer, "name", engine->device->name);
@@ -33,7 +33,7 @@ static void pack_device_facts(msgpack_packer *packer, struct queue *queue) {
 }
 
 static void pack_device_counters(msgpack_packer *packer, struct queue *queue) {
-    const struct engine *engine = queue_engine(queue);
+    const struct engine *engine = &queue->engine;
     struct queue_counters counters = queue_counters(queue);
     msgpack_pack_map(packer, 16);
     pack_string_field(packer, "name", engine->device->name);
@@ -90,7 +90,7 @@ static void pack_limits(msgpack_packer *packer, const struct quotas *quotas) {
         pack_integer_field(packer, limits[i].name, limits[i].value);
 }
 
-static void answer_hello(const struct request *request, msgpack_packer *packer) {
+void answer_hello(const struct request *request, msgpack_packer *packer) {
     msgpack_pack_map(packer, 5);
     pack_integer_field(packer, "protocol", PROTOCOL_VERSION);
     pack_string_field(packer, "version", CXD_VERSION);
@@ -99,12 +99,6 @@ static void answer_hello(const struct request *request, msgpack_packer *packer) 
     pack_limits(packer, &request->session->shared->store.quotas);
     pack_string(packer, "methods");
     methods_pack(packer);
-}
-
-bool handle_hello(struct request *request, struct error *error) {
-    (void)error;
-    request->answer = answer_hello;
-    return true;
 }
 
 static void pack_user(msgpack_packer *packer, const struct user *user) {
@@ -128,7 +122,7 @@ static void pack_users(msgpack_packer *packer, const struct session *session) {
     }
 }
 
-static void answer_status(const struct request *request, msgpack_packer *packer) {
+void answer_status(const struct request *request, msgpack_packer *packer) {
     const struct shared_state *shared = request->session->shared;
     const struct cache *cache = &shared->store.devices->cache;
     msgpack_pack_map(packer, 14);
@@ -146,10 +140,4 @@ static void answer_status(const struct request *request, msgpack_packer *packer)
     pack_integer_field(packer, "cache_bytes", (int64_t)cache->bytes);
     pack_devices(request, packer, pack_device_counters);
     pack_users(packer, request->session);
-}
-
-bool handle_status(struct request *request, struct error *error) {
-    (void)error;
-    request->answer = answer_status;
-    return true;
 }

@@ -156,7 +156,7 @@ static bool restore_checkpoint(struct request *request, struct error *error) {
 static bool run_accept(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
     struct entry *entry = restoring->entry;
-    bool restores = field_flag(&request->fields, FIELD_RESTORE, false);
+    bool restores = field_flag(request->fields, FIELD_RESTORE, false);
     if (!entry->array.buffer && !(restores && entry->is_waiting))
         return fail_to_read(entry, text_of(entry->name), error);
     if (!restores)

@@ -9,9 +9,7 @@
 #include "kernels/runtime/copies.h"
 
 struct share_state {
-    struct inquiry inquiry; /* first, for its callback */
-    struct request *request;
-    struct question grantee;
+    struct principal grantee;
     enum access_level access;
     struct entry *entry;
     struct array moved;
@@ -33,7 +31,7 @@ static bool end_move(struct request *request, struct error *error) {
 static bool move_from_grantee(struct request *request, struct error *error) {
     struct share_state *state = request->state;
     struct entry *entry = state->entry;
-    if (entry->is_interrupted || leases_have_writer(entry, &state->grantee.principal))
+    if (entry->is_interrupted || leases_have_writer(entry, &state->grantee))
         return FAIL(error, ERROR_INVALID,
                     "the grant is changed, but the grantee may still have the memory of '%s' "
                     "mapped: convert it, once it is neither exported nor interrupted",
@@ -49,7 +47,7 @@ static bool move_from_grantee(struct request *request, struct error *error) {
 static bool end_share(struct request *request, struct error *error) {
     struct share_state *state = request->state;
     struct entry *entry = state->entry;
-    const struct principal *grantee = &state->grantee.principal;
+    const struct principal *grantee = &state->grantee;
     bool ends_writing =
         state->access != ACCESS_WRITE && grants_find(entry->grants, grantee) == ACCESS_WRITE;
     request->answer = answer_share;
@@ -66,9 +64,7 @@ static bool run_share(struct request *request, struct error *error) {
 
 static bool lock_shared(struct request *request, struct error *error) {
     struct share_state *state = request->state;
-    const struct principal *grantee = &state->grantee.principal;
-    if (!inquiry_check(&state->inquiry, error))
-        return false;
+    const struct principal *grantee = &state->grantee;
     if (!grantee->has_id)
         return FAIL(error, ERROR_NOT_FOUND, "there is no %s %s",
                     grantee->is_group ? "group" : "user", quote(text_of(grantee->name)).string);
@@ -98,23 +94,20 @@ static bool read_grantee(const struct fields *fields, struct principal *grantee,
     return principal_parse(is_group, text_of(digits), grantee, error);
 }
 
-static void on_grantee_known(struct inquiry *inquiry) {
-    request_resume(((struct share_state *)inquiry)->request);
+static bool look_up_grantee(struct request *request, struct error *error) {
+    return principal_look_up(&((struct share_state *)request->state)->grantee, error);
 }
 
 bool handle_share(struct request *request, struct error *error) {
     int access;
     struct share_state *state = request_new_state(request, sizeof *state, error);
-    if (!state || !read_grantee(&request->fields, &state->grantee.principal, error) ||
-        !choice_parse(field_text(&request->fields, FIELD_ACCESS), "access", access_names,
+    if (!state || !read_grantee(request->fields, &state->grantee, error) ||
+        !choice_parse(field_text(request->fields, FIELD_ACCESS), "access", access_names,
                       GRANTABLE_ACCESS_COUNT, &access, error))
         return false;
     state->access = (enum access_level)access;
-    if (access == ACCESS_NONE && state->grantee.principal.has_id) /* no name is kept */
+    if (access == ACCESS_NONE && state->grantee.has_id) /* no name is kept */
         return lock_shared(request, error);
-    state->request = request;
-    state->inquiry =
-        (struct inquiry){.questions = &state->grantee, .on_answered = on_grantee_known};
-    directory_ask(&request->session->shared->directory, &state->inquiry);
-    return request_await_resumption(request, lock_shared);
+    return request_await_work_item(request, &request->session->shared->directory.work_queue,
+                                   look_up_grantee, lock_shared);
 }

@@ -34,7 +34,7 @@ bool handle_trace(struct request *request, struct error *error) {
         return false;
     if (session->tracer)
         take_events(request, session->tracer);
-    if (field_flag(&request->fields, FIELD_ENABLE, false))
+    if (field_flag(request->fields, FIELD_ENABLE, false))
         return session->tracer || trace_start(session, error);
     trace_stop(session);
     return true;

@@ -16,12 +16,6 @@ static const struct module {
                {"hip", "hip-compiler", "gfx", "/dev/kfd"}};
 enum { MODULE_COUNT = sizeof modules / sizeof *modules };
 
-struct opening {
-    struct devices *devices;
-    uv_loop_t *loop;
-    const struct device_options *options;
-};
-
 struct module_path {
     char string[PATH_MAX + 32];
 };
@@ -69,7 +63,7 @@ const struct inspector *devices_inspector(const struct devices *devices, struct 
             memcmp(architecture.start, module->chip_prefix, length) != 0)
             continue;
         const struct inspector *inspector =
-            load_symbol(devices->module_dir, module->compiler, INSPECTOR_SYMBOL, error);
+            load_symbol(devices->options->module_dir, module->compiler, INSPECTOR_SYMBOL, error);
         if (!inspector)
             error_set(error, error->kind, "%s needs cxd's %s module: %s",
                       quote(architecture).string, module->name, error->message);
@@ -80,24 +74,25 @@ const struct inspector *devices_inspector(const struct devices *devices, struct 
     return NULL;
 }
 
-static bool open_device(const struct opening *opening, const struct backend *backend, int ordinal,
+static bool open_device(struct devices *devices, const struct backend *backend, int ordinal,
                         struct error *error) {
-    struct devices *devices = opening->devices;
-    const struct device_options *options = opening->options;
+    const struct device_options *options = devices->options;
     if (devices->count == MAX_DEVICES)
         return FAIL(error, ERROR_LIMIT, "past the limit of %d devices", MAX_DEVICES);
-    struct device *device = backend->open(ordinal, &options->backend, error);
+    struct backend_options for_backend = options->backend;
+    for_backend.cache_dir = options->cache_dir[0] ? options->cache_dir : NULL;
+    struct device *device = backend->open(ordinal, &for_backend, error);
     if (!device)
         return false;
-    struct queue *queue = queue_open(opening->loop, device, &devices->cache, options->memory_cap,
-                                     options->forced_strategy, error);
+    struct queue *queue = queue_open(devices->compiling.loop, device, &devices->cache,
+                                     options->backend.memory_cap, options->forced_strategy, error);
     if (!queue)
         return false;
     devices->queues[devices->count++] = queue;
     if (*device->architecture) /* so that the loop finds it loaded; `explain` reports a failure */
         devices_inspector(devices, text_of(device->architecture), error);
     log_event(LOG_INFO, "device", "device %s: %s, %zu MiB", device->name, device->model,
-              queue_engine(queue)->memory.cap >> 20);
+              queue->engine.memory.cap >> 20);
     if (device->lacks_descriptors)
         log_event(LOG_NOTICE, "no-export",
                   "%s cannot export memory, so clients cannot map its arrays, and only durable "
@@ -106,25 +101,25 @@ static bool open_device(const struct opening *opening, const struct backend *bac
     return true;
 }
 
-static bool open_all(const struct opening *opening, struct error *error) {
+static bool open_all(struct devices *devices, struct error *error) {
     for (int i = 0; i < MODULE_COUNT; i++) {
         const char *name = modules[i].name;
         int count = 0;
-        if (opening->devices->count > 0 && !is_installed(opening->options->module_dir, name))
+        if (devices->count > 0 && !is_installed(devices->options->module_dir, name))
             continue; /* the GPUs that were found are no doubt the ones meant */
         const struct backend *backend =
-            load_module(opening->options->module_dir, name, &count, error);
+            load_module(devices->options->module_dir, name, &count, error);
         if (!backend && access(modules[i].driver_file, F_OK) == 0)
             log_event(LOG_NOTICE, "no-devices", "no %s devices: %s", name, error->message);
         for (int ordinal = 0; backend && ordinal < count; ordinal++) {
-            if (!open_device(opening, backend, ordinal, error))
+            if (!open_device(devices, backend, ordinal, error))
                 log_event(LOG_WARNING, "no-device", "cannot use %s:%d: %s", name, ordinal,
                           error->message);
         }
     }
-    if (opening->devices->count == 0)
+    if (devices->count == 0)
         log_event(LOG_INFO, "no-gpu", "found no GPU to use, so arrays are on the CPU");
-    return open_device(opening, &cpu_backend, 0, error);
+    return open_device(devices, &cpu_backend, 0, error);
 }
 
 /* The N of `name`, or -1 unless that is `module:N`. */
@@ -138,22 +133,22 @@ static int ordinal_in(struct text name, const char *module) {
     return -1;
 }
 
-static bool open_named(const struct opening *opening, struct text name, struct error *error) {
+static bool open_named(struct devices *devices, struct text name, struct error *error) {
     int index;
-    if (devices_find(opening->devices, name, &index, error))
+    if (devices_find(devices, name, &index, error))
         return FAIL(error, ERROR_INVALID, "it is listed twice");
     if (text_is(name, "cpu"))
-        return open_device(opening, &cpu_backend, 0, error);
+        return open_device(devices, &cpu_backend, 0, error);
     for (int i = 0; i < MODULE_COUNT; i++) {
         int ordinal = ordinal_in(name, modules[i].name);
         if (ordinal < 0)
             continue;
         int count;
         const struct backend *backend =
-            load_module(opening->options->module_dir, modules[i].name, &count, error);
+            load_module(devices->options->module_dir, modules[i].name, &count, error);
         if (backend && ordinal >= count)
             return FAIL(error, ERROR_NOT_FOUND, "the last is %s:%d", modules[i].name, count - 1);
-        return backend && open_device(opening, backend, ordinal, error);
+        return backend && open_device(devices, backend, ordinal, error);
     }
     error_set(error, ERROR_NOT_FOUND, "expected cpu");
     for (int i = 0; i < MODULE_COUNT; i++)
@@ -161,18 +156,14 @@ static bool open_named(const struct opening *opening, struct text name, struct e
     return false;
 }
 
-bool devices_open(struct devices *devices, uv_loop_t *loop, const struct device_options *options,
-                  struct error *error) {
-    struct opening opening = {devices, loop, options};
-    devices->count = 0;
+bool devices_open(struct devices *devices, struct error *error) {
+    const struct device_options *options = devices->options;
     devices->cache.byte_limit = options->text_cache_bytes;
-    devices->compiling.loop = loop;
-    snprintf(devices->module_dir, sizeof devices->module_dir, "%s", options->module_dir);
-    if (!options->wanted)
-        return open_all(&opening, error);
+    if (!options->wanted[0])
+        return open_all(devices, error);
     for (const char *rest = options->wanted;; rest++) {
         struct text name = {rest, strcspn(rest, ",")};
-        if (!open_named(&opening, name, error))
+        if (!open_named(devices, name, error))
             return FAIL(error, error->kind, "cannot use device %s: %s", quote(name).string,
                         error->message);
         rest += name.length;
@@ -188,7 +179,7 @@ void devices_close(struct devices *devices) {
 }
 
 struct engine *devices_engine(const struct devices *devices, int index) {
-    return queue_engine(devices->queues[index]);
+    return &devices->queues[index]->engine;
 }
 
 const char *devices_name(const struct devices *devices, int index) {

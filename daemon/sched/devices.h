@@ -9,26 +9,27 @@
 
 enum { MAX_DEVICES = 64 };
 
+struct device_options {
+    char wanted[PATH_MAX]; /* names split by commas; empty for every GPU and then the CPU */
+    char module_dir[PATH_MAX];
+    char cache_dir[PATH_MAX]; /* empty for none */
+    size_t text_cache_bytes;
+    enum strategy forced_strategy;
+    struct backend_options backend; /* but for its `cache_dir` */
+};
+
+/* Set `options` and `compiling.loop`, and zero the rest. */
 struct devices {
+    const struct device_options *options;
+    struct work_queue compiling; /* for `explain` */
     struct queue *queues[MAX_DEVICES];
     int count;
     struct cache cache;
-    char module_dir[PATH_MAX];
-    struct work_queue compiling; /* for `explain` */
-};
-
-struct device_options {
-    const char *wanted; /* names split by commas; NULL for every GPU and then the CPU */
-    const char *module_dir;
-    size_t memory_cap, text_cache_bytes;
-    enum strategy forced_strategy;
-    struct backend_options backend;
 };
 
 /* Blocks. Logs what it opened, and why a back end did not load. Call
  * `devices_close` also after a failure. */
-bool devices_open(struct devices *devices, uv_loop_t *loop, const struct device_options *options,
-                  struct error *error);
+bool devices_open(struct devices *devices, struct error *error);
 void devices_close(struct devices *devices);
 
 struct engine *devices_engine(const struct devices *devices, int index);

@@ -17,8 +17,10 @@ struct span {
     uint64_t start, end;   /* as uv_hrtime */
 };
 
-/* Called on the loop, before the job's `done`. */
-typedef void span_observer(void *context, const struct span *span);
+struct observer {
+    void (*note)(void *context, const struct span *span); /* on the loop, before the job's `done` */
+    void *context;
+};
 
 struct job {
     struct task task;
@@ -26,9 +28,8 @@ struct job {
      * but may have been refused. After ERROR_DEVICE the device is lost, and so is every later job.
      */
     void (*done)(struct job *job, const struct error *error);
-    span_observer *observer; /* of this job alone, or NULL */
-    void *observer_context;
-    atomic_bool is_writing; /* in place */
+    struct observer observer; /* of this job alone */
+    atomic_bool is_writing;   /* in place */
 
     /* The rest is the queue's. */
     struct run run;

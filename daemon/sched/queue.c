@@ -42,6 +42,8 @@ static void release(struct queue *queue) {
             device->backend->close_stream(queue->slots[i].stream);
     }
     device->backend->close(device);
+    free(queue->batch_context);
+    free(queue->workspace);
     free(queue);
 }
 
@@ -141,10 +143,6 @@ void queue_close(struct queue *queue) {
     queue_wake(queue);
 }
 
-struct engine *queue_engine(struct queue *queue) {
-    return &queue->engine;
-}
-
 int queue_length(const struct queue *queue) {
     return queue->length + queue->batches[0].requests + queue->batches[1].requests;
 }
@@ -220,11 +218,6 @@ void queue_tidy(struct queue *queue) {
         queue_wake(queue);
 }
 
-void queue_on_batch(struct queue *queue, batch_function *on_batch, void *context) {
-    queue->on_batch = on_batch;
-    queue->batch_context = context;
-}
-
 /* A full batch would hold up every sender, so it does not wait for the loop. */
 void queue_launch_batch(struct queue *queue) {
     start_full_batch(queue);
@@ -235,9 +228,4 @@ struct queue_counters queue_counters(const struct queue *queue) {
     struct queue_counters counters = queue->counters;
     counters.busy_nanoseconds += queue->busy_slots ? uv_hrtime() - queue->busy_since : 0;
     return counters;
-}
-
-void queue_observe(struct queue *queue, span_observer *observer, void *context) {
-    queue->observer = observer;
-    queue->observer_context = context;
 }

@@ -16,7 +16,6 @@ struct queue *queue_open(uv_loop_t *loop, struct device *device, struct cache *c
 /* For an idle queue whose arrays are all released. The loop must run on until it has no work. */
 void queue_close(struct queue *queue);
 
-struct engine *queue_engine(struct queue *queue);
 /* Jobs and batched requests, waiting or running. */
 int queue_length(const struct queue *queue);
 /* The milliseconds for which the device has kept a worker waiting for one run or slice, as of now.
@@ -41,12 +40,8 @@ bool queue_cancel(struct queue *queue, struct job *job, bool force);
 /* Starts unmapping what was released outside a job's `done`. */
 void queue_tidy(struct queue *queue);
 
-void queue_on_batch(struct queue *queue, batch_function *on_batch, void *context);
 /* Launches the batch that is filling, with all that it holds by then, once the stream is free. It
  * ends on a later turn of the loop. */
 void queue_launch_batch(struct queue *queue);
 
 struct queue_counters queue_counters(const struct queue *queue);
-
-/* Work is timed only while there is an observer, since that slows it. NULL ends it. */
-void queue_observe(struct queue *queue, span_observer *observer, void *context);

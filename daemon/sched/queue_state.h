@@ -8,9 +8,6 @@
 /* One batch fills while the other runs, and they end in that order. */
 enum { BATCH_BUFFERS = 2 };
 
-/* After an error, none of the batch has run, unless that is ERROR_DEVICE. */
-typedef void batch_function(void *context, int buffer, const struct error *error);
-
 /* Since the start. */
 struct queue_counters {
     uint64_t jobs, completions; /* jobs that are found done together share one */
@@ -43,8 +40,10 @@ struct queue {
     int filling;
     struct step batch_step;
     struct run batch_run;
-    batch_function *on_batch;
-    void *batch_context;
+    /* After an error, none of the batch has run, unless that is ERROR_DEVICE. */
+    void (*on_batch)(void *context, int buffer, const struct error *error);
+    void *batch_context;               /* from malloc; the queue frees it */
+    struct small_workspace *workspace; /* likewise */
 
     struct job *small_waiting, *bulk_waiting;
 
@@ -55,8 +54,7 @@ struct queue {
     struct queue_counters counters;
     int busy_slots;
     uint64_t busy_since;
-    span_observer *observer;
-    void *observer_context;
+    struct observer observer; /* work is timed only while there is one, since that slows it */
 
     bool closing;
     uv_idle_t idle;    /* active while there is something to do on the loop */

@@ -8,7 +8,7 @@
 const struct error job_cancelled = {ERROR_ABORTED, "the request was cancelled"};
 
 bool queue_is_timed(const struct queue *queue, const struct job *job) {
-    return queue->observer || (job && job->observer);
+    return queue->observer.note || (job && job->observer.note);
 }
 
 bool queue_start_run(struct queue *queue, struct slot *slot, struct job *job, bool must_be_quick) {
@@ -42,10 +42,10 @@ static void report_spans(const struct queue *queue, const struct slot *slot,
                             job ? 0 : queue->batch_step.batch->requests,
                             timing->start,
                             timing->end};
-        if (queue->observer)
-            queue->observer(queue->observer_context, &span);
-        if (job && job->observer)
-            job->observer(job->observer_context, &span);
+        if (queue->observer.note)
+            queue->observer.note(queue->observer.context, &span);
+        if (job && job->observer.note)
+            job->observer.note(job->observer.context, &span);
     }
 }
 

@@ -6,7 +6,6 @@
 
 #include "daemon/core/log.h"
 #include "daemon/core/workers.h"
-#include "daemon/exec/batching.h"
 #include "daemon/service/checkpointer.h"
 #include "daemon/service/command.h"
 #include "daemon/service/flags.h"
@@ -35,7 +34,6 @@ static struct {
 static void close_devices(void) {
     manager_close(&service.manager);
     fd_store_seal(&service.shared.fd_store);
-    batching_release(&service.shared.batching);
     arena_pool_release(&service.shared.arenas);
     store_release(&service.shared.store);
     devices_close(&service.devices);
@@ -169,7 +167,8 @@ static void fill_standard_streams(void) {
 static void init_shared(struct shared_state *shared) {
     shared->store.devices = &service.devices;
     service.checkpointer.shared = shared;
-    shared->store.listing_work_queue.loop = &service.loop;
+    service.devices.options = &service.settings.devices;
+    service.devices.compiling.loop = shared->store.listing_work_queue.loop = &service.loop;
     shared->store.lease_work_queue.loop = shared->directory.work_queue.loop = &service.loop;
     pinning_init(&shared->pinning, &service.loop, &service.devices);
     shared->start = uv_hrtime();
@@ -208,7 +207,7 @@ static bool open_state_folder(struct error *error) {
 static bool recover(struct error *error) {
     struct shared_state *shared = &service.shared;
     if (service.manager.is_present && service.settings.fd_store > 0 &&
-        !service.settings.exact_memory) {
+        !service.settings.devices.backend.exact_memory) {
         if (!recover_arrays(&shared->store, &shared->fd_store, error)) {
             /* The next process must find all as it was. */
             fd_store_seal(&shared->fd_store);
@@ -242,12 +241,10 @@ static void on_loaded(bool succeeded) {
 }
 
 static bool start_serving(struct error *error) {
-    struct device_options options = settings_device_options(&service.settings);
-    if (!open_state_folder(error) ||
-        !devices_open(&service.devices, &service.loop, &options, error) ||
+    if (!open_state_folder(error) || !devices_open(&service.devices, error) ||
         !workers_start(&service.loop, service.devices.count, error))
         return false;
-    store_find_memories(&service.shared.store, service.settings.memory);
+    store_find_memories(&service.shared.store, service.settings.devices.backend.memory_cap);
     service.server.is_private = service.command.folder[0] != '\0';
     service.server.connections.owner_wait_seconds = service.settings.owner_wait_seconds;
     service.server.connections.on_overdue = save_early;

@@ -13,7 +13,7 @@ static bool has_hung_device(const struct manager *manager) {
     const struct devices *devices = manager->store->devices;
     for (int i = 0; i < devices->count && manager->hang_seconds > 0; i++) {
         struct queue *queue = devices->queues[i];
-        if (queue_engine(queue)->device->backend == &cpu_backend ||
+        if (queue->engine.device->backend == &cpu_backend ||
             queue_longest_wait(queue) < (uint64_t)manager->hang_seconds * 1000)
             continue;
         if (!manager->is_hung)

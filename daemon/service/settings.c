@@ -16,32 +16,38 @@ enum {
     USUAL_WAIT_SECONDS = 10
 };
 
+static const char *const truths[] = {"false", "true"}, *const truths_or_auto[] = {"auto", "false",
+                                                                                  "true"};
+#define CHOICE(member, words)                                          \
+    &settings->devices.member, sizeof settings->devices.member, words, \
+        sizeof(words) / sizeof *(words)
+
 /* X(key, the function that parses its value, that function's first arguments) */
-#define SETTINGS(X)                                                                 \
-    X(socket, set_text, settings->socket)                                           \
-    X(device, set_text, settings->device)                                           \
-    X(memory, set_size, &settings->memory, 1)                                       \
-    X(text_cache, set_size, &settings->text_cache, 0)                               \
-    X(strategy, set_strategy, &settings->strategy)                                  \
-    X(cpu_threads, set_count, &settings->cpu_threads, MAX_CPU_THREADS)              \
-    X(module_dir, set_text, settings->module_dir)                                   \
-    X(cache_dir, set_text, settings->cache_dir)                                     \
-    X(state_dir, set_text, settings->state_dir)                                     \
-    X(fd_store, set_count, &settings->fd_store, INT_MAX)                            \
-    X(hang_seconds, set_count, &settings->hang_seconds, INT_MAX)                    \
-    X(owner_wait_seconds, set_count, &settings->owner_wait_seconds, INT_MAX / 2000) \
-    X(stop_seconds, set_count, &settings->stop_seconds, INT_MAX)                    \
-    X(exact_memory, set_switch, &settings->exact_memory)                            \
-    X(virtual_memory, set_virtual_memory, &settings->virtual_memory)                \
-    X(user_memory, set_size, &settings->quotas.bytes, 0)                            \
-    X(user_arrays, set_count, &settings->quotas.arrays, INT_MAX)                    \
+#define SETTINGS(X)                                                                    \
+    X(socket, set_text, settings->socket)                                              \
+    X(device, set_text, settings->devices.wanted)                                      \
+    X(memory, set_size, &settings->devices.backend.memory_cap, 1)                      \
+    X(text_cache, set_size, &settings->devices.text_cache_bytes, 0)                    \
+    X(strategy, set_choice, CHOICE(forced_strategy, strategy_names))                   \
+    X(cpu_threads, set_count, &settings->devices.backend.cpu_threads, MAX_CPU_THREADS) \
+    X(module_dir, set_text, settings->devices.module_dir)                              \
+    X(cache_dir, set_text, settings->devices.cache_dir)                                \
+    X(state_dir, set_text, settings->state_dir)                                        \
+    X(fd_store, set_count, &settings->fd_store, INT_MAX)                               \
+    X(hang_seconds, set_count, &settings->hang_seconds, INT_MAX)                       \
+    X(owner_wait_seconds, set_count, &settings->owner_wait_seconds, INT_MAX / 2000)    \
+    X(stop_seconds, set_count, &settings->stop_seconds, INT_MAX)                       \
+    X(exact_memory, set_choice, CHOICE(backend.exact_memory, truths))                  \
+    X(virtual_memory, set_choice, CHOICE(backend.virtual_memory, truths_or_auto))      \
+    X(user_memory, set_size, &settings->quotas.bytes, 0)                               \
+    X(user_arrays, set_count, &settings->quotas.arrays, INT_MAX)                       \
     X(user_connections, set_count, &settings->quotas.connections, INT_MAX)
 
 #define KEY_NAME(key, ...) #key,
 static const char *const key_names[] = {SETTINGS(KEY_NAME)};
 
 void settings_init(struct settings *settings) {
-    *settings = (struct settings){.text_cache = USUAL_TEXT_CACHE,
+    *settings = (struct settings){.devices.text_cache_bytes = USUAL_TEXT_CACHE,
                                   .fd_store = USUAL_FD_STORE,
                                   .hang_seconds = USUAL_HANG_SECONDS,
                                   .owner_wait_seconds = USUAL_WAIT_SECONDS,
@@ -49,18 +55,18 @@ void settings_init(struct settings *settings) {
     char program[PATH_MAX];
     size_t length = sizeof program;
     if (uv_exepath(program, &length) == 0)
-        snprintf(settings->module_dir, PATH_MAX, "%s/lib/cxd", dirname(dirname(program)));
+        snprintf(settings->devices.module_dir, PATH_MAX, "%s/lib/cxd", dirname(dirname(program)));
     snprintf(settings->check_program, sizeof settings->check_program, "%s/check",
-             settings->module_dir);
+             settings->devices.module_dir);
     const char *cache = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
     const char *service_cache = getenv("CACHE_DIRECTORY");
     if (service_cache)
-        snprintf(settings->cache_dir, PATH_MAX, "%s", service_cache);
+        snprintf(settings->devices.cache_dir, PATH_MAX, "%s", service_cache);
     else if (cache && cache[0] == '/')
-        snprintf(settings->cache_dir, PATH_MAX, "%s/cxd", cache);
+        snprintf(settings->devices.cache_dir, PATH_MAX, "%s/cxd", cache);
     else if (home && home[0] == '/')
-        snprintf(settings->cache_dir, PATH_MAX, "%s/.cache/cxd", home);
+        snprintf(settings->devices.cache_dir, PATH_MAX, "%s/.cache/cxd", home);
 }
 
 static bool set_text(char text[PATH_MAX], const char *value, struct error *error) {
@@ -99,30 +105,14 @@ static bool set_count(int *count, int most, const char *value, struct error *err
     return true;
 }
 
-static bool set_strategy(enum strategy *strategy, const char *value, struct error *error) {
+/* The place of a word among its choices is its value. */
+static bool set_choice(void *setting, size_t size, const char *const *words, int count,
+                       const char *value, struct error *error) {
     int chosen;
-    if (!choice_parse(text_of(value), "strategy", strategy_names, STRATEGY_COUNT, &chosen, error))
+    if (!choice_parse(text_of(value), words == strategy_names ? "strategy" : "value", words, count,
+                      &chosen, error))
         return false;
-    *strategy = (enum strategy)chosen;
-    return true;
-}
-
-static bool set_switch(bool *on, const char *value, struct error *error) {
-    static const char *const words[] = {"false", "true"};
-    int chosen;
-    if (!choice_parse(text_of(value), "value", words, 2, &chosen, error))
-        return false;
-    *on = chosen;
-    return true;
-}
-
-static bool set_virtual_memory(enum virtual_memory *setting, const char *value,
-                               struct error *error) {
-    static const char *const words[] = {"auto", "false", "true"};
-    int chosen;
-    if (!choice_parse(text_of(value), "value", words, 3, &chosen, error))
-        return false;
-    *setting = (enum virtual_memory)chosen;
+    memcpy(setting, size == sizeof(bool) ? (void *)&(bool){chosen} : &chosen, size);
     return true;
 }
 
@@ -178,19 +168,4 @@ bool settings_read_file(struct settings *settings, const char *path, struct erro
         error_set(error, ERROR_INVALID, "%s, line %d: %s", path, wrong_line, error->message);
     fclose(file);
     return !unreadable && wrong_line == 0;
-}
-
-struct device_options settings_device_options(const struct settings *settings) {
-    return (struct device_options){
-        .wanted = settings->device[0] ? settings->device : NULL,
-        .module_dir = settings->module_dir,
-        .memory_cap = settings->memory,
-        .text_cache_bytes = settings->text_cache,
-        .forced_strategy = settings->strategy,
-        .backend = {.cache_dir = settings->cache_dir[0] ? settings->cache_dir : NULL,
-                    .exact_memory = settings->exact_memory,
-                    .virtual_memory = settings->virtual_memory,
-                    .memory_cap = settings->memory,
-                    .cpu_threads = settings->cpu_threads},
-    };
 }

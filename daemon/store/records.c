@@ -7,7 +7,7 @@ static struct principal named_principal(bool is_group, id_t id) {
     struct principal *principal = &known[is_group][id % MAX_GRANTS];
     if (!principal->has_id || principal->id != id) {
         *principal = principal_of_id(is_group, id);
-        principal_look_up(principal);
+        principal_look_up(principal, &(struct error){0});
     }
     return *principal;
 }

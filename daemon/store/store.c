@@ -108,7 +108,7 @@ void store_report_loss(struct store *store, const struct record *record, const c
 
 void store_free_buffer(const struct store *store, int device, struct buffer *buffer) {
     struct queue *queue = store->devices->queues[device];
-    engine_release(queue_engine(queue), buffer);
+    engine_release(&queue->engine, buffer);
     queue_tidy(queue);
 }
 

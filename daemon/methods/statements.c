@@ -1,4 +1,4 @@
-/* The method `scatter`. A small one goes into a batch, and any other is a task of its own. */
+/* The methods `eval` and `scatter`. A small scatter goes into a batch, and all else is a task. */
 #include "daemon/exec/batching.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/scope.h"
@@ -8,25 +8,31 @@ static void answer_scatter(const struct request *request, msgpack_packer *packer
     pack_scatter_result(packer, request->job.task.strategy, request->job.task.used_plan);
 }
 
-static continuation run_scatter;
+static continuation run_statements;
 
-static bool submit_scatter(struct request *request, struct error *error) {
-    return scope_await(request, run_scatter, NULL, error);
+static bool bind_statements(struct request *request, struct error *error) {
+    return scope_await(request, NULL, run_statements, error);
 }
 
-static bool run_scatter(struct request *request, struct error *error) {
+static bool run_statements(struct request *request, struct error *error) {
     if (!scope_compile(request, error))
         return false;
     if (!request->trial && scope_is_small_scatter(request))
         return durability_await_marks(request, STALE_ELEMENTS, batching_add, error);
-    request->answer = answer_scatter;
-    return scope_bind(request, NULL, error) &&
-           request_await_drained(request, submit_scatter, error);
+    request->may_stream &= !request->scope->bindings.executable->rebindings;
+    return request_await_drained(request, bind_statements, error);
+}
+
+bool handle_eval(struct request *request, struct error *error) {
+    struct source_text text = {SOURCE_STATEMENTS, .text = field_text(request->fields, FIELD_TEXT)};
+    return scope_open(request, text, error) &&
+           request_await_locks_alone(request, run_statements, error);
 }
 
 bool handle_scatter(struct request *request, struct error *error) {
-    const struct fields *fields = &request->fields;
+    const struct fields *fields = request->fields;
     int op;
+    request->answer = answer_scatter;
     return choice_parse(field_text(fields, FIELD_OP), "op", scatter_op_names, SCATTER_OP_COUNT, &op,
                         error) &&
            scope_open(request,
@@ -34,5 +40,5 @@ bool handle_scatter(struct request *request, struct error *error) {
                                            field_text(fields, FIELD_TARGET),
                                            field_text(fields, FIELD_VALUES)},
                       error) &&
-           request_await_locks_alone(request, run_scatter, error);
+           request_await_locks_alone(request, run_statements, error);
 }
