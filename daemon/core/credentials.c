@@ -42,10 +42,6 @@ bool credentials_read(struct credentials *credentials, int socket, struct error 
     return true;
 }
 
-void credentials_release(struct credentials *credentials) {
-    free(credentials->groups);
-}
-
 bool credentials_in_group(const struct credentials *credentials, gid_t group) {
     return bsearch(&group, credentials->groups, credentials->group_count, sizeof group,
                    compare_groups) != NULL;

@@ -8,10 +8,9 @@
 struct credentials {
     uid_t user;
     bool is_administrator; /* root, or the daemon's own user */
-    gid_t *groups;         /* the primary one too; sorted */
+    gid_t *groups;         /* the primary one too; sorted, and from malloc */
     size_t group_count;
 };
 
 bool credentials_read(struct credentials *credentials, int socket, struct error *error);
-void credentials_release(struct credentials *credentials);
 bool credentials_in_group(const struct credentials *credentials, gid_t group);

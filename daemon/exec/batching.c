@@ -8,6 +8,7 @@
 #include "daemon/exec/scope.h"
 #include "daemon/exec/session.h"
 #include "daemon/exec/trace.h"
+#include "daemon/sched/quick.h"
 #include "kernels/backends/cpu/batch/small_scatter.h"
 
 enum { MAX_REPEATED_NAMES = 32, MAX_REPEATED_VARIABLES = 64 };
@@ -50,7 +51,8 @@ static struct session *answer_requests(struct device_batches *batches, int buffe
             entry_finish_write(request->target);
         session_answer(session, request->envelope, answer_batched, NULL, error);
         if (request->start)
-            trace_batched_request(session, request->start, request->target, error);
+            trace_request(session, "scatter", request->start,
+                          &(struct lock){.entry = request->target}, error);
         request->target->batched--;
         session->batched--;
         if (!session->was_answered)

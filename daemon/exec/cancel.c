@@ -4,10 +4,6 @@
 
 #include "daemon/exec/request.h"
 
-static bool end_cancelled(struct request *request, struct error *error) {
-    return request_check_cancelled(request, error);
-}
-
 bool request_cancel(struct request *request, enum cancellation why, bool force) {
     if (request->cancellation)
         return true;
@@ -23,7 +19,7 @@ bool request_cancel(struct request *request, enum cancellation why, bool force) 
     }
     if (request->lock_set.waiting > 0) {
         request_start_over(request);
-        request->next = end_cancelled;
+        request->next = request_check_cancelled;
         request_resume(request);
     }
     return true;

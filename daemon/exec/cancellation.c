@@ -21,7 +21,7 @@ bool request_is_writing(const struct request *request) {
            (request->has_written || request->job.is_writing);
 }
 
-bool request_check_cancelled(const struct request *request, struct error *error) {
+bool request_check_cancelled(struct request *request, struct error *error) {
     return !request->cancellation ||
            FAIL(error, ERROR_ABORTED, "the request was cancelled%s%s",
                 reasons[request->cancellation],

@@ -4,7 +4,7 @@
 #include "daemon/exec/state.h"
 
 /* Fails with ERROR_ABORTED if it has. */
-bool request_check_cancelled(const struct request *request, struct error *error);
+bool request_check_cancelled(struct request *request, struct error *error);
 /* The same, for a request whose method has just been found: it may have been cancelled before. */
 bool request_check_wanted(struct request *request, struct error *error);
 /* For a request that ends with ERROR_ABORTED, or that its device gave up halfway. */

@@ -17,7 +17,8 @@ bool durability_check_change(const struct request *request, const struct entry *
 
 struct array_file entry_file(const struct entry *entry) {
     const struct names *names = entry->names;
-    return state_folder_file(&names->store->folder, names->owner->principal.id, entry->name);
+    return (struct array_file){dirfd(names->store->folder.listing),
+                               .name = array_file_name(names->owner->principal.id, entry->name)};
 }
 
 static bool await_disk(struct request *request, struct entry *entry, continuation *blocking,

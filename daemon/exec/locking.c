@@ -38,11 +38,13 @@ bool request_await_locks_alone(struct request *request, continuation *next, stru
                                             : request_await_resumption(request, next);
 }
 
-static bool await_drained(struct request *request, struct error *error) {
-    return request_await_drained(request, request->when_granted, error);
+bool request_await_locks(struct request *request, continuation *next, struct error *error) {
+    request->when_drained = next;
+    return request_await_locks_alone(request, request_drain, error);
 }
 
-bool request_await_locks(struct request *request, continuation *next, struct error *error) {
-    request->when_granted = next;
-    return request_await_locks_alone(request, await_drained, error);
+bool request_await_entry(struct request *request, enum field field, enum access_level access,
+                         continuation *next, struct error *error) {
+    request->entry = request_lock_field(request, field, access, error);
+    return request->entry && request_await_locks(request, next, error);
 }

@@ -16,3 +16,6 @@ struct entry *request_lock_field(struct request *request, enum field field,
 bool request_await_locks(struct request *request, continuation *next, struct error *error);
 /* or only their descriptions, since a batch may still be writing them. */
 bool request_await_locks_alone(struct request *request, continuation *next, struct error *error);
+/* Locks a field's name last, as the request's `entry`, and awaits all. */
+bool request_await_entry(struct request *request, enum field field, enum access_level access,
+                         continuation *next, struct error *error);

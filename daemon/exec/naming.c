@@ -3,8 +3,6 @@
 
 #include <utlist.h>
 
-#include "daemon/exec/session.h"
-
 /* A user that a request names. It has its own copies, since the directory may forget. */
 struct login {
     struct principal user;
@@ -113,7 +111,8 @@ bool naming_await_logins(struct request *request, struct error *error) {
 }
 
 struct reference reference_to_own(struct session *session, struct text name) {
-    return (struct reference){session_names(session, name), name, name};
+    return (struct reference){name.start[0] == '_' ? &session->own_names : &session->user->names,
+                              name, name};
 }
 
 static struct user *find_owner(const struct request *request, const struct principal *owner) {

@@ -70,17 +70,17 @@ void requests_resume_parked(struct shared_state *shared) {
         unpark(shared->parked);
 }
 
-static bool check_drained(struct request *request, struct error *error) {
+bool request_drain(struct request *request, struct error *error) {
     bool waits =
         request->session->batched > 0 || (request->session->streamed && !request->may_stream);
     for (const struct lock *lock = request->lock_set.locks; lock; lock = lock->next_of_owner)
         waits |= lock->granted && lock->entry->batched > 0;
-    return waits ? request_park(request, check_drained) : request->when_drained(request, error);
+    return waits ? request_park(request, request_drain) : request->when_drained(request, error);
 }
 
 bool request_await_drained(struct request *request, continuation *next, struct error *error) {
     request->when_drained = next;
-    return check_drained(request, error);
+    return request_drain(request, error);
 }
 
 static void release(struct request *request) {
@@ -114,7 +114,7 @@ void request_end(struct request *request, const struct error *error) {
         request->job.run.error = *error;
         request->may_stream = false;
         request->when_drained = repeat_failure;
-        request_park(request, check_drained);
+        request_park(request, request_drain);
         return;
     }
     if (error && error->kind == ERROR_ABORTED)
@@ -130,7 +130,9 @@ void request_end(struct request *request, const struct error *error) {
         request->on_end(request, error);
     if (!request->is_batched) {
         session_answer(session, request->envelope, request->answer, request, error);
-        trace_request(request, error);
+        if (request->start && request->method)
+            trace_request(session, request->method->name, request->start, request->lock_set.locks,
+                          error);
     }
     if (is_streamed) {
         end_streamed(request);

@@ -23,6 +23,7 @@ void requests_resume_parked(struct shared_state *shared);
 /* Runs `next` once nothing of its session or of its locked arrays is in a batch; nor, unless it
  * `may_stream`, anything of its session on a stream. */
 bool request_await_drained(struct request *request, continuation *next, struct error *error);
+continuation request_drain; /* the same, for `when_drained` */
 /* Waits for something else, which then calls `request_resume` from the loop. */
 bool request_await_resumption(struct request *request, continuation *next);
 void request_resume(struct request *request);

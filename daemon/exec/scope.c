@@ -2,8 +2,6 @@
  */
 #include "daemon/exec/scope.h"
 
-#include <utlist.h>
-
 #include "daemon/exec/calls.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/locking.h"
@@ -209,18 +207,14 @@ static void carry(struct scope *scope, const struct rebinding *rebinding) {
     operand->number.variable = 0;
     if (scope->names[rebinding->name].entry)
         return;
-    if (operand->buffer) {
-        DL_DELETE(request->locals, operand->buffer);
-        engine_release(request->job.task.engine, operand->buffer);
-    }
+    if (operand->buffer)
+        engine_release(request->job.task.engine, request_give(request, operand->buffer));
     operand->buffer =
-        rebinding->array.buffer
-            ? task_keep(&request->job.task, scope->bindings.slots[rebinding->array.buffer->slot])
-            : NULL;
+        rebinding->array.buffer ? scope->bindings.slots[rebinding->array.buffer->slot] : NULL;
     operand->description = operand->buffer ? scope->names[rebinding->name].next_description : NULL;
     operand->is_readable = operand->buffer;
     if (operand->buffer)
-        DL_APPEND(request->locals, operand->buffer);
+        request_keep(request, operand->buffer);
 }
 
 static continuation rebind;

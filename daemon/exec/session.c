@@ -13,10 +13,6 @@ bool session_oversees(const struct session *session, const struct user *user) {
     return user == session->user || session->credentials.is_administrator;
 }
 
-struct names *session_names(struct session *session, struct text name) {
-    return name.start[0] == '_' ? &session->own_names : &session->user->names;
-}
-
 void pack_error_notification(msgpack_packer *packer, const struct error *error,
                              uint64_t message_number) {
     msgpack_pack_array(packer, 3);
@@ -26,11 +22,6 @@ void pack_error_notification(msgpack_packer *packer, const struct error *error,
     pack_string_field(packer, "kind", error_kind_names[error->kind]);
     pack_string_field(packer, "message", error->message);
     pack_integer_field(packer, "request", (int64_t)message_number);
-}
-
-void session_notify(struct session *session, const struct error *error) {
-    session_answer(session, (struct envelope){.number = session->envelope.number}, NULL, NULL,
-                   error);
 }
 
 static void pack_reply(struct session *session, uint64_t id, answer_function *answer,

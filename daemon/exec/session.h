@@ -7,8 +7,6 @@
 /* Takes note of an error from a device's queue, which may mean that the device is lost. */
 void shared_note_error(struct shared_state *shared, int device, const struct error *error);
 
-/* Sends an error notification about the present message. */
-void session_notify(struct session *session, const struct error *error);
 void pack_error_notification(msgpack_packer *packer, const struct error *error,
                              uint64_t message_number);
 
@@ -18,7 +16,6 @@ static inline bool session_owes_replies(const struct session *session) {
 }
 /* Whether the session may see what that user has and does. */
 bool session_oversees(const struct session *session, const struct user *user);
-struct names *session_names(struct session *session, struct text name);
 /* `error` is NULL for success, and `answer` for a result of nil. */
 void session_answer(struct session *session, struct envelope envelope, answer_function *answer,
                     const struct request *request, const struct error *error);

@@ -74,8 +74,9 @@ struct request {
     size_t argument_count;
     struct call *call; /* in the cache, if it is there */
     struct scope *scope;
-    struct buffer *locals; /* scratch that outlasts a task */
+    struct buffer *locals; /* that have outlasted a task, and that no name has */
 
+    struct entry *entry;     /* that its method is about, if that is one array */
     void *state;             /* the method's own */
     answer_function *answer; /* packs the result; NULL for nil */
     /* Releases what `state` holds. `error` is NULL after success. */
@@ -106,7 +107,7 @@ struct request {
     enum staleness staleness;
     struct record *first_record;
 
-    continuation *when_granted, *when_drained, *when_marked, *when_run;
+    continuation *when_drained, *when_marked, *when_run;
     bool may_stream; /* nothing that follows its task needs its message, or changes what a name has
                       */
     bool is_batched; /* a batch will answer it */

@@ -1,6 +1,8 @@
 /* Sends a request's tasks to their device, without waiting for those before them where it can. */
 #include "daemon/exec/tasks.h"
 
+#include <utlist.h>
+
 #include "daemon/exec/cancellation.h"
 #include "daemon/exec/durability.h"
 #include "daemon/exec/naming.h"
@@ -35,6 +37,16 @@ bool request_new_array(struct request *request, struct entry *entry,
     struct pool *pool = &entry->names->owner->pools[request->device];
     return entry_reserve(entry, description_bytes(description), error) &&
            task_new_array(task, pool, description, zeroed, array, error);
+}
+
+void request_keep(struct request *request, struct buffer *buffer) {
+    task_keep(&request->job.task, buffer);
+    DL_APPEND(request->locals, buffer);
+}
+
+struct buffer *request_give(struct request *request, struct buffer *buffer) {
+    DL_DELETE(request->locals, buffer);
+    return buffer;
 }
 
 void request_commit(struct request *request, struct entry *entry, const struct array *array) {

@@ -20,5 +20,9 @@ bool request_submit_task(struct request *request, continuation *next, struct err
 bool request_await_copy(struct request *request, int device, struct step copy, continuation *next,
                         struct error *error);
 
+/* Makes a buffer of the task one of the request's `locals`, and takes it out of those again. */
+void request_keep(struct request *request, struct buffer *buffer);
+struct buffer *request_give(struct request *request, struct buffer *buffer);
+
 /* Gives a name the new storage that the task has filled. */
 void request_commit(struct request *request, struct entry *entry, const struct array *array);

@@ -76,23 +76,10 @@ static void record(const struct shared_state *shared, const struct event *event)
     }
 }
 
-static void record_request(const struct session *session, const char *method, uint64_t start,
-                           const struct lock *locks, const struct error *error) {
-    if (start)
-        record(session->shared,
-               &(struct event){method, start, uv_hrtime(), session, NULL, locks, error});
-}
-
-void trace_request(const struct request *request, const struct error *error) {
-    if (request->method)
-        record_request(request->session, request->method->name, request->start,
-                       request->lock_set.locks, error);
-}
-
-void trace_batched_request(const struct session *session, uint64_t start,
-                           const struct entry *target, const struct error *error) {
-    record_request(session, "scatter", start, &(struct lock){.entry = (struct entry *)target},
-                   error);
+void trace_request(const struct session *session, const char *method, uint64_t start,
+                   const struct lock *locks, const struct error *error) {
+    record(session->shared,
+           &(struct event){method, start, uv_hrtime(), session, NULL, locks, error});
 }
 
 static void record_span(void *shared, const struct span *span) {

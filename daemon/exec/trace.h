@@ -9,11 +9,9 @@ static inline uint64_t trace_now(const struct shared_state *shared) {
     return shared->tracers ? uv_hrtime() : 0;
 }
 
-/* For a request that ends now, and still has its locks. `error` is NULL for success. */
-void trace_request(const struct request *request, const struct error *error);
-/* Likewise, for a scatter that went into a batch. */
-void trace_batched_request(const struct session *session, uint64_t start,
-                           const struct entry *target, const struct error *error);
+/* For a request that ends now, and whose start is not 0. `error` is NULL for success. */
+void trace_request(const struct session *session, const char *method, uint64_t start,
+                   const struct lock *locks, const struct error *error);
 bool trace_start(struct session *session, struct error *error);
 /* Ends the session's own recording, if it has one. */
 void trace_stop(struct session *session);

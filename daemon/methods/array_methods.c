@@ -1,7 +1,6 @@
 /* The methods that make and free named arrays, or change their storage. */
 #include "daemon/exec/durability.h"
 #include "daemon/exec/scope.h"
-#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
@@ -12,9 +11,8 @@ struct storage {
     int device;
 };
 
-/* The state of alloc, put and convert. */
+/* The state of alloc, put and convert. The request's entry is the one that is written. */
 struct making {
-    struct entry *entry; /* that is written, and described in the reply */
     struct storage storage;
     struct array made;    /* no buffer if the entry keeps its own */
     struct entry *source; /* convert */
@@ -22,31 +20,25 @@ struct making {
     struct data data;     /* put */
 };
 
-static void answer_description(const struct request *request, msgpack_packer *packer) {
-    const struct making *making = request->state;
-    pack_entry(packer, making->entry, request->session->user);
-}
-
 static struct making *begin_making(struct request *request, struct error *error) {
-    request->answer = answer_description;
+    request->answer = answer_entry;
     request->effect = EFFECT_REPLACES;
     return request_new_state(request, sizeof(struct making), error);
 }
 
 static bool changes_durability(const struct request *request) {
-    const struct entry *entry = ((const struct making *)request->state)->entry;
+    const struct entry *entry = request->entry;
     return field_flag(request->fields, FIELD_DURABLE, entry->is_durable) != entry->is_durable;
 }
 
 static bool check_durability(const struct request *request, struct error *error) {
-    const struct making *making = request->state;
-    return !changes_durability(request) || durability_check_change(request, making->entry, error);
+    return !changes_durability(request) || durability_check_change(request, request->entry, error);
 }
 
 static bool commit_making(struct request *request, struct error *error) {
     (void)error;
     struct making *making = request->state;
-    struct entry *entry = making->entry;
+    struct entry *entry = request->entry;
     if (changes_durability(request)) {
         entry->is_durable = !entry->is_durable;
         entry->staleness = STALE_ELEMENTS;
@@ -62,7 +54,7 @@ static bool commit_making(struct request *request, struct error *error) {
 
 static bool end_making(struct request *request, struct error *error) {
     struct making *making = request->state;
-    struct entry *entry = making->entry;
+    struct entry *entry = request->entry;
     if (!changes_durability(request))
         return commit_making(request, error);
     if (entry->is_durable)
@@ -107,8 +99,9 @@ static bool choose_storage(const struct request *request, const struct entry *mo
     return apply_options(request, storage, error);
 }
 
-static bool keeps_storage(const struct making *making) {
-    const struct entry *entry = making->entry;
+static bool keeps_storage(const struct request *request) {
+    const struct making *making = request->state;
+    const struct entry *entry = request->entry;
     return entry->array.buffer && !making->reclaims && entry->device == making->storage.device &&
            description_equal(&entry->array.description, &making->storage.description);
 }
@@ -118,21 +111,20 @@ static const struct array *begin_filling(struct request *request, struct error *
     struct making *making = request->state;
     request_new_task(request, making->storage.device);
     /* A dead process may still be writing an interrupted array, and a disk may yet fail. */
-    if (keeps_storage(making) && !making->entry->is_interrupted && !changes_durability(request)) {
+    if (keeps_storage(request) && !request->entry->is_interrupted && !changes_durability(request)) {
         request->effect = EFFECT_WRITES;
-        return entry_array(making->entry);
+        return entry_array(request->entry);
     }
-    return request_new_array(request, making->entry, &making->storage.description, false,
+    return request_new_array(request, request->entry, &making->storage.description, false,
                              &making->made, error)
                ? &making->made
                : NULL;
 }
 
 static bool check_replace(const struct request *request, bool by_default, struct error *error) {
-    const struct making *making = request->state;
-    if (entry_is_taken(making->entry) && !field_flag(request->fields, FIELD_REPLACE, by_default))
+    if (entry_is_taken(request->entry) && !field_flag(request->fields, FIELD_REPLACE, by_default))
         return FAIL(error, ERROR_EXISTS, "the array '%s' exists: free it, or ask to replace it",
-                    entry_spelling(making->entry, request->session->user).string);
+                    entry_spelling(request->entry, request->session->user).string);
     return true;
 }
 
@@ -141,7 +133,7 @@ static bool run_alloc(struct request *request, struct error *error) {
     if (!check_replace(request, false, error) || !check_durability(request, error))
         return false;
     request_new_task(request, making->storage.device);
-    return request_new_array(request, making->entry, &making->storage.description, true,
+    return request_new_array(request, request->entry, &making->storage.description, true,
                              &making->made, error) &&
            request_await_task(request, end_making, error);
 }
@@ -156,15 +148,15 @@ bool handle_alloc(struct request *request, struct error *error) {
         !read_dtype_option(request->fields, &description->dtype, error) ||
         !apply_options(request, &making->storage, error))
         return false;
-    making->entry = request_lock_field(request, FIELD_NAME, ACCESS_OWN, error);
-    return making->entry && request_await_locks(request, run_alloc, error);
+    return request_await_entry(request, FIELD_NAME, ACCESS_OWN, run_alloc, error);
 }
 
 static bool run_put_whole(struct request *request, struct error *error) {
     struct making *making = request->state;
     const struct data *data = &making->data;
     if (!check_replace(request, true, error) || !check_durability(request, error) ||
-        !choose_storage(request, making->entry, data->dtype, &data->shape, &making->storage, error))
+        !choose_storage(request, request->entry, data->dtype, &data->shape, &making->storage,
+                        error))
         return false;
     const struct description *stored = &making->storage.description;
     bool as_stored = field_flag(request->fields, FIELD_STORAGE, false);
@@ -189,7 +181,7 @@ static bool run_put_part(struct request *request, struct error *error) {
     struct description *sent = &making->storage.description;
     for (int name = 0; name < scope->source->name_count; name++) {
         if (scope->source->names[name].is_written)
-            making->entry = scope->names[name].entry;
+            request->entry = scope->names[name].entry;
     }
     *sent = description_like(NULL, making->data.dtype, &making->data.shape);
     scope->operands.of[0] = (struct operand){sent, .is_readable = true, .is_argument = true};
@@ -223,8 +215,7 @@ bool handle_put(struct request *request, struct error *error) {
     if (memchr(name.start, '[', name.length) ||
         (memchr(name.start, '.', name.length) && !text_has_owner(name)))
         return put_part(request, error);
-    making->entry = request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
-    return making->entry && request_await_locks(request, run_put_whole, error);
+    return request_await_entry(request, FIELD_NAME, ACCESS_WRITE, run_put_whole, error);
 }
 
 static bool upload_moved(struct request *request, struct error *error) {
@@ -271,9 +262,9 @@ static bool run_convert(struct request *request, struct error *error) {
         return false;
     making->storage.description.eps = old->eps;
     request_new_task(request, source->device);
-    const struct buffer *present = making->entry->array.buffer;
-    making->reclaims = present && present->exposed && !leases_review(making->entry);
-    if (source == making->entry && keeps_storage(making))
+    const struct buffer *present = request->entry->array.buffer;
+    making->reclaims = present && present->exposed && !leases_review(request->entry);
+    if (source == request->entry && keeps_storage(request))
         return request->trial ? request_await_task(request, NULL, error)
                               : end_making(request, error);
     if (making->storage.device != source->device)
@@ -290,27 +281,25 @@ bool handle_convert(struct request *request, struct error *error) {
     making->source = request_lock_field(request, FIELD_NAME, ACCESS_READ, error);
     if (!making->source)
         return false;
-    making->entry = request->fields->of[FIELD_INTO]
-                        ? request_lock_field(request, FIELD_INTO, ACCESS_OWN, error)
-                        : request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
-    return making->entry && request_await_locks(request, run_convert, error);
+    return request->fields->of[FIELD_INTO]
+               ? request_await_entry(request, FIELD_INTO, ACCESS_OWN, run_convert, error)
+               : request_await_entry(request, FIELD_NAME, ACCESS_WRITE, run_convert, error);
 }
 
 static bool end_free(struct request *request, struct error *error) {
     (void)error;
-    entry_clear(request->state);
+    entry_clear(request->entry);
     return true;
 }
 
 static bool run_free(struct request *request, struct error *error) {
-    struct entry *entry = request->state;
+    struct entry *entry = request->entry;
     if (!entry_is_taken(entry))
-        return fail_no_array(text_of(entry->name), error);
+        return fail_to_read(NULL, text_of(entry->name), error);
     return entry->is_durable ? durability_await_removal(request, entry, end_free)
                              : end_free(request, error);
 }
 
 bool handle_free(struct request *request, struct error *error) {
-    request->state = request_lock_field(request, FIELD_NAME, ACCESS_FREE, error);
-    return request->state && request_await_locks(request, run_free, error);
+    return request_await_entry(request, FIELD_NAME, ACCESS_FREE, run_free, error);
 }

@@ -4,8 +4,6 @@
 
 #include "daemon/core/log.h"
 #include "daemon/exec/durability.h"
-#include "daemon/exec/naming.h"
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 #include "daemon/persist/file_set.h"
 #include "daemon/store/leases.h"
@@ -30,7 +28,6 @@ struct turn {
 struct checkpoint {
     bool is_named; /* so one failure is the whole set's */
     struct turn *turns;
-    char *piece;
     int64_t written, failures;
     struct error worst;
 
@@ -107,7 +104,7 @@ static bool write_piece(struct request *request, struct error *error) {
     bool is_last = checkpoint->done == checkpoint->present->entry->array.buffer->bytes;
     checkpoint->disk_failed =
         (!file->is_open && !array_file_begin(file, &checkpoint->record, failure)) ||
-        !array_file_append(file, checkpoint->piece, checkpoint->piece_bytes, failure) ||
+        !array_file_append(file, request->host_memory, checkpoint->piece_bytes, failure) ||
         (is_last && !finish_file(checkpoint, failure));
     checkpoint->present->checksum = file->header.checksum;
     if (is_last || checkpoint->disk_failed)
@@ -144,7 +141,7 @@ static bool download_piece(struct request *request, struct error *error) {
         return on_piece_downloaded(request, error);
     struct step copy = {.kind = STEP_DOWNLOAD,
                         .copy = {entry->array.buffer, checkpoint->done, checkpoint->piece_bytes,
-                                 checkpoint->piece}};
+                                 request->host_memory}};
     return request_await_copy(request, entry->device, copy, on_piece_downloaded, error);
 }
 
@@ -209,10 +206,9 @@ static bool look_for_files(struct request *request, struct error *error) {
 }
 
 static bool on_set_locked(struct request *request, struct error *error) {
-    struct checkpoint *checkpoint = request->state;
-    if (!checkpoint->piece)
-        checkpoint->piece = or_no_memory(malloc(FILE_PIECE_BYTES), error);
-    return checkpoint->piece && durability_await_transfer(request, look_for_files, review_set);
+    if (!request->host_memory)
+        request->host_memory = or_no_memory(malloc(FILE_PIECE_BYTES), error);
+    return request->host_memory && durability_await_transfer(request, look_for_files, review_set);
 }
 
 static bool add_member(struct request *request, struct entry *entry, struct error *error) {
@@ -323,7 +319,6 @@ static void end_checkpoint(struct request *request, const struct error *error) {
     (void)error;
     struct checkpoint *checkpoint = request->state;
     array_file_close(&checkpoint->file);
-    free(checkpoint->piece);
 }
 
 bool handle_checkpoint(struct request *request, struct error *error) {

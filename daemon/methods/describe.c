@@ -1,7 +1,5 @@
 /* The method `describe`, whose reply other methods give too. Only the owner is told an array's
  * grants. */
-#include "daemon/methods/describe.h"
-
 #include "daemon/methods/methods.h"
 
 #include <utlist.h>
@@ -41,8 +39,8 @@ void pack_entry(msgpack_packer *packer, const struct entry *entry, const struct 
     pack_grants(packer, names->owner == viewer ? entry->grants : NULL);
 }
 
-static void answer_describe(const struct request *request, msgpack_packer *packer) {
-    pack_entry(packer, request->state, request->session->user);
+void answer_entry(const struct request *request, msgpack_packer *packer) {
+    pack_entry(packer, request->entry, request->session->user);
 }
 
 /* Like `list`, it needs no lock, and so does not wait for others' work on the array. */
@@ -51,8 +49,7 @@ bool handle_describe(struct request *request, struct error *error) {
     if (!reference_read(request, field_text(request->fields, FIELD_NAME), &reference, error) ||
         !reference_check(request->session, &reference, ACCESS_READ, error))
         return false;
-    struct entry *entry = names_find(reference.names, reference.name);
-    request->state = entry;
-    request->answer = answer_describe;
+    const struct entry *entry = request->entry = names_find(reference.names, reference.name);
+    request->answer = answer_entry;
     return (entry && entry->array.buffer) || fail_to_read(entry, reference.spelling, error);
 }

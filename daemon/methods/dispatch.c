@@ -16,17 +16,12 @@ enum { ZONE_BYTES = 4 << 10 }; /* a usual request unpacks without allocating */
 bool session_init(struct session *session, struct shared_state *shared,
                   struct credentials credentials, void (*on_idle)(struct session *session),
                   struct error *error) {
-    if (!msgpack_zone_init(&session->zone, ZONE_BYTES)) {
-        credentials_release(&credentials);
-        error_set_no_host_memory(error);
-        return false;
-    }
     session->user = store_user(&shared->store, credentials.user, error);
-    session->request =
-        session->user ? or_no_memory(calloc(1, sizeof *session->request), error) : NULL;
-    if (!session->request) {
-        credentials_release(&credentials);
-        msgpack_zone_destroy(&session->zone);
+    session->request = session->user ? calloc(1, sizeof *session->request) : NULL;
+    if (!session->request || !msgpack_zone_init(&session->zone, ZONE_BYTES)) {
+        free(session->request);
+        free(credentials.groups);
+        error_set_no_host_memory(error);
         return false;
     }
     session->shared = shared;
@@ -48,7 +43,7 @@ void session_release(struct session *session) {
     attachments_release(&session->attachments);
     writer_release(&session->output);
     msgpack_zone_destroy(&session->zone);
-    credentials_release(&session->credentials);
+    free(session->credentials.groups);
 }
 
 /* Sets the session's envelope and call, if the frame starts as msgpack-RPC does. */

@@ -5,17 +5,14 @@
 #include <sys/socket.h>
 
 #include "daemon/exec/durability.h"
-#include "daemon/exec/naming.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
 #include "proto/descriptors.h"
 
 struct exporting {
-    struct entry *entry;
     bool copies;
     struct array array; /* that is exported */
-    bool is_loose;      /* a copy, which this state owns */
     int socket;
     struct lease *lease; /* until it has begun */
 };
@@ -29,16 +26,13 @@ static void end_export(struct request *request, const struct error *error) {
     struct exporting *exporting = request->state;
     if (exporting->lease)
         lease_end(exporting->lease);
-    if (exporting->is_loose)
-        store_free_buffer(&request->session->shared->store, exporting->entry->device,
-                          exporting->array.buffer);
 }
 
 static void answer_export(const struct request *request, msgpack_packer *packer) {
     const struct exporting *exporting = request->state;
     const struct description *description = &exporting->array.description;
     const struct mapping *mapping = buffer_own_mapping(exporting->array.buffer);
-    const struct device *device = engine_of(exporting->entry)->device;
+    const struct device *device = engine_of(request->entry)->device;
     struct shape strides = {.rank = description->shape.rank};
     description_strides(description, strides.extent);
     msgpack_pack_map(packer, *device->uuid.string ? 8 : 7);
@@ -62,25 +56,25 @@ static bool expose(const struct request *request, struct error *error) {
     if (buffer_expose(buffer, error))
         return true;
     if (error->kind == ERROR_LIMIT && buffer->account != &user->account)
-        fail_for_owners_quota(exporting->entry, user, error);
+        fail_for_owners_quota(request->entry, user, error);
     return false;
 }
 
 /* The catalog knows all before the client can touch a byte. */
 static bool hand_over(struct request *request, struct error *error) {
     struct exporting *exporting = request->state;
-    struct entry *entry = exporting->copies ? NULL : exporting->entry;
+    struct entry *entry = exporting->copies ? NULL : request->entry;
     struct buffer *buffer = exporting->array.buffer;
     const struct mapping *mapping = buffer_own_mapping(buffer);
     if (mapping && !expose(request, error))
         return false;
-    plans_forget(&engine_of(exporting->entry)->plans, buffer);
+    plans_forget(&engine_of(request->entry)->plans, buffer);
     if (entry) {
         entry->was_lent |= entry->names->owner != request->session->user;
         entry_publish(entry);
     }
-    lease_begin(exporting->lease, entry, buffer, exporting->entry->device);
-    exporting->is_loose = false;
+    lease_begin(exporting->lease, entry, entry ? buffer : request_give(request, buffer),
+                request->entry->device);
     if (mapping && send_with_descriptor(exporting->socket, "m", 1, mapping->descriptor) != 1)
         return FAIL(error, errno == ETOOMANYREFS ? ERROR_LIMIT : ERROR_INVALID,
                     "cannot send the memory down the lease: %s", strerror(errno));
@@ -97,7 +91,7 @@ static bool keep_lease(struct request *request, struct error *error) {
 /* A process that inherits the array must know that it can change unseen. */
 static bool await_kept_lease(struct request *request, struct error *error) {
     const struct exporting *exporting = request->state;
-    if (exporting->copies || exporting->entry->cell == NO_CELL ||
+    if (exporting->copies || request->entry->cell == NO_CELL ||
         buffer_placement(exporting->array.buffer).slab == 0)
         return hand_over(request, error);
     return request_await_work_item(request, &request->session->shared->store.lease_work_queue,
@@ -113,17 +107,16 @@ static bool clear_tail(struct request *request, struct error *error) {
         return durability_await_marks(request, STALE_ELEMENTS, await_kept_lease, error);
     struct step zero = {.kind = STEP_ZERO,
                         .copy = {buffer, buffer->bytes, mapping->bytes - buffer->bytes, NULL}};
-    return task_add(request_new_task(request, exporting->entry->device), zero, error) &&
+    return task_add(request_new_task(request, request->entry->device), zero, error) &&
            request_await_task(request, await_kept_lease, error);
 }
 
 static bool on_filled(struct request *request, struct error *error) {
     struct exporting *exporting = request->state;
-    exporting->is_loose = exporting->copies;
     if (exporting->copies)
-        task_keep(&request->job.task, exporting->array.buffer);
+        request_keep(request, exporting->array.buffer);
     else
-        request_commit(request, exporting->entry, &exporting->array);
+        request_commit(request, request->entry, &exporting->array);
     return clear_tail(request, error);
 }
 
@@ -131,7 +124,7 @@ static bool on_filled(struct request *request, struct error *error) {
 static bool fill_own_slab(struct request *request, const struct description *description,
                           struct error *error) {
     struct exporting *exporting = request->state;
-    struct entry *entry = exporting->entry;
+    struct entry *entry = request->entry;
     struct array *array = &exporting->array;
     struct task *task = request_new_task(request, entry->device);
     if (exporting->copies
@@ -166,7 +159,7 @@ static const char *make_describable(struct description *description) {
 
 static bool run_export(struct request *request, struct error *error) {
     struct exporting *exporting = request->state;
-    struct entry *entry = exporting->entry;
+    struct entry *entry = request->entry;
     struct spelling name = entry_spelling(entry, request->session->user);
     if (!entry_array(entry))
         return fail_to_read(entry, text_of(name.string), error);
@@ -215,7 +208,6 @@ bool handle_export(struct request *request, struct error *error) {
     if (!exporting->lease)
         return false;
     exporting->copies = field_flag(request->fields, FIELD_COPY, false);
-    exporting->entry = request_lock_field(request, FIELD_NAME,
-                                          exporting->copies ? ACCESS_READ : ACCESS_WRITE, error);
-    return exporting->entry && request_await_locks(request, run_export, error);
+    return request_await_entry(request, FIELD_NAME, exporting->copies ? ACCESS_READ : ACCESS_WRITE,
+                               run_export, error);
 }

@@ -1,24 +1,19 @@
-/* The method `fetch`: sends a value or stored bytes, in the reply or into an attached buffer. */
+/* The method `fetch`: sends a value or stored bytes, in the reply or into an attached buffer. Its
+ * state is the result, whose `length` is set even if it is attached. */
 #include "daemon/exec/scope.h"
 #include "daemon/methods/methods.h"
 
-struct fetch_state {
-    const struct entry *stored; /* whose storage is fetched, in place of a value */
-    struct data result;         /* whose `length` is set even if it is attached */
-};
-
 static void answer_data(const struct request *request, msgpack_packer *packer) {
-    const struct fetch_state *state = request->state;
-    pack_data(packer, &state->result);
+    pack_data(packer, request->state);
 }
 
 static void answer_size(const struct request *request, msgpack_packer *packer) {
-    const struct fetch_state *state = request->state;
+    const struct data *result = request->state;
     msgpack_pack_map(packer, 3);
-    pack_string_field(packer, "dtype", dtype_names[state->result.dtype]);
+    pack_string_field(packer, "dtype", dtype_names[result->dtype]);
     pack_string(packer, "shape");
-    pack_shape(packer, &state->result.shape);
-    pack_integer_field(packer, "bytes", (int64_t)state->result.length);
+    pack_shape(packer, &result->shape);
+    pack_integer_field(packer, "bytes", (int64_t)result->length);
 }
 
 static bool find_destination(struct request *request, struct data *result, void **destination,
@@ -48,7 +43,7 @@ static bool find_destination(struct request *request, struct data *result, void 
 
 static bool expect_result(struct request *request, const struct description *description,
                           void **destination, struct error *error) {
-    struct data *result = &((struct fetch_state *)request->state)->result;
+    struct data *result = request->state;
     *result = (struct data){.dtype = description->dtype,
                             .shape = description->shape,
                             .length = description_bytes(description)};
@@ -76,7 +71,7 @@ static bool fetch_value(struct request *request, struct error *error) {
 }
 
 static bool fetch_storage(struct request *request, struct error *error) {
-    const struct entry *entry = ((struct fetch_state *)request->state)->stored;
+    const struct entry *entry = request->entry;
     void *destination = NULL;
     if (!entry_array(entry))
         return fail_to_read(entry, text_of(entry->name), error);
@@ -88,19 +83,19 @@ static bool fetch_storage(struct request *request, struct error *error) {
              request_await_task(request, NULL, error)));
 }
 
-static bool lock_stored(struct request *request, struct fetch_state *state, struct error *error) {
+static bool lock_stored(struct request *request, struct error *error) {
     struct text name = field_text(request->fields, FIELD_EXPR);
     struct error ignored;
     if (text_has_owner(name))
-        state->stored = request_lock_field(request, FIELD_EXPR, ACCESS_READ, error);
+        request->entry = request_lock_field(request, FIELD_EXPR, ACCESS_READ, error);
     else if (!scope_open(request, (struct source_text){SOURCE_EXPRESSION, .text = name}, error))
         return false;
     else if (!name_check(name, &ignored) || request->source->name_count != 1 ||
-             !(state->stored = request->scope->names->entry))
+             !(request->entry = request->scope->names->entry))
         error_set(error, ERROR_INVALID,
                   "with storage, expr must be the name of a resident array, not %s",
                   quote(name).string);
-    return state->stored != NULL;
+    return request->entry != NULL;
 }
 
 bool handle_fetch(struct request *request, struct error *error) {
@@ -108,12 +103,11 @@ bool handle_fetch(struct request *request, struct error *error) {
     if ((fields[FIELD_OFFSET] || fields[FIELD_PROGRESS]) && !fields[FIELD_BUFFER])
         return FAIL(error, ERROR_INVALID, "%s needs a buffer",
                     fields[FIELD_OFFSET] ? "offset" : "progress");
-    struct fetch_state *state = request_new_state(request, sizeof *state, error);
-    if (state && field_flag(request->fields, FIELD_STORAGE, false))
-        return lock_stored(request, state, error) &&
-               request_await_locks(request, fetch_storage, error);
-    return state &&
-           scope_open(request,
+    if (!request_new_state(request, sizeof(struct data), error))
+        return false;
+    if (field_flag(request->fields, FIELD_STORAGE, false))
+        return lock_stored(request, error) && request_await_locks(request, fetch_storage, error);
+    return scope_open(request,
                       (struct source_text){SOURCE_EXPRESSION,
                                            .text = field_text(request->fields, FIELD_EXPR)},
                       error) &&

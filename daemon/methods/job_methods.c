@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "daemon/exec/cancel.h"
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 
 enum { SHOWN_TEXT_BYTES = 200 };

@@ -1,9 +1,6 @@
 /* The method `list`. A long list is packed in pieces, with turns of the loop between them, and
  * sorted by a worker. It needs no locks, since a request changes its names in one turn. */
-#include "daemon/exec/session.h"
-#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
-#include "daemon/store/entry.h"
 
 enum { ENTRIES_IN_A_PIECE = 512, OTHER_PASSING_BYTES = 1 << 20 };
 

@@ -49,6 +49,9 @@
 const struct method *method_find(struct text name, struct error *error);
 /* A map from each method's name to its fields. */
 void methods_pack(msgpack_packer *packer);
+/* describe.c: an array's description, and the answer that is that of the request's entry. */
+void pack_entry(msgpack_packer *packer, const struct entry *entry, const struct user *viewer);
+answer_function answer_entry;
 
 #define X(name, ...) continuation handle_##name;
 #define REPORT(name, ...) answer_function answer_##name;

@@ -1,5 +1,4 @@
 /* The methods that tell of the daemon: hello and status. */
-#include "daemon/exec/session.h"
 #include "daemon/methods/methods.h"
 
 static void pack_strategies(msgpack_packer *packer, const struct device_traits *traits) {

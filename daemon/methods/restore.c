@@ -2,23 +2,17 @@
 #include "daemon/methods/restore.h"
 
 #include "daemon/exec/durability.h"
-#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
-#include "daemon/store/records.h"
+#include "daemon/store/recovery.h"
 
 void restoring_release(struct request *request, const struct error *error) {
     (void)error;
-    struct restoring *restoring = request->state;
-    array_file_close(&restoring->file);
-    free(restoring->memory);
-    if (restoring->holds_array)
-        store_free_buffer(&request->session->shared->store, restoring->device,
-                          restoring->array.buffer);
+    array_file_close(&((struct restoring *)request->state)->file);
 }
 
 static bool read_piece(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    return array_file_read(&restoring->file, restoring->memory, restoring->piece, error);
+    return array_file_read(&restoring->file, request->host_memory, restoring->piece, error);
 }
 
 static continuation load_next_piece;
@@ -27,7 +21,7 @@ static bool upload_piece(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
     struct step copy = {
         .kind = STEP_UPLOAD,
-        .copy = {restoring->array.buffer, restoring->done, restoring->piece, restoring->memory}};
+        .copy = {restoring->array.buffer, restoring->done, restoring->piece, request->host_memory}};
     restoring->done += restoring->piece;
     return request_await_copy(request, restoring->device, copy, load_next_piece, error);
 }
@@ -43,15 +37,13 @@ static bool load_next_piece(struct request *request, struct error *error) {
 }
 
 static bool load_pieces(struct request *request, struct error *error) {
-    struct restoring *restoring = request->state;
-    restoring->memory = or_no_memory(malloc(FILE_PIECE_BYTES), error);
-    return restoring->memory && load_next_piece(request, error);
+    request->host_memory = or_no_memory(malloc(FILE_PIECE_BYTES), error);
+    return request->host_memory && load_next_piece(request, error);
 }
 
 static bool on_allocated(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    task_keep(&request->job.task, restoring->array.buffer);
-    restoring->holds_array = true;
+    request_keep(request, restoring->array.buffer);
     return load_pieces(request, error);
 }
 
@@ -60,7 +52,7 @@ static bool load(struct request *request, continuation *when_loaded, struct erro
     const struct array_file *file = &restoring->file;
     restoring->when_loaded = when_loaded;
     request_new_task(request, restoring->device);
-    return request_new_array(request, restoring->entry, &file->description,
+    return request_new_array(request, request->entry, &file->description,
                              !file->header.body.has_data, &restoring->array, error) &&
            request_await_task(request, on_allocated, error);
 }
@@ -68,8 +60,8 @@ static bool load(struct request *request, continuation *when_loaded, struct erro
 static bool commit(struct request *request, struct error *error) {
     (void)error;
     struct restoring *restoring = request->state;
-    restoring->holds_array = false;
-    entry_set(restoring->entry, &restoring->array, restoring->device);
+    request_give(request, restoring->array.buffer);
+    entry_set(request->entry, &restoring->array, restoring->device);
     return true;
 }
 
@@ -97,7 +89,7 @@ bool restore_later(struct store *store, const struct array_header *header, int d
 
 static bool commit_at_start(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    struct entry *entry = restoring->entry;
+    struct entry *entry = request->entry;
     const struct array_header *header = &restoring->file.header;
     enum staleness staleness = array_header_staleness(header);
     if (!load_grants(entry, header, error))
@@ -113,7 +105,7 @@ static bool commit_at_start(struct request *request, struct error *error) {
 
 static bool open_file(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    restoring->file = entry_file(restoring->entry);
+    restoring->file = entry_file(request->entry);
     return array_file_open(&restoring->file, error);
 }
 
@@ -123,8 +115,9 @@ bool restore_at_start(struct request *request, struct error *error) {
 }
 
 /* An interrupted array has nothing to lose, and one that fills its device has no other way back. */
-static bool must_overwrite(const struct restoring *restoring) {
-    const struct entry *entry = restoring->entry;
+static bool must_overwrite(const struct request *request) {
+    const struct restoring *restoring = request->state;
+    const struct entry *entry = request->entry;
     if (!entry->is_interrupted ||
         !description_equal(&entry->array.description, &restoring->file.description))
         return false;
@@ -138,24 +131,24 @@ static bool must_overwrite(const struct restoring *restoring) {
 
 static bool end_interruption(struct request *request, struct error *error) {
     (void)error;
-    entry_set_interrupted(((struct restoring *)request->state)->entry, false);
+    entry_set_interrupted(request->entry, false);
     return true;
 }
 
 static bool restore_checkpoint(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
     if (!restoring->file.header.body.has_data)
-        return FAIL(error, ERROR_NOT_FOUND, "'%s' has had no checkpoint", restoring->entry->name);
-    if (!must_overwrite(restoring))
+        return FAIL(error, ERROR_NOT_FOUND, "'%s' has had no checkpoint", request->entry->name);
+    if (!must_overwrite(request))
         return load(request, commit, error);
-    restoring->array = restoring->entry->array;
+    restoring->array = request->entry->array;
     restoring->when_loaded = end_interruption;
     return load_pieces(request, error);
 }
 
 static bool run_accept(struct request *request, struct error *error) {
     struct restoring *restoring = request->state;
-    struct entry *entry = restoring->entry;
+    struct entry *entry = request->entry;
     bool restores = field_flag(request->fields, FIELD_RESTORE, false);
     if (!entry->array.buffer && !(restores && entry->is_waiting))
         return fail_to_read(entry, text_of(entry->name), error);
@@ -170,17 +163,11 @@ static bool run_accept(struct request *request, struct error *error) {
     return durability_await_transfer(request, open_file, restore_checkpoint);
 }
 
-static void answer_accept(const struct request *request, msgpack_packer *packer) {
-    const struct restoring *restoring = request->state;
-    pack_entry(packer, restoring->entry, request->session->user);
-}
-
 bool handle_accept(struct request *request, struct error *error) {
     struct restoring *restoring = request_new_state(request, sizeof *restoring, error);
     if (!restoring)
         return false;
     request->on_end = restoring_release;
-    request->answer = answer_accept;
-    restoring->entry = request_lock_field(request, FIELD_NAME, ACCESS_WRITE, error);
-    return restoring->entry && request_await_locks(request, run_accept, error);
+    request->answer = answer_entry;
+    return request_await_entry(request, FIELD_NAME, ACCESS_WRITE, run_accept, error);
 }

@@ -3,14 +3,11 @@
 
 #include "daemon/exec/request.h"
 
-/* A request's `state`. Set `entry` and `device`, and zero the rest. */
+/* A request's `state`. Set `device`, and zero the rest. Its `entry` is locked for writing. */
 struct restoring {
-    struct entry *entry; /* locked for writing */
     int device;
     struct array_file file;
     struct array array;
-    bool holds_array; /* from when it is placed until the name has it */
-    char *memory;     /* for one piece */
     size_t done, piece;
     continuation *when_loaded;
 };

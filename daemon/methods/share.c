@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "daemon/exec/durability.h"
-#include "daemon/methods/describe.h"
 #include "daemon/methods/methods.h"
 #include "daemon/store/leases.h"
 #include "kernels/runtime/copies.h"
@@ -11,26 +10,20 @@
 struct share_state {
     struct principal grantee;
     enum access_level access;
-    struct entry *entry;
     struct array moved;
 };
-
-static void answer_share(const struct request *request, msgpack_packer *packer) {
-    const struct share_state *state = request->state;
-    pack_entry(packer, state->entry, request->session->user);
-}
 
 static bool end_move(struct request *request, struct error *error) {
     (void)error;
     struct share_state *state = request->state;
-    request_commit(request, state->entry, &state->moved);
+    request_commit(request, request->entry, &state->moved);
     return true;
 }
 
 /* No descriptor can be taken back, so the array leaves the memory that the grantee may have. */
 static bool move_from_grantee(struct request *request, struct error *error) {
     struct share_state *state = request->state;
-    struct entry *entry = state->entry;
+    struct entry *entry = request->entry;
     if (entry->is_interrupted || leases_have_writer(entry, &state->grantee))
         return FAIL(error, ERROR_INVALID,
                     "the grant is changed, but the grantee may still have the memory of '%s' "
@@ -46,19 +39,18 @@ static bool move_from_grantee(struct request *request, struct error *error) {
 
 static bool end_share(struct request *request, struct error *error) {
     struct share_state *state = request->state;
-    struct entry *entry = state->entry;
+    struct entry *entry = request->entry;
     const struct principal *grantee = &state->grantee;
     bool ends_writing =
         state->access != ACCESS_WRITE && grants_find(entry->grants, grantee) == ACCESS_WRITE;
-    request->answer = answer_share;
+    request->answer = answer_entry;
     return entry_grant(entry, grantee, state->access, error) &&
            (!ends_writing || !entry->was_lent || move_from_grantee(request, error));
 }
 
 static bool run_share(struct request *request, struct error *error) {
-    const struct share_state *state = request->state;
-    if (!state->entry->array.buffer)
-        return fail_no_array(text_of(state->entry->name), error);
+    if (!request->entry->array.buffer)
+        return fail_to_read(NULL, text_of(request->entry->name), error);
     return durability_await_marks(request, STALE_GRANTS, end_share, error);
 }
 
@@ -68,12 +60,12 @@ static bool lock_shared(struct request *request, struct error *error) {
     if (!grantee->has_id)
         return FAIL(error, ERROR_NOT_FOUND, "there is no %s %s",
                     grantee->is_group ? "group" : "user", quote(text_of(grantee->name)).string);
-    state->entry = request_lock_field(request, FIELD_NAME, ACCESS_OWN, error);
-    if (!state->entry)
+    request->entry = request_lock_field(request, FIELD_NAME, ACCESS_OWN, error);
+    if (!request->entry)
         return false;
-    if (state->entry->names == &request->session->own_names)
+    if (request->entry->names == &request->session->own_names)
         return FAIL(error, ERROR_INVALID, "'%s' belongs to this connection, and cannot be shared",
-                    state->entry->name);
+                    request->entry->name);
     return request_await_locks(request, run_share, error);
 }
 

@@ -2,25 +2,17 @@
 #include "daemon/exec/trace.h"
 #include "daemon/methods/methods.h"
 
-/* What a call hands over. */
-struct trace_state {
-    const char *events;
-    size_t bytes, count;
-    int64_t lost;
-};
-
+/* Its state is the tracer as the call found it. */
 static void answer_trace(const struct request *request, msgpack_packer *packer) {
-    const struct trace_state *state = request->state;
+    const struct tracer *state = request->state;
     msgpack_pack_map(packer, 2);
     pack_array_field(packer, "events", state->count);
-    packer->callback(packer->data, state->events, state->bytes);
+    packer->callback(packer->data, state->events.buffer.data, state->events.buffer.size);
     pack_integer_field(packer, "lost", state->lost);
 }
 
 static void take_events(struct request *request, struct tracer *tracer) {
-    struct trace_state *state = request->state;
-    *state = (struct trace_state){tracer->events.buffer.data, tracer->events.buffer.size,
-                                  tracer->count, tracer->lost};
+    *(struct tracer *)request->state = *tracer;
     request->host_memory = msgpack_sbuffer_release(&tracer->events.buffer);
     tracer->count = 0;
     tracer->lost = 0;
@@ -30,7 +22,7 @@ bool handle_trace(struct request *request, struct error *error) {
     struct session *session = request->session;
     request->start = 0; /* a trace leaves itself out */
     request->answer = answer_trace;
-    if (!request_new_state(request, sizeof(struct trace_state), error))
+    if (!request_new_state(request, sizeof(struct tracer), error))
         return false;
     if (session->tracer)
         take_events(request, session->tracer);

@@ -105,22 +105,9 @@ struct fd_share *fd_share_new(struct fd_store *store) {
 }
 
 static int compare_inherited(const void *first, const void *second) {
-    uint64_t a = ((const struct inherited *)first)->id;
-    uint64_t b = ((const struct inherited *)second)->id;
-    return (a > b) - (a < b);
-}
-
-static bool take_lease(struct fd_store *store, int socket, const char *name) {
-    struct inherited_lease *lease = &store->leases[store->lease_count];
-    if (fnmatch(LEASE_PREFIX "+([0-9a-f])-+([0-9a-f])-+([0-9a-f])", name, FNM_EXTMATCH) != 0)
-        return false;
-    char *rest;
-    lease->slab = strtoull(name + strlen(LEASE_PREFIX), &rest, 16);
-    lease->holder = (uid_t)strtoul(rest + 1, NULL, 16);
-    lease->socket = socket;
-    snprintf(lease->name.string, sizeof lease->name.string, "%s", name);
-    store->lease_count++;
-    return true;
+    const struct inherited *a = first, *b = second;
+    return a->is_lease != b->is_lease ? a->is_lease - b->is_lease
+                                      : (a->slab > b->slab) - (a->slab < b->slab);
 }
 
 static void take_passed(struct fd_store *store, int descriptor, const char *name) {
@@ -128,12 +115,20 @@ static void take_passed(struct fd_store *store, int descriptor, const char *name
         store->socket = descriptor;
         return;
     }
-    uint64_t id = name[0] ? strtoull(name + strlen(SLAB_PREFIX), NULL, 16) : 0;
+    char *rest;
+    struct inherited found = {
+        .slab = strtoull(name + (name[0] != '\0'), &rest, 16), /* either prefix is one letter */
+        .is_lease =
+            fnmatch(LEASE_PREFIX "+([0-9a-f])-+([0-9a-f])-+([0-9a-f])", name, FNM_EXTMATCH) == 0,
+        .descriptor = descriptor};
+    found.holder = found.is_lease ? (uid_t)strtoul(rest + 1, NULL, 16) : 0;
+    snprintf(found.name.string, sizeof found.name.string, "%s", name);
     if (store->catalog < 0 && strcmp(name, CATALOG_NAME) == 0) {
         store->catalog = descriptor;
-    } else if (strcmp(name, slab_name(id).string) == 0) {
-        store->inherited[store->inherited_count++] = (struct inherited){id, descriptor, false};
-    } else if (!take_lease(store, descriptor, name)) {
+    } else if (found.is_lease || strcmp(name, slab_name(found.slab).string) == 0) {
+        store->inherited[store->inherited_count++] = found;
+        store->inherited_slabs += !found.is_lease;
+    } else {
         close(descriptor);
         return;
     }
@@ -151,17 +146,14 @@ bool fd_store_open(struct fd_store *store, int capacity, struct error *error) {
         return FAIL(error, ERROR_INVALID, "cannot take the descriptors that were passed: %s",
                     strerror(-count));
     store->inherited = calloc((size_t)count + 1, sizeof *store->inherited);
-    store->leases = calloc((size_t)count + 1, sizeof *store->leases);
     for (int i = 0; i < count; i++) {
-        if (store->inherited && store->leases)
+        if (store->inherited)
             take_passed(store, SD_LISTEN_FDS_START + i, names[i]);
         free(names[i]);
     }
     free(names);
-    if (!store->inherited || !store->leases) {
-        error_set_no_host_memory(error);
+    if (!or_no_memory(store->inherited, error))
         return false;
-    }
     qsort(store->inherited, store->inherited_count, sizeof *store->inherited, compare_inherited);
     return true;
 }
@@ -181,7 +173,7 @@ bool fd_store_keep_lease(struct fd_share *share, uint64_t slab, uid_t holder, in
 }
 
 struct inherited *fd_store_find(const struct fd_store *store, uint64_t id) {
-    return bsearch(&(struct inherited){.id = id}, store->inherited, store->inherited_count,
+    return bsearch(&(struct inherited){.slab = id}, store->inherited, store->inherited_slabs,
                    sizeof *store->inherited, compare_inherited);
 }
 
@@ -196,27 +188,15 @@ void fd_store_close_unused(struct fd_store *store) {
         if (inherited->descriptor >= 0)
             close(inherited->descriptor);
         if (!inherited->is_wanted)
-            fd_store_drop(store, slab_name(inherited->id).string);
-    }
-    for (size_t i = 0; i < store->lease_count; i++) {
-        if (store->leases[i].socket < 0)
-            continue;
-        close(store->leases[i].socket);
-        fd_store_drop(store, store->leases[i].name.string);
+            fd_store_drop(store, inherited->name.string);
     }
     free(store->inherited);
-    free(store->leases);
     store->inherited = NULL;
-    store->leases = NULL;
-    store->inherited_count = store->lease_count = 0;
-}
-
-void fd_store_seal(struct fd_store *store) {
-    store->is_sealed = true;
+    store->inherited_count = store->inherited_slabs = 0;
 }
 
 void fd_store_close(struct fd_store *store) {
-    fd_store_seal(store);
+    store->is_sealed = true;
     fd_store_close_unused(store);
     while (store->shares) {
         struct fd_share *share = store->shares;

@@ -6,24 +6,19 @@
 
 #include "kernels/runtime/pool.h"
 
-/* One slab's descriptor, as an earlier process left it. */
-struct inherited {
-    uint64_t id;
-    int descriptor; /* -1 once it is taken */
-    bool is_wanted; /* by an array, even if that cannot be served now */
-};
-
 /* What a descriptor is stored under. */
 struct fd_name {
     char string[48];
 };
 
-/* The daemon's end of an export's lease, as an earlier process left it. */
-struct inherited_lease {
+/* A slab's descriptor, or the daemon's end of a lease on it, as an earlier process left it. */
+struct inherited {
     struct fd_name name;
     uint64_t slab;
-    uid_t holder;
-    int socket; /* -1 once it is taken */
+    bool is_lease;
+    uid_t holder;   /* of a lease */
+    int descriptor; /* -1 once it is taken */
+    bool is_wanted; /* by an array, even if that cannot be served now */
 };
 
 /* One user's part of the store. */
@@ -40,14 +35,12 @@ struct fd_store {
     struct fd_share *shares;
     atomic_int count;
     _Atomic uint64_t last_id;
-    atomic_bool is_sealed;
+    atomic_bool is_sealed; /* from then on, what the daemon releases stays in the store */
 
     /* What was passed to this process; -1 for none. */
     int socket, catalog;
-    struct inherited *inherited; /* by id */
-    size_t inherited_count;
-    struct inherited_lease *leases;
-    size_t lease_count;
+    struct inherited *inherited; /* the slabs by their ids, and then the leases */
+    size_t inherited_count, inherited_slabs;
 };
 
 /* Takes the descriptors that were passed. The store must not move afterwards. */
@@ -62,7 +55,5 @@ void fd_share_drop(struct fd_share *share, const char *name);
 struct inherited *fd_store_find(const struct fd_store *store, uint64_t id);
 /* Closes what was not taken, the socket aside, and drops it unless it is wanted. */
 void fd_store_close_unused(struct fd_store *store);
-/* From now on, what the daemon releases stays in the store. */
-void fd_store_seal(struct fd_store *store);
 /* Drops nothing. */
 void fd_store_close(struct fd_store *store);

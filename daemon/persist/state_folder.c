@@ -48,9 +48,3 @@ bool state_folder_next(struct state_folder *folder, struct array_file *file) {
     }
     return false;
 }
-
-struct array_file state_folder_file(const struct state_folder *folder, uid_t owner,
-                                    const char *name) {
-    return (struct array_file){.folder = dirfd(folder->listing),
-                               .name = array_file_name(owner, name)};
-}

@@ -20,7 +20,3 @@ bool state_folder_open(struct state_folder *folder, uv_loop_t *loop, const char 
 void state_folder_close(struct state_folder *folder);
 /* Goes through the arrays' files once. */
 bool state_folder_next(struct state_folder *folder, struct array_file *file);
-
-/* Not opened. */
-struct array_file state_folder_file(const struct state_folder *folder, uid_t owner,
-                                    const char *name);

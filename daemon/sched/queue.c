@@ -218,12 +218,6 @@ void queue_tidy(struct queue *queue) {
         queue_wake(queue);
 }
 
-/* A full batch would hold up every sender, so it does not wait for the loop. */
-void queue_launch_batch(struct queue *queue) {
-    start_full_batch(queue);
-    queue_wake(queue);
-}
-
 struct queue_counters queue_counters(const struct queue *queue) {
     struct queue_counters counters = queue->counters;
     counters.busy_nanoseconds += queue->busy_slots ? uv_hrtime() - queue->busy_since : 0;

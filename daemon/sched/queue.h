@@ -40,8 +40,4 @@ bool queue_cancel(struct queue *queue, struct job *job, bool force);
 /* Starts unmapping what was released outside a job's `done`. */
 void queue_tidy(struct queue *queue);
 
-/* Launches the batch that is filling, with all that it holds by then, once the stream is free. It
- * ends on a later turn of the loop. */
-void queue_launch_batch(struct queue *queue);
-
 struct queue_counters queue_counters(const struct queue *queue);

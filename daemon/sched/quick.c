@@ -27,10 +27,12 @@ static void start_batch(struct queue *queue) {
     queue_start_run(queue, &queue->slots[BATCH_SLOT], NULL, false);
 }
 
-void start_full_batch(struct queue *queue) {
+/* A full batch would hold up every sender, so it does not wait for the loop. */
+void queue_launch_batch(struct queue *queue) {
     if (!batch_has_room(&queue->batches[queue->filling], SMALL_ELEMENTS) &&
         queue->slots[BATCH_SLOT].state == SLOT_FREE && queue->loss.kind == ERROR_NONE)
         start_batch(queue);
+    queue_wake(queue);
 }
 
 /* The next batch starts before this one is answered, to keep the device busy and make room. */

@@ -7,7 +7,7 @@
 #include "daemon/exec/durability.h"
 #include "daemon/methods/dispatch.h"
 #include "daemon/methods/methods.h"
-#include "daemon/store/records.h"
+#include "daemon/store/recovery.h"
 
 /* Returns false, having called back, if there is nothing to do or no way to do it. */
 static bool begin(struct checkpointer *checkpointer, void (*on_idle)(struct session *session),
@@ -142,9 +142,9 @@ static bool lock_name(struct request *request, struct error *error) {
     if (!entry)
         return false;
     request->on_end = restoring_release;
-    checkpointer->restoring.entry = locks_add(&request->lock_set, &request->arena, entry->names,
-                                              text_of(entry->name), ACCESS_OWN, error);
-    return checkpointer->restoring.entry && request_await_locks(request, restore_at_start, error);
+    request->entry = locks_add(&request->lock_set, &request->arena, entry->names,
+                               text_of(entry->name), ACCESS_OWN, error);
+    return request->entry && request_await_locks(request, restore_at_start, error);
 }
 
 /* Returns whether the file is to be tried on the next device. */

@@ -29,21 +29,13 @@ static const char help[] =
     "and exits with its status:\n"
     "  cxd -- cxctl fetch 'arange(4) * 1j'\n";
 
-enum flag {
-    FLAG_SETTING = 256,
-    FLAG_STATE_DIR,
-    FLAG_SET,
-    FLAG_CONFIG,
-    FLAG_CHECK,
-    FLAG_HELP,
-    FLAG_VERSION
-};
+enum flag { FLAG_SETTING = 256, FLAG_SET, FLAG_CONFIG, FLAG_CHECK, FLAG_HELP, FLAG_VERSION };
 
 static const struct option options[] = {
     {"socket", required_argument, NULL, FLAG_SETTING},
     {"device", required_argument, NULL, FLAG_SETTING},
     {"memory", required_argument, NULL, FLAG_SETTING},
-    {"state-dir", required_argument, NULL, FLAG_STATE_DIR},
+    {"state-dir", required_argument, NULL, FLAG_SETTING},
     {"set", required_argument, NULL, FLAG_SET},
     {"config", required_argument, NULL, FLAG_CONFIG},
     {"check", no_argument, NULL, FLAG_CHECK},
@@ -69,7 +61,7 @@ static bool apply_flag(struct settings *settings, const struct option *option, b
         return true;
     if (option->val == FLAG_SET)
         return set_pair(settings, optarg, error);
-    const char *key = option->val == FLAG_STATE_DIR ? "state_dir" : option->name;
+    const char *key = strcmp(option->name, "state-dir") == 0 ? "state_dir" : option->name;
     return settings_set(settings, text_of(key), optarg, error);
 }
 

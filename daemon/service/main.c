@@ -33,7 +33,7 @@ static struct {
 
 static void close_devices(void) {
     manager_close(&service.manager);
-    fd_store_seal(&service.shared.fd_store);
+    service.shared.fd_store.is_sealed = true;
     arena_pool_release(&service.shared.arenas);
     store_release(&service.shared.store);
     devices_close(&service.devices);
@@ -210,11 +210,11 @@ static bool recover(struct error *error) {
         !service.settings.devices.backend.exact_memory) {
         if (!recover_arrays(&shared->store, &shared->fd_store, error)) {
             /* The next process must find all as it was. */
-            fd_store_seal(&shared->fd_store);
+            shared->fd_store.is_sealed = true;
             state_folder_close(&shared->store.folder);
             return false;
         }
-    } else if (shared->fd_store.inherited_count > 0) {
+    } else if (shared->fd_store.inherited_slabs > 0) {
         shared->store.lost_arrays++;
         log_event(LOG_ERR, "array-lost", "arrays are lost: the settings have turned fd_store off");
     }

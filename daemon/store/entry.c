@@ -15,10 +15,6 @@ const struct array *entry_array(const struct entry *entry) {
     return entry->array.buffer && !entry->is_interrupted ? &entry->array : NULL;
 }
 
-bool fail_no_array(struct text name, struct error *error) {
-    return FAIL(error, ERROR_NOT_FOUND, "there is no array %s", quote(name).string);
-}
-
 bool fail_to_read(const struct entry *entry, struct text spelling, struct error *error) {
     if (entry && entry->did_not_fit)
         return FAIL(error, ERROR_NO_MEMORY,
@@ -31,7 +27,7 @@ bool fail_to_read(const struct entry *entry, struct text spelling, struct error 
                     quote(spelling).string,
                     entry->is_durable ? ", or restore the array's checkpoint" : "");
     if (!entry || !entry->is_interrupted)
-        return fail_no_array(spelling, error);
+        return FAIL(error, ERROR_NOT_FOUND, "there is no array %s", quote(spelling).string);
     return FAIL(error, ERROR_INTERRUPTED,
                 "writes to %s may have been cut off or lost: accept it as it is%s, free it, or "
                 "replace all of it",

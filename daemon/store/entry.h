@@ -7,8 +7,6 @@
 bool entry_is_taken(const struct entry *entry);
 /* NULL if it has none, or that is interrupted. */
 const struct array *entry_array(const struct entry *entry);
-/* Sets ERROR_NOT_FOUND, and returns false. */
-bool fail_no_array(struct text name, struct error *error);
 /* Says why `entry_array` gave NULL, or there is no entry, and returns false. */
 bool fail_to_read(const struct entry *entry, struct text spelling, struct error *error);
 

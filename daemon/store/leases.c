@@ -19,11 +19,6 @@ struct lease {
     struct lease *prev, *next;
 };
 
-static bool watch_lease(struct lease *lease, struct error *error) {
-    int status = uv_poll_init(lease->store->lease_work_queue.loop, &lease->poll, lease->socket);
-    return status == 0 || FAIL(error, ERROR_NO_MEMORY, "%s", uv_strerror(status));
-}
-
 struct lease *lease_new(struct user *holder, int socket, struct error *error) {
     struct lease *lease = or_no_memory(malloc(sizeof *lease), error);
     if (lease && quota_take_one(&holder->exports, MAX_EXPORTS, "exports", error)) {
@@ -31,8 +26,10 @@ struct lease *lease_new(struct user *holder, int socket, struct error *error) {
                                 .store = holder->names.store,
                                 .holder = holder,
                                 .share = holder->fd_share};
-        if (watch_lease(lease, error))
+        int status = uv_poll_init(lease->store->lease_work_queue.loop, &lease->poll, socket);
+        if (status == 0)
             return lease;
+        error_set(error, ERROR_NO_MEMORY, "%s", uv_strerror(status));
         holder->exports--;
     }
     free(lease);
@@ -63,12 +60,13 @@ void lease_begin(struct lease *lease, struct entry *entry, struct buffer *buffer
     uv_poll_start(&lease->poll, UV_READABLE, on_lease_over);
 }
 
-bool lease_recover(struct inherited_lease *inherited, struct entry *entry, struct error *error) {
+bool lease_recover(struct inherited *inherited, struct entry *entry, struct error *error) {
     struct user *holder = store_user(entry->names->store, inherited->holder, error);
     if (!holder)
         return false;
-    struct lease *lease = lease_new(holder, inherited->socket, error);
-    inherited->socket = -1;
+    struct lease *lease = lease_new(holder, inherited->descriptor, error);
+    inherited->descriptor = -1;
+    inherited->is_wanted = true;
     if (!lease)
         return false;
     lease->stored_as = inherited->name;
@@ -154,9 +152,4 @@ bool leases_orphan(struct entry *entry) {
     DL_CONCAT(entry->names->store->orphans, entry->leases);
     entry->leases = NULL;
     return true;
-}
-
-void leases_end_orphans(struct store *store) {
-    while (store->orphans)
-        lease_end(store->orphans);
 }

@@ -13,7 +13,7 @@ bool lease_keep(struct lease *lease, const struct buffer *buffer, struct error *
 /* With no entry, the lease takes the buffer. */
 void lease_begin(struct lease *lease, struct entry *entry, struct buffer *buffer, int device);
 /* Takes its socket, and goes on with it. */
-bool lease_recover(struct inherited_lease *inherited, struct entry *entry, struct error *error);
+bool lease_recover(struct inherited *inherited, struct entry *entry, struct error *error);
 void lease_end(struct lease *lease);
 
 /* Returns whether the entry has leases. It first ends those that have closed, so a client's request
@@ -24,4 +24,3 @@ bool leases_review(struct entry *entry);
 bool leases_have_writer(struct entry *entry, const struct principal *revoked);
 /* Leaves the entry's buffer to its leases. Returns false if there are none. */
 bool leases_orphan(struct entry *entry);
-void leases_end_orphans(struct store *store);

@@ -3,7 +3,6 @@
 
 #include "daemon/core/log.h"
 #include "daemon/store/leases.h"
-#include "daemon/store/records.h"
 
 struct recovery {
     struct store *store;
@@ -16,6 +15,37 @@ struct recovery {
     struct slab *slab; /* NULL if it could not be mapped */
     struct error slab_error;
 };
+
+/* Many arrays name the same few. */
+static struct principal named_principal(bool is_group, id_t id) {
+    static struct principal known[2][MAX_GRANTS];
+    struct principal *principal = &known[is_group][id % MAX_GRANTS];
+    if (!principal->has_id || principal->id != id) {
+        *principal = principal_of_id(is_group, id);
+        principal_look_up(principal, &(struct error){0});
+    }
+    return *principal;
+}
+
+struct entry *entry_from_record(struct store *store, const struct record *record,
+                                struct error *error) {
+    struct user *owner = store_user(store, record->owner, error);
+    if (!owner)
+        return NULL;
+    if (!owner->was_looked_up)
+        owner->principal = named_principal(false, record->owner);
+    return names_enter(&owner->names, text_of(record->name), error);
+}
+
+bool entry_load_grants(struct entry *entry, const struct record *record, struct error *error) {
+    for (uint64_t i = 0; i < record->grant_count; i++) {
+        const struct recorded_grant *grant = &record->grants[i];
+        struct principal to = named_principal(grant->is_group, grant->id);
+        if (!grants_set(&entry->grants, &to, grant->may_write ? ACCESS_WRITE : ACCESS_READ, error))
+            return false;
+    }
+    return true;
+}
 
 static int compare_numbers(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
@@ -89,8 +119,8 @@ static bool adopt_slab(struct recovery *recovery, struct inherited *inherited,
     if (on->lacks_descriptors)
         return FAIL(&recovery->slab_error, ERROR_UNSUPPORTED, "%s cannot import its memory: %s",
                     on->name, on->lacks_descriptors);
-    if (recovery->slab_id != inherited->id) {
-        recovery->slab_id = inherited->id;
+    if (recovery->slab_id != inherited->slab) {
+        recovery->slab_id = inherited->slab;
         recovery->slab = slab_adopt(&owner->pools[device], on, place, inherited->descriptor,
                                     &recovery->slab_error);
         owner->fd_share->count += recovery->slab != NULL;
@@ -125,8 +155,9 @@ static bool discard_without_memory(struct store *store, size_t index) {
 
 static bool recover_leases(struct fd_store *fd_store, struct entry *entry,
                            const struct placement *place, struct error *error) {
-    for (size_t i = 0; place->use == SLAB_EXPOSED && i < fd_store->lease_count; i++) {
-        struct inherited_lease *lease = &fd_store->leases[i];
+    for (size_t i = fd_store->inherited_slabs;
+         place->use == SLAB_EXPOSED && i < fd_store->inherited_count; i++) {
+        struct inherited *lease = &fd_store->inherited[i];
         if (lease->slab == place->slab && !lease_recover(lease, entry, error))
             return false;
     }
@@ -194,7 +225,7 @@ bool recover_arrays(struct store *store, struct fd_store *fd_store, struct error
     fd_store->catalog = -1;
     if (descriptor >= 0)
         return catalog_open(catalog, descriptor, error) && recover_all(store, fd_store, error);
-    if (fd_store->inherited_count > 0) {
+    if (fd_store->inherited_slabs > 0) {
         store->lost_arrays++;
         log_event(LOG_ERR, "array-lost",
                   "arrays are lost: the service manager kept their memory, but not their catalog");

@@ -9,7 +9,8 @@ void store_release(struct store *store) {
     state_folder_close(&store->folder);
     for (struct user *user = store->users; user; user = user->hh.next)
         names_release(&user->names);
-    leases_end_orphans(store);
+    while (store->orphans)
+        lease_end(store->orphans);
     struct user *user = store->users;
     HASH_CLEAR(hh, store->users);
     while (user) {

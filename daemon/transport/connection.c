@@ -68,15 +68,13 @@ static enum cancellation next_cancellation(struct connection *connection) {
 
 /* Starts the next request, or finds that there is none. */
 static void take_frame(struct connection *connection) {
-    struct frame frame = {0};
     struct error error;
     struct inbox *inbox = &connection->inbox;
     size_t held = inbox_held(inbox);
-    size_t known = held ? session_foresee(&connection->session,
-                                          (struct message_bytes){inbox->bytes + inbox->start, held})
-                        : 0;
-    enum frame_state state = inbox_next(inbox, known, &frame, &error);
-    struct message_bytes bytes = {frame.bytes, frame.length};
+    struct message_bytes bytes = {held ? inbox->bytes + inbox->start : NULL, held};
+    enum frame_state state =
+        inbox_next(inbox, session_foresee(&connection->session, bytes), &error);
+    bytes.length = inbox->scan.length;
     if (state == FRAME_WHOLE && connection->is_extra && !frame_is_about_jobs(bytes)) {
         connection->refused = connection->needs_input = true;
         return;
@@ -85,7 +83,7 @@ static void take_frame(struct connection *connection) {
     connection->session.activity.start_milliseconds = uv_now(connection->owner->loop);
     connection->owner_wait_milliseconds = 0;
     if (state == FRAME_WHOLE &&
-        session_accept(&connection->session, bytes, frame.descriptor, &error))
+        session_accept(&connection->session, bytes, inbox_descriptor(inbox), &error))
         return;
     connection->needs_input = true;
     if (state == FRAME_PARTIAL && (held == 0 || !connection->ended))
@@ -292,7 +290,8 @@ static void advance(struct connection *connection) {
     run_requests(connection);
     bool owes_replies = session_owes_replies(&connection->session);
     if (connection->refused && !connection->has_sent_error && !owes_replies) {
-        session_notify(&connection->session, &connection->input_error);
+        struct envelope unanswerable = {.number = connection->session.envelope.number};
+        session_answer(&connection->session, unanswerable, NULL, NULL, &connection->input_error);
         connection->has_sent_error = true;
     }
     send_or_hold(connection);

@@ -44,21 +44,14 @@ void inbox_drop_frame(struct inbox *inbox) {
         inbox_release(inbox);
 }
 
-enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct frame *frame,
-                            struct error *error) {
-    if (inbox_held(inbox) == 0)
-        return FRAME_PARTIAL;
-    const uint8_t *bytes = inbox->bytes + inbox->start;
+enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct error *error) {
+    enum frame_state state = known_length ? FRAME_WHOLE : FRAME_PARTIAL;
     if (known_length)
         inbox->scan.length = known_length;
-    enum frame_state state = known_length
-                                 ? FRAME_WHOLE
-                                 : frame_scan(&inbox->scan, bytes, inbox_held(inbox),
-                                              MAX_MESSAGE_BYTES, MAX_MESSAGE_VALUES, error);
+    else if (inbox_held(inbox) > 0)
+        state = frame_scan(&inbox->scan, inbox->bytes + inbox->start, inbox_held(inbox),
+                           MAX_MESSAGE_BYTES, MAX_MESSAGE_VALUES, error);
     inbox->handed_out = state == FRAME_WHOLE;
-    *frame = (struct frame){bytes, inbox->scan.length,
-                            inbox->started_earlier ? &inbox->earlier_descriptor
-                                                   : &inbox->latest_descriptor};
     return state;
 }
 

@@ -18,23 +18,16 @@ struct inbox {
     bool started_earlier;
 };
 
-struct frame {
-    const uint8_t *bytes;
-    size_t length;
-    int *descriptor; /* -1 for none; whoever takes it leaves -1 */
-};
-
 enum arrival { ARRIVAL_MORE, ARRIVAL_END, ARRIVAL_FAILED };
 
 void inbox_init(struct inbox *inbox);
 /* Drops all that it holds, and leaves it fit for use. */
 void inbox_release(struct inbox *inbox);
 
-/* Drops any frame that it has given. */
+/* Drops any frame that it has found. */
 void inbox_drop_frame(struct inbox *inbox);
-/* Then looks for the next, by a scan if its length is given as 0. */
-enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct frame *frame,
-                            struct error *error);
+/* Then looks for the end of the next, by a scan if its length is given as 0. */
+enum frame_state inbox_next(struct inbox *inbox, size_t known_length, struct error *error);
 /* Reads once, after FRAME_PARTIAL: from any mailbox, which it closes, or else from the socket. */
 enum arrival inbox_receive(struct inbox *inbox, int socket, struct mailbox *mailbox,
                            struct error *error);
@@ -44,4 +37,9 @@ size_t inbox_bytes(const struct inbox *inbox);
 
 static inline size_t inbox_held(const struct inbox *inbox) {
     return inbox->end - inbox->start;
+}
+
+/* Of the present frame: -1 for none; whoever takes it leaves -1. */
+static inline int *inbox_descriptor(struct inbox *inbox) {
+    return inbox->started_earlier ? &inbox->earlier_descriptor : &inbox->latest_descriptor;
 }
