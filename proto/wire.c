@@ -113,40 +113,43 @@ static uint64_t big_endian(const uint8_t *bytes, size_t width) {
     return bits;
 }
 
-static msgpack_object signed_object(int64_t value) {
-    return (msgpack_object){value < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER
-                                      : MSGPACK_OBJECT_POSITIVE_INTEGER,
-                            .via.i64 = value};
+static void set_signed(msgpack_object *object, int64_t value) {
+    object->type = value < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER;
+    object->via.i64 = value;
+}
+
+static void set_float(msgpack_object *object, uint64_t bits, size_t width) {
+    float narrow;
+    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+    object->type = MSGPACK_OBJECT_FLOAT64;
+    object->via.u64 = bits;
+    if (width == sizeof narrow)
+        object->via.f64 = narrow;
 }
 
 size_t unpack_header(const uint8_t *bytes, msgpack_object *object) {
     unsigned tag = *bytes++;
     size_t width = 0;
     if ((int8_t)tag >= MIN_FIXED_INTEGER) {
-        *object = signed_object((int8_t)tag);
-    } else if (tag - FIXED_ARRAY < 16) {
-        *object = (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array.size = tag - FIXED_ARRAY};
+        set_signed(object, (int8_t)tag);
+    } else if (tag - FIXED_ARRAY < 16 || tag - ARRAY_16 < 2) {
+        width = tag < ARRAY_16 ? 0 : (size_t)2 << (tag - ARRAY_16);
+        object->type = MSGPACK_OBJECT_ARRAY;
+        object->via.array.size = width ? (uint32_t)big_endian(bytes, width) : tag - FIXED_ARRAY;
     } else if (tag - FLOAT_32 < 2) {
         width = sizeof(float) << (tag - FLOAT_32);
-        *object = (msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.u64 = big_endian(bytes, width)};
-        float narrow;
-        memcpy(&narrow, &(uint32_t){(uint32_t)object->via.u64}, sizeof narrow);
-        if (width == sizeof narrow)
-            object->via.f64 = narrow;
+        set_float(object, big_endian(bytes, width), width);
     } else if (tag - UINT_8 < 4) {
         width = (size_t)1 << (tag - UINT_8);
-        *object =
-            (msgpack_object){MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = big_endian(bytes, width)};
+        object->type = MSGPACK_OBJECT_POSITIVE_INTEGER;
+        object->via.u64 = big_endian(bytes, width);
     } else if (tag - INT_8 < 4) {
         width = (size_t)1 << (tag - INT_8);
         uint64_t sign = UINT64_C(1) << (8 * width - 1);
-        *object = signed_object((int64_t)((big_endian(bytes, width) ^ sign) - sign));
+        set_signed(object, (int64_t)((big_endian(bytes, width) ^ sign) - sign));
     } else if (tag - BOOLEAN_FALSE < 2) {
-        *object = (msgpack_object){MSGPACK_OBJECT_BOOLEAN, .via.boolean = tag != BOOLEAN_FALSE};
-    } else if (tag - ARRAY_16 < 2) {
-        width = (size_t)2 << (tag - ARRAY_16);
-        *object = (msgpack_object){MSGPACK_OBJECT_ARRAY,
-                                   .via.array.size = (uint32_t)big_endian(bytes, width)};
+        object->type = MSGPACK_OBJECT_BOOLEAN;
+        object->via.boolean = tag != BOOLEAN_FALSE;
     } else {
         *object = (msgpack_object){MSGPACK_OBJECT_NIL};
         return 0;

@@ -107,11 +107,9 @@ static int target_name(const struct executable *executable) {
     return executable->steps->target->access.buffer->slot;
 }
 
-static bool add(struct batched_request request, const struct bindings *bindings,
-                const struct source *source, const struct operand *operands,
-                struct bounds_error *bounds_error) {
-    struct session *session = request.session;
-    struct entry *target = request.target;
+static bool add(struct session *session, struct entry *target, uint64_t start,
+                const struct bindings *bindings, const struct source *source,
+                const struct operand *operands, struct bounds_error *bounds_error) {
     struct queue *queue = session_queue(session, target->device);
     struct device_batches *batches = queue->batch_context;
     int buffer = queue->filling;
@@ -121,7 +119,8 @@ static bool add(struct batched_request request, const struct bindings *bindings,
     entry_begin_write(target);
     queue_launch_batch(queue);
     plans_forget(&queue->engine.plans, target->array.buffer);
-    batches->requests[buffer][batches->counts[buffer]++] = request;
+    batches->requests[buffer][batches->counts[buffer]++] =
+        (struct batched_request){session, target, session->envelope, start};
     target->batched++;
     session->batched++;
     session->batch_device = target->device;
@@ -150,9 +149,8 @@ bool batching_add(struct request *request, struct error *error) {
         return request_park(request, batching_add);
     struct entry *target = scope->names[target_name(scope->bindings.executable)].entry;
     keep_executable(request, target);
-    request->is_batched =
-        add((struct batched_request){session, target, request->envelope, request->start},
-            &scope->bindings, scope->source, scope->operands.of, &request->job.task.bounds_error);
+    request->is_batched = add(session, target, request->start, &scope->bindings, scope->source,
+                              scope->operands.of, &request->job.task.bounds_error);
     request->job.task.refused = !request->is_batched;
     return scope_check_outcome(request, error);
 }
@@ -193,7 +191,7 @@ bool batching_repeat(struct session *session, const struct call *call) {
         !cache_reuse(session_cache(session), &call->cached, operands, values))
         return false;
     operands[name].buffer = target->array.buffer;
-    return add(
-        (struct batched_request){session, target, session->envelope, trace_now(session->shared)},
-        &(struct bindings){executable, values, slots}, source, operands, &(struct bounds_error){0});
+    return add(session, target, trace_now(session->shared),
+               &(struct bindings){executable, values, slots}, source, operands,
+               &(struct bounds_error){0});
 }

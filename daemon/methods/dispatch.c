@@ -50,9 +50,9 @@ void session_release(struct session *session) {
 static bool open_envelope(struct session *session, struct message_bytes frame) {
     msgpack_object items, type, id = {MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = 0};
     size_t used = unpack_header(frame.start, &items);
-    bool wants_reply = items.via.array.size == 4;
-    if (items.type != MSGPACK_OBJECT_ARRAY || (!wants_reply && items.via.array.size != 3))
+    if (items.type != MSGPACK_OBJECT_ARRAY || items.via.array.size < 3 || items.via.array.size > 4)
         return false;
+    bool wants_reply = items.via.array.size == 4;
     used += unpack_header(frame.start + used, &type);
     if (type.type != MSGPACK_OBJECT_POSITIVE_INTEGER ||
         type.via.u64 != (wants_reply ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION))

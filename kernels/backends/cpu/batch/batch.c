@@ -180,7 +180,7 @@ static void count_records(struct batch *batch, unsigned count) {
 }
 
 void batch_add(struct batch *batch, const struct access *target, enum scatter_op op,
-               struct series positions, const void *values, int count) {
+               const struct series *positions, const void *values, int count) {
     bool is_dense = dtype_kind(target->dtype) != KIND_COMPLEX || target->layout == LAYOUT_PLANAR;
     struct addressing to = {target->buffer->address, is_dense ? 0 : -target->gap,
                             (int64_t)dtype_part_size(target->dtype)};
@@ -188,9 +188,9 @@ void batch_add(struct batch *batch, const struct access *target, enum scatter_op
         .gap = (uint64_t)target->gap, .dtype = target->dtype, .part = target->part, .op = op};
     size_t size = dtype_size(access_dtype(target));
     struct record *records = &batch->records[batch->count];
-    int left = size == 16  ? write_records(records, head, to, positions, values, 16, count)
-               : size == 8 ? write_records(records, head, to, positions, values, 8, count)
-                           : write_records(records, head, to, positions, values, size, count);
+    int left = size == 16  ? write_records(records, head, to, *positions, values, 16, count)
+               : size == 8 ? write_records(records, head, to, *positions, values, 8, count)
+                           : write_records(records, head, to, *positions, values, size, count);
     for (; left > 0; left -= CHAIN_GROUP)
         count_records(batch, (unsigned)lesser(left, CHAIN_GROUP));
     /* The device has read these lines since they were last written, and the next request needs

@@ -29,6 +29,6 @@ void batch_begin_request(struct batch *batch);
 /* Adds target[positions[i]] op= values[i], in order, leaving out those whose position is -1.
  * `count` is at most a BLOCK. */
 void batch_add(struct batch *batch, const struct access *target, enum scatter_op op,
-               struct series positions, const void *values, int count);
+               const struct series *positions, const void *values, int count);
 /* Comes before the batch that was filling is launched. */
 void batch_finish(struct batch *batch);

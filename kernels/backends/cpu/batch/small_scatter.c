@@ -115,7 +115,8 @@ static void find_keys(struct small_workspace *workspace, struct verdict *verdict
     struct evaluator keys = evaluator_for(workspace, ROLE_KEYS, verdict);
     int64_t updates = workspace->step->count;
     for (int64_t first = 0; first < updates; first += BLOCK) {
-        struct block block = block_from(first, lesser(BLOCK, updates - first));
+        struct block block = {.count = (int)lesser(BLOCK, updates - first),
+                              .varying = {first, 1, NULL}};
         workspace->keys = evaluate_dense(&keys, &block);
         if (updates <= BLOCK)
             break;
@@ -133,11 +134,11 @@ static void add_block(struct small_workspace *workspace, const struct block *rea
     bool may_drop = workspace->step->updates.may_drop;
     int64_t update = read->along_inner ? read->fixed : read->varying.start;
     const int64_t *rows = may_drop ? workspace->rows : workspace->keys;
-    struct block written = *read;
-    if (read->along_inner)
-        written.fixed = rows[update];
-    else
-        written.varying = series_of(rows + update);
+    struct block written = {
+        read->along_inner,
+        read->count,
+        read->along_inner ? rows[update] : read->fixed,
+        {read->along_inner ? read->varying.start : 0, 1, read->along_inner ? NULL : rows + update}};
 
     struct verdict unused = {0};
     struct evaluator values = evaluator_for(workspace, ROLE_VALUES, &unused);
@@ -150,7 +151,7 @@ static void add_block(struct small_workspace *workspace, const struct block *rea
         }
         positions = series_of(workspace->positions);
     }
-    batch_add(batch, &workspace->target, workspace->step->updates.op, positions,
+    batch_add(batch, &workspace->target, workspace->step->updates.op, &positions,
               evaluate_dense(&values, read), read->count);
 }
 
@@ -160,18 +161,18 @@ bool small_scatter_add(struct small_workspace *workspace, const struct bindings 
     bind(workspace, bindings, source, operands);
     struct verdict verdict = {0};
     find_keys(workspace, &verdict);
-    *bounds_error = verdict.bounds_error;
-    if (verdict.refused)
+    if (verdict.refused) {
+        *bounds_error = verdict.bounds_error;
         return false;
+    }
 
     batch_begin_request(batch);
     int64_t updates = workspace->step->count, columns = workspace->step->row_length;
     int64_t length = greater(updates, columns);
     for (int64_t fixed = 0; fixed < lesser(updates, columns); fixed++) {
         for (int64_t first = 0; first < length; first += BLOCK) {
-            struct block read = block_from(first, lesser(BLOCK, length - first));
-            read.along_inner = columns > updates;
-            read.fixed = fixed;
+            struct block read = {
+                columns > updates, (int)lesser(BLOCK, length - first), fixed, {first, 1, NULL}};
             add_block(workspace, &read, batch);
         }
     }
