@@ -2,7 +2,7 @@
 #include "kernels/backends/gpu/disk_cache.h"
 
 #include <fcntl.h>
-#include <glob.h>
+#include <fts.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -71,41 +71,27 @@ char *disk_cache_read(const struct disk_cache *cache, XXH128_hash_t key) {
     return binary;
 }
 
-struct cached_file {
-    const char *path;
-    time_t used;
-    off_t size;
-};
-
-static int newest_first(const void *a, const void *b) {
-    time_t first = ((const struct cached_file *)a)->used;
-    time_t second = ((const struct cached_file *)b)->used;
+static int newest_first(const FTSENT **a, const FTSENT **b) {
+    time_t first = (*a)->fts_statp->st_mtime, second = (*b)->fts_statp->st_mtime;
     return (first < second) - (first > second);
 }
 
 static void prune(const struct disk_cache *cache) {
-    char pattern[PATH_MAX];
-    glob_t found = {0};
-    snprintf(pattern, sizeof pattern, "%s/*" SUFFIX "*", cache->folder);
-    struct cached_file *files = glob(pattern, GLOB_NOSORT, NULL, &found) == 0
-                                    ? calloc(found.gl_pathc, sizeof *files)
-                                    : NULL;
-    if (files) {
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            struct stat status = {0};
-            stat(found.gl_pathv[i], &status);
-            files[i] = (struct cached_file){found.gl_pathv[i], status.st_mtime, status.st_size};
-        }
-        qsort(files, found.gl_pathc, sizeof *files, newest_first);
-        off_t kept = 0;
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            kept += files[i].size;
-            if (kept > MAX_BYTES)
-                unlink(files[i].path);
-        }
+    FTS *walk = fts_open((char *[]){cache->folder, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, newest_first);
+    if (!walk)
+        return;
+    off_t kept = 0;
+    for (FTSENT *file; (file = fts_read(walk));) {
+        if (file->fts_info == FTS_D && file->fts_level > 0)
+            fts_set(walk, file, FTS_SKIP);
+        if (file->fts_info != FTS_F || !strstr(file->fts_name, SUFFIX))
+            continue;
+        kept += file->fts_statp->st_size;
+        if (kept > MAX_BYTES)
+            unlink(file->fts_path);
     }
-    free(files);
-    globfree(&found);
+    fts_close(walk);
 }
 
 void disk_cache_write(struct disk_cache *cache, XXH128_hash_t key, const char *binary,

@@ -7,34 +7,134 @@
 
 #include "kernels/runtime/backend.h"
 
-#ifndef GPU_HIP
-
+#ifdef GPU_HIP
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+#define PER_VENDOR(cuda, hip) hip
+#else
 #include <cuda.h>
 #include <nvrtc.h>
+#define PER_VENDOR(cuda, hip) cuda
+#endif
 
-#define GPU_PREFIX "cuda"
-#define GPU_SUCCESS CUDA_SUCCESS
-#define GPU_NOT_READY CUDA_ERROR_NOT_READY
-#define GPU_OUT_OF_MEMORY CUDA_ERROR_OUT_OF_MEMORY
-#define GPU_MAX_BLOCKS(threads) INT32_MAX
+/* What differs only in its spelling. */
+
+#define GPU_PREFIX PER_VENDOR("cuda", "hip")
+#define GPU_SUCCESS PER_VENDOR(CUDA_SUCCESS, hipSuccess)
+#define GPU_NOT_READY PER_VENDOR(CUDA_ERROR_NOT_READY, hipErrorNotReady)
+#define GPU_OUT_OF_MEMORY PER_VENDOR(CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)
+#define GPU_MAX_BLOCKS(threads) PER_VENDOR(INT32_MAX, (UINT32_MAX / (threads)))
+#define GPU_DENSE_TRANSFORMS PER_VENDOR(false, true)
+#define GPU_HAS_BLAS PER_VENDOR(true, false)
+
+typedef PER_VENDOR(CUresult, hipError_t) gpu_result;
+typedef PER_VENDOR(CUdevice, hipDevice_t) gpu_handle;
+typedef PER_VENDOR(CUuuid, hipUUID) gpu_uuid;
+typedef PER_VENDOR(CUdeviceptr, void *) gpu_address;
+typedef PER_VENDOR(CUstream, hipStream_t) gpu_stream;
+typedef PER_VENDOR(CUevent, hipEvent_t) gpu_event;
+typedef PER_VENDOR(CUgraph, hipGraph_t) gpu_capture;
+typedef PER_VENDOR(CUgraphExec, hipGraphExec_t) gpu_graph;
+typedef PER_VENDOR(CUmodule, hipModule_t) gpu_module;
+typedef PER_VENDOR(CUfunction, hipFunction_t) gpu_function;
+
+#define gpu_device_get PER_VENDOR(cuDeviceGet, hipDeviceGet)
+#define gpu_device_name PER_VENDOR(cuDeviceGetName, hipDeviceGetName)
+#define GPU_MULTIPROCESSORS \
+    PER_VENDOR(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, hipDeviceAttributeMultiprocessorCount)
+#define GPU_LANES PER_VENDOR(CU_DEVICE_ATTRIBUTE_WARP_SIZE, hipDeviceAttributeWarpSize)
+#define GPU_CACHE_BYTES PER_VENDOR(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, hipDeviceAttributeL2CacheSize)
+
+#define gpu_memory_info PER_VENDOR(cuMemGetInfo, hipMemGetInfo)
+#define gpu_allocate PER_VENDOR(cuMemAlloc, hipMalloc)
+#define gpu_free PER_VENDOR(cuMemFree, hipFree)
+#define gpu_allocate_pinned(pointer, bytes)                               \
+    PER_VENDOR(cuMemHostAlloc(pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP), \
+               hipHostMalloc(pointer, bytes, hipHostMallocMapped | hipHostMallocCoherent))
+#define gpu_free_pinned PER_VENDOR(cuMemFreeHost, hipHostFree)
+#define gpu_pin(host, bytes)                                                                  \
+    PER_VENDOR(cuMemHostRegister(host, bytes,                                                 \
+                                 CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP), \
+               hipHostRegister(host, bytes, hipHostRegisterPortable | hipHostRegisterMapped))
+#define gpu_unpin PER_VENDOR(cuMemHostUnregister, hipHostUnregister)
+#define gpu_address_of_pinned(address, host)                \
+    PER_VENDOR(cuMemHostGetDevicePointer(address, host, 0), \
+               hipHostGetDevicePointer(address, host, 0))
+#define gpu_can_reach PER_VENDOR(cuDeviceCanAccessPeer, hipDeviceCanAccessPeer)
+#define gpu_mapping_range PER_VENDOR(cuMemGetAddressRange, hipMemGetAddressRange)
+#define gpu_grain(bytes, properties)                                                        \
+    PER_VENDOR(                                                                             \
+        cuMemGetAllocationGranularity(bytes, properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM), \
+        hipMemGetAllocationGranularity(bytes, properties, hipMemAllocationGranularityRecommended))
+#define gpu_allocation_create PER_VENDOR(cuMemCreate, hipMemCreate)
+#define gpu_allocation_release PER_VENDOR(cuMemRelease, hipMemRelease)
+#define gpu_allocation_export(descriptor, allocation)                                     \
+    PER_VENDOR(cuMemExportToShareableHandle(descriptor, allocation,                       \
+                                            CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0), \
+               hipMemExportToShareableHandle(descriptor, allocation,                      \
+                                             hipMemHandleTypePosixFileDescriptor, 0))
+#define gpu_address_reserve PER_VENDOR(cuMemAddressReserve, hipMemAddressReserve)
+#define gpu_address_free PER_VENDOR(cuMemAddressFree, hipMemAddressFree)
+#define gpu_map PER_VENDOR(cuMemMap, hipMemMap)
+#define gpu_unmap PER_VENDOR(cuMemUnmap, hipMemUnmap)
+#define gpu_set_access PER_VENDOR(cuMemSetAccess, hipMemSetAccess)
+#define GPU_READ_WRITE \
+    PER_VENDOR(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, hipMemAccessFlagsProtReadWrite)
+
+#define gpu_priority_range PER_VENDOR(cuCtxGetStreamPriorityRange, hipDeviceGetStreamPriorityRange)
+#define gpu_stream_create(stream, priority)                                          \
+    PER_VENDOR(cuStreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING, priority), \
+               hipStreamCreateWithPriority(stream, hipStreamNonBlocking, priority))
+#define gpu_stream_destroy PER_VENDOR(cuStreamDestroy, hipStreamDestroy)
+#define gpu_stream_query PER_VENDOR(cuStreamQuery, hipStreamQuery)
+#define gpu_sleeping_event_create(event)                                               \
+    PER_VENDOR(cuEventCreate(event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING), \
+               hipEventCreateWithFlags(event, hipEventBlockingSync | hipEventDisableTiming))
+#define gpu_timing_event_create(event)                 \
+    PER_VENDOR(cuEventCreate(event, CU_EVENT_DEFAULT), \
+               hipEventCreateWithFlags(event, hipEventDefault))
+#define gpu_polled_event_create(event)                        \
+    PER_VENDOR(cuEventCreate(event, CU_EVENT_DISABLE_TIMING), \
+               hipEventCreateWithFlags(event, hipEventDisableTiming))
+#define gpu_event_query PER_VENDOR(cuEventQuery, hipEventQuery)
+#define gpu_capture_begin(stream)                                            \
+    PER_VENDOR(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED), \
+               hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed))
+#define gpu_capture_end PER_VENDOR(cuStreamEndCapture, hipStreamEndCapture)
+#define gpu_capture_destroy PER_VENDOR(cuGraphDestroy, hipGraphDestroy)
+#define gpu_graph_create(graph, capture)                       \
+    PER_VENDOR(cuGraphInstantiateWithFlags(graph, capture, 0), \
+               hipGraphInstantiateWithFlags(graph, capture, 0))
+#define gpu_graph_launch PER_VENDOR(cuGraphLaunch, hipGraphLaunch)
+#define gpu_graph_destroy PER_VENDOR(cuGraphExecDestroy, hipGraphExecDestroy)
+#define gpu_event_milliseconds PER_VENDOR(cuEventElapsedTime, hipEventElapsedTime)
+#define gpu_event_destroy PER_VENDOR(cuEventDestroy, hipEventDestroy)
+#define gpu_event_record PER_VENDOR(cuEventRecord, hipEventRecord)
+#define gpu_event_wait PER_VENDOR(cuEventSynchronize, hipEventSynchronize)
+#define gpu_fill PER_VENDOR(cuMemsetD8Async, hipMemsetAsync)
+
+#define gpu_module_load PER_VENDOR(cuModuleLoadData, hipModuleLoadData)
+#define gpu_module_unload PER_VENDOR(cuModuleUnload, hipModuleUnload)
+#define gpu_module_function PER_VENDOR(cuModuleGetFunction, hipModuleGetFunction)
+
+#define RTC_SUCCESS PER_VENDOR(NVRTC_SUCCESS, HIPRTC_SUCCESS)
+typedef PER_VENDOR(nvrtcProgram, hiprtcProgram) rtc_program;
+#define rtc_create PER_VENDOR(nvrtcCreateProgram, hiprtcCreateProgram)
+#define rtc_destroy PER_VENDOR(nvrtcDestroyProgram, hiprtcDestroyProgram)
+#define rtc_compile PER_VENDOR(nvrtcCompileProgram, hiprtcCompileProgram)
+#define rtc_log_size PER_VENDOR(nvrtcGetProgramLogSize, hiprtcGetProgramLogSize)
+#define rtc_log PER_VENDOR(nvrtcGetProgramLog, hiprtcGetProgramLog)
+#define rtc_binary_size PER_VENDOR(nvrtcGetCUBINSize, hiprtcGetCodeSize)
+#define rtc_binary PER_VENDOR(nvrtcGetCUBIN, hiprtcGetCode)
+
+#ifndef GPU_HIP
+
 /* Once the host has seen a kernel's last store, copies and other streams see its earlier ones. */
 #define GPU_HAS_COMPLETION_FLAG true
 #define GPU_HAS_VIRTUAL_MEMORY 1
 #define GPU_TRUSTS_VIRTUAL_MEMORY true
-#define GPU_DENSE_TRANSFORMS false
-#define GPU_HAS_BLAS true
 
-typedef CUresult gpu_result;
-typedef CUdevice gpu_handle;
-typedef CUuuid gpu_uuid;
 typedef CUcontext gpu_context;
-typedef CUdeviceptr gpu_address;
-typedef CUstream gpu_stream;
-typedef CUevent gpu_event;
-typedef CUgraph gpu_capture;
-typedef CUgraphExec gpu_graph;
-typedef CUmodule gpu_module;
-typedef CUfunction gpu_function;
 typedef CUmemGenericAllocationHandle gpu_allocation;
 typedef CUmemAllocationProp gpu_allocation_properties;
 typedef CUmemAccessDesc gpu_access;
@@ -42,85 +142,21 @@ typedef CUmemAccessDesc gpu_access;
 #define gpu_init cuInit
 #define gpu_describe_result cuGetErrorString
 #define gpu_device_count cuDeviceGetCount
-#define gpu_device_get cuDeviceGet
-#define gpu_device_name cuDeviceGetName
 #define gpu_device_uuid cuDeviceGetUuid_v2 /* which tells a card's MIG instances apart */
 #define gpu_device_attribute cuDeviceGetAttribute
-#define GPU_MULTIPROCESSORS CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
-#define GPU_LANES CU_DEVICE_ATTRIBUTE_WARP_SIZE
-#define GPU_CACHE_BYTES CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
 #define gpu_context_retain cuDevicePrimaryCtxRetain
 #define gpu_context_release cuDevicePrimaryCtxRelease
 #define gpu_context_enter cuCtxSetCurrent
 
-#define gpu_memory_info cuMemGetInfo
-#define gpu_allocate cuMemAlloc
-#define gpu_free cuMemFree
-#define gpu_allocate_pinned(pointer, bytes) \
-    cuMemHostAlloc(pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP)
-#define gpu_free_pinned cuMemFreeHost
-#define gpu_pin(host, bytes) \
-    cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)
-#define gpu_unpin cuMemHostUnregister
-#define gpu_address_of_pinned(address, host) cuMemHostGetDevicePointer(address, host, 0)
-#define gpu_can_reach cuDeviceCanAccessPeer
-#define gpu_mapping_range cuMemGetAddressRange
-#define gpu_grain(bytes, properties) \
-    cuMemGetAllocationGranularity(bytes, properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)
-#define gpu_allocation_create cuMemCreate
-#define gpu_allocation_release cuMemRelease
-#define gpu_allocation_export(descriptor, allocation)                                              \
-    cuMemExportToShareableHandle(descriptor, allocation, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, \
-                                 0)
 #define gpu_allocation_import(allocation, descriptor)                      \
     cuMemImportFromShareableHandle(allocation, gpu_pointer_to(descriptor), \
                                    CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
-#define gpu_address_reserve cuMemAddressReserve
-#define gpu_address_free cuMemAddressFree
-#define gpu_map cuMemMap
-#define gpu_unmap cuMemUnmap
-#define gpu_set_access cuMemSetAccess
-#define GPU_READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 
-#define gpu_priority_range cuCtxGetStreamPriorityRange
-#define gpu_stream_create(stream, priority) \
-    cuStreamCreateWithPriority(stream, CU_STREAM_NON_BLOCKING, priority)
-#define gpu_stream_destroy cuStreamDestroy
-#define gpu_stream_query cuStreamQuery
-#define gpu_sleeping_event_create(event) \
-    cuEventCreate(event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)
-#define gpu_timing_event_create(event) cuEventCreate(event, CU_EVENT_DEFAULT)
-#define gpu_polled_event_create(event) cuEventCreate(event, CU_EVENT_DISABLE_TIMING)
-#define gpu_event_query cuEventQuery
-#define gpu_capture_begin(stream) cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)
-#define gpu_capture_end cuStreamEndCapture
-#define gpu_capture_destroy cuGraphDestroy
-#define gpu_graph_create(graph, capture) cuGraphInstantiateWithFlags(graph, capture, 0)
-#define gpu_graph_launch cuGraphLaunch
-#define gpu_graph_destroy cuGraphExecDestroy
-#define gpu_event_milliseconds cuEventElapsedTime
-#define gpu_event_destroy cuEventDestroy
-#define gpu_event_record cuEventRecord
-#define gpu_event_wait cuEventSynchronize
-#define gpu_fill cuMemsetD8Async
 #define gpu_upload cuMemcpyHtoDAsync
 #define gpu_download cuMemcpyDtoHAsync
 #define gpu_copy_from_peer cuMemcpyPeerAsync
 
-#define gpu_module_load cuModuleLoadData
-#define gpu_module_unload cuModuleUnload
-#define gpu_module_function cuModuleGetFunction
-
-#define RTC_SUCCESS NVRTC_SUCCESS
-typedef nvrtcProgram rtc_program;
 #define rtc_version nvrtcVersion
-#define rtc_create nvrtcCreateProgram
-#define rtc_destroy nvrtcDestroyProgram
-#define rtc_compile nvrtcCompileProgram
-#define rtc_log_size nvrtcGetProgramLogSize
-#define rtc_log nvrtcGetProgramLog
-#define rtc_binary_size nvrtcGetCUBINSize
-#define rtc_binary nvrtcGetCUBIN
 
 /* With programmatic dependent launch, a kernel may start while the one before it ends, and waits in
  * await_earlier_kernel. */
@@ -165,78 +201,20 @@ static inline gpu_result gpu_architecture(gpu_handle handle, char *name, size_t 
 
 #else /* GPU_HIP */
 
-#include <hip/hip_runtime_api.h>
-#include <hip/hiprtc.h>
-
-#define GPU_PREFIX "hip"
-#define GPU_SUCCESS hipSuccess
-#define GPU_NOT_READY hipErrorNotReady
-#define GPU_OUT_OF_MEMORY hipErrorOutOfMemory
-#define GPU_MAX_BLOCKS(threads) (UINT32_MAX / (threads))
 /* AMD's copy engines may pass by the cache, which only a kernel's end writes back. */
 #define GPU_HAS_COMPLETION_FLAG false
-#define GPU_DENSE_TRANSFORMS true
-#define GPU_HAS_BLAS false
 
-typedef hipError_t gpu_result;
-typedef hipDevice_t gpu_handle;
-typedef hipUUID gpu_uuid;
 typedef int gpu_context; /* HIP has only a thread's current device. This is 1 + its number. */
-typedef void *gpu_address;
-typedef hipStream_t gpu_stream;
-typedef hipEvent_t gpu_event;
-typedef hipGraph_t gpu_capture;
-typedef hipGraphExec_t gpu_graph;
-typedef hipModule_t gpu_module;
-typedef hipFunction_t gpu_function;
 
 #define gpu_init(flags) hipSuccess /* the first call does it */
 #define gpu_describe_result(result, reason) (*(reason) = hipGetErrorString(result))
-#define gpu_device_get hipDeviceGet
-#define gpu_device_name hipDeviceGetName
 #define gpu_device_uuid hipDeviceGetUuid
 #define gpu_device_attribute(value, attribute, handle) \
     hipDeviceGetAttribute(value, (hipDeviceAttribute_t)(attribute), handle)
-#define GPU_MULTIPROCESSORS hipDeviceAttributeMultiprocessorCount
-#define GPU_LANES hipDeviceAttributeWarpSize
-#define GPU_CACHE_BYTES hipDeviceAttributeL2CacheSize
 #define gpu_context_retain(context, handle) (*(context) = (handle) + 1, hipSuccess)
 #define gpu_context_release(handle) (void)(handle)
 #define gpu_context_enter(context) hipSetDevice((context)-1)
 
-#define gpu_memory_info hipMemGetInfo
-#define gpu_allocate hipMalloc
-#define gpu_free hipFree
-#define gpu_allocate_pinned(pointer, bytes) \
-    hipHostMalloc(pointer, bytes, hipHostMallocMapped | hipHostMallocCoherent)
-#define gpu_free_pinned hipHostFree
-#define gpu_pin(host, bytes) \
-    hipHostRegister(host, bytes, hipHostRegisterPortable | hipHostRegisterMapped)
-#define gpu_unpin hipHostUnregister
-#define gpu_address_of_pinned(address, host) hipHostGetDevicePointer(address, host, 0)
-#define gpu_can_reach hipDeviceCanAccessPeer
-
-#define gpu_priority_range hipDeviceGetStreamPriorityRange
-#define gpu_stream_create(stream, priority) \
-    hipStreamCreateWithPriority(stream, hipStreamNonBlocking, priority)
-#define gpu_stream_destroy hipStreamDestroy
-#define gpu_stream_query hipStreamQuery
-#define gpu_sleeping_event_create(event) \
-    hipEventCreateWithFlags(event, hipEventBlockingSync | hipEventDisableTiming)
-#define gpu_timing_event_create(event) hipEventCreateWithFlags(event, hipEventDefault)
-#define gpu_polled_event_create(event) hipEventCreateWithFlags(event, hipEventDisableTiming)
-#define gpu_event_query hipEventQuery
-#define gpu_capture_begin(stream) hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed)
-#define gpu_capture_end hipStreamEndCapture
-#define gpu_capture_destroy hipGraphDestroy
-#define gpu_graph_create(graph, capture) hipGraphInstantiateWithFlags(graph, capture, 0)
-#define gpu_graph_launch hipGraphLaunch
-#define gpu_graph_destroy hipGraphExecDestroy
-#define gpu_event_milliseconds hipEventElapsedTime
-#define gpu_event_destroy hipEventDestroy
-#define gpu_event_record hipEventRecord
-#define gpu_event_wait hipEventSynchronize
-#define gpu_fill hipMemsetAsync
 #define gpu_upload(address, host, bytes, stream) \
     hipMemcpyAsync(address, host, bytes, hipMemcpyHostToDevice, stream)
 #define gpu_download(host, address, bytes, stream) \
@@ -244,22 +222,9 @@ typedef hipFunction_t gpu_function;
 #define gpu_copy_from_peer(target, context, source, source_context, bytes, stream) \
     hipMemcpyPeerAsync(target, (context)-1, source, (source_context)-1, bytes, stream)
 
-#define gpu_module_load hipModuleLoadData
-#define gpu_module_unload hipModuleUnload
-#define gpu_module_function hipModuleGetFunction
 #define gpu_launch(function, blocks, threads, stream, arguments, is_dependent) \
     hipModuleLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, NULL)
 #define gpu_has_dependent_launch(architecture) false
-
-#define RTC_SUCCESS HIPRTC_SUCCESS
-typedef hiprtcProgram rtc_program;
-#define rtc_create hiprtcCreateProgram
-#define rtc_destroy hiprtcDestroyProgram
-#define rtc_compile hiprtcCompileProgram
-#define rtc_log_size hiprtcGetProgramLogSize
-#define rtc_log hiprtcGetProgramLog
-#define rtc_binary_size hiprtcGetCodeSize
-#define rtc_binary hiprtcGetCode
 
 static inline gpu_result gpu_device_count(int *count) {
     *count = 0;
@@ -309,24 +274,11 @@ typedef hipMemGenericAllocationHandle_t gpu_allocation;
 typedef hipMemAllocationProp gpu_allocation_properties;
 typedef hipMemAccessDesc gpu_access;
 
-#define gpu_mapping_range hipMemGetAddressRange
-#define gpu_grain(bytes, properties) \
-    hipMemGetAllocationGranularity(bytes, properties, hipMemAllocationGranularityRecommended)
-#define gpu_allocation_create hipMemCreate
-#define gpu_allocation_release hipMemRelease
-#define gpu_allocation_export(descriptor, allocation) \
-    hipMemExportToShareableHandle(descriptor, allocation, hipMemHandleTypePosixFileDescriptor, 0)
 /* Before ROCm 7.1 it takes the descriptor's address. */
 #define gpu_allocation_import(allocation, descriptor)                                          \
     hipMemImportFromShareableHandle(                                                           \
         allocation, gpu_release() < 701 ? (void *)&(descriptor) : (char *)NULL + (descriptor), \
         hipMemHandleTypePosixFileDescriptor)
-#define gpu_address_reserve hipMemAddressReserve
-#define gpu_address_free hipMemAddressFree
-#define gpu_map hipMemMap
-#define gpu_unmap hipMemUnmap
-#define gpu_set_access hipMemSetAccess
-#define GPU_READ_WRITE hipMemAccessFlagsProtReadWrite
 
 static inline gpu_allocation_properties gpu_exportable_memory(gpu_handle handle) {
     return (gpu_allocation_properties){
