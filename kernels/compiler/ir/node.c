@@ -23,6 +23,8 @@ static void inherit(struct node *node, const struct node *operand) {
 static const struct node *operand_of(const struct node *node, int i) {
     if (node->kind == NODE_KEYS)
         return i < node->index_count ? node->indices[i]->node : NULL;
+    if (node->kind == NODE_STAGE && node->stage->pieces)
+        return i < node->stage->piece_count ? node->stage->pieces[i] : NULL;
     return i == 3 ? NULL : node->kind == NODE_STAGE ? node->stage->operands[i] : node->operand[i];
 }
 

@@ -78,6 +78,9 @@ struct stage {
     const struct node *operands[3];
     axis_set axes; /* of the first operand, each longer than 1 */
     int64_t option;
+    const struct node *const
+        *pieces; /* if any, the true operands, whose stages it computes itself */
+    int64_t piece_count;
     double work;              /* beyond reading its first operand, if that is much */
     struct interval interval; /* or 0 to 0 if none is known */
     /* May be NULL. Gives a stage that computes `reader`, or else NULL. That is a view or a roll of

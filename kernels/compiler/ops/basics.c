@@ -1,5 +1,6 @@
 /* What definitions ask about their arguments. */
-#include "kernels/compiler/ops/axes.h"
+#include <inttypes.h>
+
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/lower.h"
@@ -69,15 +70,21 @@ OP_FUNCTION(slice) {
 }
 
 OP_FUNCTION(axes) {
-    struct axis_list list;
     int64_t rank;
-    if (!value_to_integer(context, arguments[1], &rank) || !rank_check((int)rank, context->error) ||
-        !value_to_axes(context, arguments[0], (int)rank, &list))
+    if (!value_to_integer(context, arguments[1], &rank) || !rank_check((int)rank, context->error))
         return NULL;
-    struct shape numbers = {.rank = list.count};
-    for (int i = 0; i < list.count; i++)
-        numbers.extent[i] = list.axis[i];
-    return tuple_of_shape(context, &numbers);
+    struct shape list = {.rank = (int)rank};
+    for (int axis = 0; axis < rank; axis++)
+        list.extent[axis] = axis;
+    if (value_unless_none(arguments[0]) && !values_to_shape(context, arguments, 1, &list))
+        return NULL;
+    for (int i = 0; i < list.rank; i++) {
+        int64_t given = list.extent[i];
+        if (!index_resolve(given, rank, &list.extent[i]))
+            return REFUSE(context, "an array of %d ax%cs has no axis %" PRId64, (int)rank,
+                          rank == 1 ? 'i' : 'e', given);
+    }
+    return tuple_of_shape(context, &list);
 }
 
 OP_FUNCTION(product) {
@@ -103,7 +110,7 @@ struct op basic_ops[] = {
     {"_axis", "axis, ndim", .definition = "_axes(_integer(axis), ndim)[0]"},
     {"_distinct", "axes, ndim", .definition =
      "axes = _axes(axes, ndim);"
-     "(_require(_count(axes, k) == 1, 'an axis is given twice') for k in axes); axes"},
+     "(_require(_count(axes, k) == 1, 'axis {} is given twice', k) for k in axes); axes"},
     {"_others", "axes, ndim", .definition = "(k for k in _range(ndim) if _count(axes, k) == 0)"},
     {"_product", "shape", .apply = product},
     {0},

@@ -44,25 +44,22 @@ OP_FUNCTION(binding_limit) {
 #define ROW(ID, name, arity, ...) \
     {#name, PARAMETERS_##arity, OP_ELEMENTWISE, .function = FUNCTION_##ID},
 
+// clang-format off
 /* A name's first row is the one that counts. */
 struct op elementwise_ops[] = {
     {"real", "val, /", OP_ELEMENTWISE | OP_ATTRIBUTE, .apply = real_part},
     {"imag", "val, /", OP_ELEMENTWISE | OP_ATTRIBUTE, .apply = imaginary_part},
     {"conj", "x, /", OP_ELEMENTWISE | OP_METHOD | OP_MEMBER_ONLY, .apply = conjugate},
     {"where", "condition, x, y, /", OP_ELEMENTWISE, .apply = where},
-    {"clip", "a, a_min=..., a_max=..., out=None, *, min=..., max=...", OP_ELEMENTWISE,
-     .definition =
-         "_require((a_min == ...) & (a_max == ...) | (a_min != ...) & (a_max != ...) & (min == "
-         "...) & (max == ...),"
-         "\"clip takes both 'a_min' and 'a_max', or else the keywords 'min' and 'max'\");"
-         "a = asarray(a); low = _limit(a, min if a_min == ... else a_min, True);"
-         "high = _limit(a, max if a_max == ... else a_max, False);"
-         "_require((low != None) | (high != None) | (a.dtype != bool), 'clip needs a limit for "
-         "bools');"
-         "a = a.astype(_result_type(a, a if low == None else low, a if high == None else high));"
-         "a = a if low == None else maximum(a, low); a if high == None else minimum(a, high)"},
+    {"clip", "a, a_min=..., a_max=..., out=None, *, min=..., max=...", OP_ELEMENTWISE, .definition =
+     "_require((a_min == ...) & (a_max == ...) | (a_min != ...) & (a_max != ...) & (min == ...) & (max == ...),"
+     "         \"clip takes both 'a_min' and 'a_max', or else the keywords 'min' and 'max'\");"
+     "a = asarray(a); low = _limit(a, min if a_min == ... else a_min, True);"
+     "high = _limit(a, max if a_max == ... else a_max, False);"
+     "_require((low != None) | (high != None) | (a.dtype != bool), 'clip needs a limit for bools');"
+     "a = a.astype(_result_type(a, a if low == None else low, a if high == None else high));"
+     "a = a if low == None else maximum(a, low); a if high == None else minimum(a, high)"},
     {"_limit", "a, limit, is_lower", .apply = binding_limit},
-    // clang-format off
     {"clip", "a, min=None, max=None", OP_ELEMENTWISE | OP_METHOD | OP_MEMBER_ONLY, .definition =
      "clip(a, min, max)"},
     ALIAS_1("absolute", "abs"), ALIAS_1("bitwise_invert", "invert"), ALIAS_1("bitwise_not", "invert"),
@@ -97,6 +94,6 @@ struct op elementwise_ops[] = {
      "close | isnan(a) & isnan(b) if equal_nan else close"},
     {"_complex", "re, im", .definition =
      "t = _result_type(re, 1j); join_parts(re.astype(t), im.astype(t))"},
-    // clang-format on
     FUNCTIONS(ROW){0},
 };
+// clang-format on

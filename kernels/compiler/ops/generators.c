@@ -93,11 +93,10 @@ OP_FUNCTION(arange) {
         !number_derive(context, count_terms, 0, counted, step, &counted))
         return NULL;
     int64_t count = number_pin(context, counted).integer;
+    /* The stop is as good as pinned, and others may gain from knowing. */
     if (!start.variable && !step.variable && arguments[1]->scalar.kind == KIND_INTEGER &&
         start.kind == KIND_INTEGER && step.integer == 1 && count > 0)
-        number_pin(
-            context,
-            arguments[1]->scalar); /* it is as good as pinned, and others may gain from knowing */
+        number_pin(context, arguments[1]->scalar);
     struct scalar first = count > 0 ? start : scalar_of(0), second = first;
     if (count > 1 && !number_derive(context, numbers_operate, FUNCTION_ADD, first, step, &second))
         return NULL;
@@ -109,17 +108,16 @@ OP_FUNCTION(arange) {
 
 #define LIKE "a, dtype=None, *, shape=None", 0
 
+// clang-format off
 struct op generator_ops[] = {
-    {"arange", "start=None, stop=None, step=None, dtype=None", 0,
-     .definition =
-         "_require((start != None) | (stop != None), \"arange needs its argument 'stop'\");"
-         "_arange(0 if (start == None) | (stop == None) else start, start if stop == None else "
-         "stop, 1 if step == None else step, dtype)"},
-    {"full", "shape, fill_value, dtype=None", 0,
-     .definition = "_full(shape, fill_value, fill_value.dtype if dtype == None else dtype)"},
+    {"arange", "start=None, stop=None, step=None, dtype=None", 0, .definition =
+     "_require((start != None) | (stop != None), \"arange needs its argument 'stop'\");"
+     "_arange(0 if (start == None) | (stop == None) else start, start if stop == None else stop,"
+     "        1 if step == None else step, dtype)"},
+    {"full", "shape, fill_value, dtype=None", 0, .definition =
+     "_full(shape, fill_value, fill_value.dtype if dtype == None else dtype)"},
     {"zeros", "shape, dtype=None", 0, .definition = "full(shape, 0.0, dtype)"},
     {"ones", "shape, dtype=None", 0, .definition = "full(shape, 1.0, dtype)"},
-    // clang-format off
     {"asarray", "a, dtype=None", 0, .definition = "_as_array(a) if dtype == None else astype(a, dtype)"},
     {"array", "object, dtype=None", 0, .definition = "asarray(object, dtype)"},
     {"copy", "a", OP_METHOD | OP_ELEMENTWISE, .definition = "asarray(a)"},
@@ -146,9 +144,9 @@ struct op generator_ops[] = {
      "swaps = (indexing == 'xy') & (n > 1);"
      "axes = (_lying(xi[k], 1 - k if swaps & (k < 2) else k, n) for k in _range(n));"
      "axes if sparse else _broadcast(axes)"},
-    // clang-format on
 
     {"_arange", "start, stop, step, dtype", .apply = arange},
     {"_full", "shape, fill_value, dtype", .apply = full},
     {0},
 };
+// clang-format on

@@ -1,30 +1,24 @@
 /* The functions that put arrays together, and repeat and pad them. */
-#include "kernels/compiler/ops/axes.h"
+
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/concatenate.h"
 
 /* (arrays, axis, dtype, work) */
 OP_FUNCTION(concatenate) {
     const struct value *arrays = arguments[0];
-    if (arrays->count == 0)
-        return REFUSE(context, "there are no arrays to join");
     const struct node **pieces =
         context_take(context, (size_t)arrays->count, sizeof(struct node *));
     enum dtype dtype;
-    int axis;
-    if (!pieces ||
-        !value_to_axis(context, arguments[1], arrays->items[0]->node->shape->rank, &axis) ||
-        !(value_unless_none(arguments[2])
-              ? value_to_dtype(context, arguments[2], &dtype)
-              : values_promote(context, arrays->items, arrays->count, &dtype)))
+    if (!pieces || !value_to_dtype(context, arguments[2], &dtype))
         return NULL;
     for (int i = 0; i < arrays->count; i++) {
         pieces[i] = node_cast_for_write(context, arrays->items[i]->node, dtype);
         if (!pieces[i])
             return NULL;
     }
-    return value_of_node(
-        context, node_concatenate(context, pieces, arrays->count, axis, arguments[3]->scalar.real));
+    return value_of_node(context, node_concatenate(context, pieces, arrays->count,
+                                                   (int)arguments[1]->scalar.integer,
+                                                   arguments[3]->scalar.real));
 }
 
 #define JOINED "arrays, /, axis=0, out=None, *, dtype=None", 0
@@ -56,7 +50,10 @@ struct op join_ops[] = {
      "_pad(asarray(array), pad_width if _len(pad_width) >= 0 else _integers(pad_width), mode,"
      "     constant_values, 0)"},
 
-    {"_concatenate", "arrays, axis, dtype, work=0.0", .apply = concatenate},
+    {"_concatenate", "arrays, axis, dtype", .definition =
+     "_require(_len(arrays) > 0, 'there are no arrays to join');"
+     "_join(arrays, _axis(axis, arrays[0].ndim), _promoted(arrays) if dtype == None else dtype)"},
+    {"_join", "arrays, axis, dtype, work=0.0", .apply = concatenate},
     {"_items", "arrays", .definition = "arrays if _len(arrays) >= 0 else unstack(arrays)"},
     {"_resized", "a, k, length", .definition = "a.shape[:k] + (length,) + a.shape[k + 1:]"},
     /* Axis k grows n times, by a new one at `place`. */

@@ -166,8 +166,8 @@ struct op nufft_ops[] = {
      "parts = -(-n // fit) if fit else n; cut = -(-n // parts) * (parts // 2);"
      "halves = (_in_parts(k if axis else k[half], _along(a, axis, half), most, plan)"
      "          for half in (_slice(0, cut), _slice(cut)));"
-     "_concatenate(halves, axis, None,"
-     "             32.0 * a.shape[0] * a.shape[1] * (_product(plan[2]) + k.shape[1] + _product(plan[1])))"},
+     "each = _product(plan[1]) + _product(plan[2]) + k.shape[1];"
+     "_join(halves, axis, a.dtype, 32.0 * a.shape[0] * a.shape[1] * each)"},
     {"_one_part", "k, a, plan", .definition =
      "way = plan[0]; modes = plan[1]; cells = plan[2]; width = plan[3]; is_positive = plan[4];"
      "in_fft_order = plan[5]; axes = _range(2 + _len(modes))[2:]; is_result = way != 'to points';"

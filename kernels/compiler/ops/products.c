@@ -1,7 +1,6 @@
 /* Products of arrays. All that sum are contractions, and this gives their axes labels. */
 #include <string.h>
 
-#include "kernels/compiler/ops/axes.h"
 #include "kernels/compiler/ops/contraction.h"
 #include "kernels/compiler/ops/op.h"
 #include "proto/integers.h"
@@ -148,110 +147,83 @@ OP_FUNCTION(einsum) {
                : NULL;
 }
 
-/* (a, b, a's axes, b's axes) */
-OP_FUNCTION(tensordot) {
+/* (a, b, a's labels, b's labels, the result's) */
+OP_FUNCTION(contract_pair) {
     struct factor *factors = read_factors(context, arguments, 2);
-    struct axis_list axes[2];
-    axis_set summed[2] = {0, 0};
-    struct labels result = {0};
-    for (int side = 0; factors && side < 2; side++) {
-        struct factor *factor = &factors[side];
-        factor->labels.count = factor->node->shape->rank;
-        if (!value_to_axes(context, arguments[2 + side], factor->labels.count, &axes[side]))
-            return NULL;
-        for (int i = 0; i < axes[side].count; i++)
-            summed[side] |= axis_bit(axes[side].axis[i]);
-        if (__builtin_popcountll(summed[side]) < axes[side].count)
-            return REFUSE(context, "an axis is given twice");
-        for (int axis = 0; axis < factor->labels.count; axis++) {
-            factor->labels.label[axis] = (unsigned char)(side * MAX_RANK + axis);
-            if (summed[side] & axis_bit(axis))
-                continue;
-            if (!rank_check(result.count + 1, context->error))
-                return NULL;
-            result.label[result.count++] = factor->labels.label[axis];
-        }
-    }
     if (!factors)
         return NULL;
-    const struct shape *a = factors[0].node->shape, *b = factors[1].node->shape;
-    bool fits = axes[0].count == axes[1].count;
-    for (int i = 0; fits && i < axes[0].count; i++) {
-        fits = a->extent[axes[0].axis[i]] == b->extent[axes[1].axis[i]];
-        factors[1].labels.label[axes[1].axis[i]] = (unsigned char)axes[0].axis[i];
+    struct labels result, *lists[] = {&factors[0].labels, &factors[1].labels, &result};
+    for (int k = 0; k < 3; k++) {
+        lists[k]->count = arguments[2 + k]->count;
+        for (int i = 0; i < lists[k]->count; i++)
+            lists[k]->label[i] = (unsigned char)arguments[2 + k]->items[i]->scalar.integer;
     }
-    if (!fits)
-        return REFUSE(context, "shapes %s and %s differ on the axes that the product sums",
-                      shape_format(a).string, shape_format(b).string);
     return value_of_node(context, contract(context, factors, 2, &result));
 }
 
+// clang-format off
 struct op product_ops[] = {
     {"einsum", "subscripts, /, *operands, out=None, optimize=False", .apply = einsum},
-    {"matmul", "x1, x2, /, out=None", 0,
-     .definition =
-         "_require((x1.ndim > 0) & (x2.ndim > 0), 'a matrix product takes no 0-d operand: use *');"
-         "_tensordot(x1, x2, -1, 0) if x2.ndim == 1 else _tensordot(x1, x2, -1, -2) if (x1.ndim == "
-         "1) | (x2.ndim == 2) | (x1.shape[-1] != x2.shape[-2]) else einsum('...ij,...jk->...ik', "
-         "x1, x2)"},
-    {"dot", "a, b, out=None", OP_METHOD,
-     .definition = "inner(a, b) if (a.ndim == 0) | (b.ndim < 2) else _tensordot(a, b, -1, -2)"},
-    {"inner", "a, b, /", 0,
-     .definition =
-         "asarray(a) * asarray(b) if (a.ndim == 0) | (b.ndim == 0) else _tensordot(a, b, -1, -1)"},
-    {"tensordot", "a, b, axes=2", 0,
-     .definition = "n = _len(axes); _require(n == 2 if n >= 0 else (axes >= 0) & (axes <= "
-                   "a.ndim), 'axes must be a pair, or a count that a has');"
-                   "_tensordot(a, b, axes[0], axes[1]) if n == 2 else _tensordot(a, b, (k - axes "
-                   "for k in _axes(None, axes)), _axes(None, axes))"},
-    {"vecdot", "x1, x2, /, out=None, *, axis=-1", 0,
-     .definition =
-         "x1 = _move_last(x1, (axis,)); x2 = _move_last(x2, (axis,));"
-         "_require(x1.shape[-1] == x2.shape[-1], 'the vectors of vecdot differ in length');"
-         "einsum('...i,...i', x1.conj(), x2)"},
-    {"outer", "a, b, out=None", 0,
-     .definition = "asarray(a).reshape(a.size, 1) * asarray(b).reshape(b.size)"},
-    {"kron", "a, b", 0,
-     .definition =
-         "n = a.ndim if a.ndim > b.ndim else b.ndim; p = (1,) * (n - a.ndim) + a.shape; q = (1,) * "
-         "(n - b.ndim) + b.shape; axes = _axes(None, 2 * n);"
-         "(asarray(a).reshape((1 if k % 2 else p[k // 2] for k in axes)) * asarray(b).reshape((q[k "
-         "// 2] if k % 2 else 1 for k in axes))).reshape((p[k] * q[k] for k in axes[:n]))"},
-    {"diagonal", "a, offset=0, axis1=0, axis2=1", OP_METHOD,
-     .definition = "a = _move_last(a, (axis1, axis2)); k = _integer(offset); a = a[..., k:] if k "
-                   ">= 0 else a[..., -k:, :];"
-                   "einsum('...ii->...i', a[..., :a.shape[-1], :a.shape[-2]])"},
-    {"trace", "a, offset=0, axis1=0, axis2=1, dtype=None, out=None", OP_METHOD,
-     .definition = "diagonal(a, offset, axis1, axis2).sum(-1, dtype)"},
+    {"matmul", "x1, x2, /, out=None", 0, .definition =
+     "_require((x1.ndim > 0) & (x2.ndim > 0), 'a matrix product takes no 0-d operand: use *');"
+     "_tensordot(x1, x2, -1, 0) if x2.ndim == 1 else"
+     " _tensordot(x1, x2, -1, -2) if (x1.ndim == 1) | (x2.ndim == 2) | (x1.shape[-1] != x2.shape[-2])"
+     " else einsum('...ij,...jk->...ik', x1, x2)"},
+    {"dot", "a, b, out=None", OP_METHOD, .definition =
+     "inner(a, b) if (a.ndim == 0) | (b.ndim < 2) else _tensordot(a, b, -1, -2)"},
+    {"inner", "a, b, /", 0, .definition =
+     "asarray(a) * asarray(b) if (a.ndim == 0) | (b.ndim == 0) else _tensordot(a, b, -1, -1)"},
+    {"tensordot", "a, b, axes=2", 0, .definition =
+     "n = _len(axes); _require(n == 2 if n >= 0 else (axes >= 0) & (axes <= a.ndim),"
+     "                         'axes must be a pair, or a count that a has');"
+     "_tensordot(a, b, axes[0], axes[1]) if n == 2 else"
+     " _tensordot(a, b, (k - axes for k in _range(axes)), _range(axes))"},
+    {"vecdot", "x1, x2, /, out=None, *, axis=-1", 0, .definition =
+     "x1 = _move_last(x1, (axis,)); x2 = _move_last(x2, (axis,));"
+     "_require(x1.shape[-1] == x2.shape[-1], 'the vectors of vecdot differ in length');"
+     "einsum('...i,...i', x1.conj(), x2)"},
+    {"outer", "a, b, out=None", 0, .definition = "a.reshape(a.size, 1) * ravel(b)"},
+    {"kron", "a, b", 0, .definition =
+     "n = a.ndim if a.ndim > b.ndim else b.ndim; axes = _axes(None, 2 * n);"
+     "p = (1,) * (n - a.ndim) + a.shape; q = (1,) * (n - b.ndim) + b.shape;"
+     "(a.reshape((1 if k % 2 else p[k // 2] for k in axes)) *"
+     " b.reshape((q[k // 2] if k % 2 else 1 for k in axes))).reshape((p[k] * q[k] for k in _range(n)))"},
+    {"diagonal", "a, offset=0, axis1=0, axis2=1", OP_METHOD, .definition =
+     "a = _move_last(a, (axis1, axis2)); k = _integer(offset); a = a[..., k:] if k >= 0 else a[..., -k:, :];"
+     "einsum('...ii->...i', a[..., :a.shape[-1], :a.shape[-2]])"},
+    {"trace", "a, offset=0, axis1=0, axis2=1, dtype=None, out=None", OP_METHOD, .definition =
+     "diagonal(a, offset, axis1, axis2).sum(-1, dtype)"},
     {"matrix_transpose", "x, /", 0, .definition = "_move_last(x, (-1, -2))"},
     {"mT", "x", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "matrix_transpose(x)"},
-    {"norm", "x, ord=None, axis=None, keepdims=False", 0,
-     .definition = "x = x.astype(float64) if _kind(x) <= 1 else asarray(x); axes = _axes(axis, "
-                   "x.ndim); n = _len(axes);"
-                   "_require((n == 1) | (n == 2) | (axis == None) & (ord == None), 'a norm is over "
-                   "one axis or two');"
-                   "r = _norm(x, 2, axes) if (ord == None) | (ord == 'fro') & (n == 2) else "
-                   "_norm(x, ord, axes) if n == 1 else _matrix_norm(x, ord, axes);"
-                   "r if keepdims else r.sum(axes)"},
-    {"_norm", "x, p, axes",
-     .definition =
-         "sqrt((x.real**2 + x.imag**2 if _kind(x) == 3 else x**2).sum(axes, keepdims=True)) if p "
-         "== 2 else "
-         "(x != 0).astype(x.real.dtype).sum(axes, keepdims=True) if p == 0 else abs(x).sum(axes, "
-         "keepdims=True) if p == 1 else _greatest(abs(x), axes[0]) if p == 1e999 else "
-         "abs(x).min(axes, keepdims=True) if p == -1e999 else (abs(x)**p).sum(axes, "
-         "keepdims=True)**(1 / p)"},
-    {"_matrix_norm", "x, p, axes",
-     .definition = "_require(False if p == 'nuc' else (p * p == 1) | (p * p == 1e999), 'of the "
-                   "norms of a matrix there are only fro, 1, -1, inf and -inf');"
-                   "_require(axes[0] != axes[1], 'an axis is given twice'); k = 0 if p * p == 1 "
-                   "else 1; r = abs(x).sum(axes[k], keepdims=True);"
-                   "_greatest(r, axes[1 - k]) if p > 0 else r.min(axes[1 - k], keepdims=True)"},
-    {"_greatest", "x, axis",
-     .definition = "x.max(axis, keepdims=True) if x.shape[axis] else x.sum(axis, keepdims=True)"},
-    {"_move_last", "a, axes",
-     .definition = "axes = _axes(axes, a.ndim); a.transpose((k for k in _axes(None, a.ndim) if (k "
-                   "!= axes[0]) & (k != axes[-1])) + axes)"},
-    {"_tensordot", "a, b, a_axes, b_axes", .apply = tensordot},
+    {"norm", "x, ord=None, axis=None, keepdims=False", 0, .definition =
+     "x = x.astype(float64) if _kind(x) <= 1 else asarray(x); axes = _axes(axis, x.ndim); n = _len(axes);"
+     "_require((n == 1) | (n == 2) | (axis == None) & (ord == None), 'a norm is over one axis or two');"
+     "r = _norm(x, 2, axes) if (ord == None) | (ord == 'fro') & (n == 2) else"
+     "    _norm(x, ord, axes) if n == 1 else _matrix_norm(x, ord, _distinct(axes, x.ndim));"
+     "r if keepdims else r.sum(axes)"},
+
+    {"_norm", "x, p, axes", .definition =
+     "sqrt((x.real**2 + x.imag**2 if _kind(x) == 3 else x**2).sum(axes, keepdims=True)) if p == 2 else"
+     " (x != 0).astype(x.real.dtype).sum(axes, keepdims=True) if p == 0 else"
+     " abs(x).sum(axes, keepdims=True) if p == 1 else _greatest(abs(x), axes[0]) if p == inf else"
+     " abs(x).min(axes, keepdims=True) if p == -inf else (abs(x)**p).sum(axes, keepdims=True)**(1 / p)"},
+    {"_matrix_norm", "x, p, axes", .definition =
+     "_require(False if p == 'nuc' else (p * p == 1) | (p * p == inf),"
+     "         'of the norms of a matrix there are only fro, 1, -1, inf and -inf');"
+     "k = 0 if p * p == 1 else 1; r = abs(x).sum(axes[k], keepdims=True);"
+     "_greatest(r, axes[1 - k]) if p > 0 else r.min(axes[1 - k], keepdims=True)"},
+    {"_greatest", "x, axis", .definition =
+     "x.max(axis, keepdims=True) if x.shape[axis] else x.sum(axis, keepdims=True)"},
+    {"_move_last", "a, axes", .definition =
+     "axes = _axes(axes, a.ndim); a.transpose(_others(axes, a.ndim) + axes)"},
+    /* An axis of `a` is its own label. Those of `b` that are not summed have the next ones. */
+    {"_tensordot", "a, b, i, j", .definition =
+     "m = a.ndim; n = b.ndim; i = _distinct(i, m); j = _distinct(j, n); pairs = _range(_len(i));"
+     "_require(_len((p for p in pairs if a.shape[i[p]] != b.shape[j[p]])) == 0 if _len(i) == _len(j)"
+     "  else False, 'shapes {} and {} differ on the axes that the product sums', a.shape, b.shape);"
+     "labels = ((i[p] for p in pairs if j[p] == k)[0] if _count(j, k) else m + k for k in _range(n));"
+     "_contract(a, b, _range(m), labels, _others(i, m) + (m + k for k in _others(j, n)))"},
+    {"_contract", "a, b, a_labels, b_labels, labels", .apply = contract_pair},
     {0},
 };
+// clang-format on

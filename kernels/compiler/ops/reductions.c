@@ -1,6 +1,6 @@
 /* The functions that join an array's elements along axes. Any associative function of kernels/math
  * can do the joining. */
-#include "kernels/compiler/ops/axes.h"
+
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/lower.h"
@@ -79,94 +79,69 @@ const struct node *node_sum(struct context *context, const struct node *node, ax
     return reduce(context, (struct reduction){FUNCTION_ADD, node, axes, false}, false);
 }
 
-/* (function, a, axis, keepdims), with `a` brought to the function's dtype. */
-static bool read_reduction(struct context *context, const struct value *const *arguments,
-                           struct reduction *reduction) {
-    *reduction = (struct reduction){FIRST_CALLABLE_FUNCTION, value_to_array(context, arguments[1]),
-                                    0, false};
-    while (!text_is(arguments[0]->word, function_facts[reduction->join].name))
-        reduction->join++;
-    struct axis_list axes;
+/* (function, a, axes), with `a` brought to the function's dtype. No operand on an error. */
+static struct reduction read_reduction(struct context *context,
+                                       const struct value *const *arguments) {
+    enum function join = FIRST_CALLABLE_FUNCTION;
+    while (!text_is(arguments[0]->word, function_facts[join].name))
+        join++;
     enum dtype dtype;
-    if (!reduction->operand ||
-        !function_dtype(reduction->join, reduction->operand->dtype, &dtype, context->error) ||
-        (value_unless_none(arguments[3]) &&
-         !value_to_bool(context, arguments[3], &reduction->keeps_axes)))
-        return false;
-    int rank = reduction->operand->shape->rank;
-    /* NumPy lets a 0-d array have an axis 0 or -1. */
-    if (!value_to_axes(context, arguments[2],
-                       rank == 0 && value_is_integer(arguments[2]) ? 1 : rank, &axes))
-        return false;
-    for (int i = 0; i < axes.count; i++) {
-        if (reduction->axes & axis_bit(axes.axis[i]))
-            return FAIL(context->error, ERROR_INVALID, "axis %d is given twice", axes.axis[i]);
-        reduction->axes |= axis_bit(axes.axis[i]);
-    }
-    reduction->operand = node_cast(context, reduction->operand, dtype);
-    return reduction->operand != NULL;
+    bool takes = function_dtype(join, arguments[1]->node->dtype, &dtype, context->error);
+    return (struct reduction){join, takes ? node_cast(context, arguments[1]->node, dtype) : NULL,
+                              .axes = tuple_to_axes(arguments[2])};
 }
 
 OP_FUNCTION(reduce_by) {
-    struct reduction reduction;
-    return read_reduction(context, arguments, &reduction)
-               ? value_of_node(context, reduce(context, reduction, false))
+    struct reduction reduction = read_reduction(context, arguments);
+    return value_to_bool(context, arguments[3], &reduction.keeps_axes)
+               ? value_of_node(context, reduce(context, reduction, arguments[4]->scalar.integer))
                : NULL;
 }
 
 OP_FUNCTION(scan_by) {
-    struct reduction scan;
-    if (!read_reduction(context, arguments, &scan))
-        return NULL;
-    if (shape_size(scan.operand->shape) == 0 || row_length(scan) == 1)
+    struct reduction scan = read_reduction(context, arguments);
+    if (!scan.operand || shape_size(scan.operand->shape) == 0 || row_length(scan) == 1)
         return value_of_node(context, scan.operand);
     struct stage stage = {lower_rows, {scan.operand}, scan.axes, .option = scan.join};
     return value_of_node(context, node_stage(context, &stage, sizeof stage, scan.operand->dtype,
                                              scan.operand->shape));
 }
 
-OP_FUNCTION(locate) {
-    struct reduction reduction;
-    return read_reduction(context, arguments, &reduction)
-               ? value_of_node(context, reduce(context, reduction, true))
-               : NULL;
-}
-
 #define JOINED "a, axis=None, out=None, keepdims=False", OP_METHOD
 #define ACCUMULATED "a, axis=None, dtype=None, out=None, keepdims=False", OP_METHOD
 
+// clang-format off
 struct op reduction_ops[] = {
     {"sum", ACCUMULATED, .definition = "_reduce('add', _widen(a, dtype, int64), axis, keepdims)"},
-    {"prod", ACCUMULATED,
-     .definition = "_reduce('multiply', _widen(a, dtype, int64), axis, keepdims)"},
-    {"mean", ACCUMULATED,
-     .definition = "total = _reduce('add', _widen(a, dtype, float64), axis, keepdims);"
-                   "(total / asarray(_product((a.shape[k] for k in _axes(axis, "
-                   "a.ndim))))).astype(total.dtype)"},
+    {"prod", ACCUMULATED, .definition = "_reduce('multiply', _widen(a, dtype, int64), axis, keepdims)"},
+    {"mean", ACCUMULATED, .definition =
+     "total = _reduce('add', _widen(a, dtype, float64), axis, keepdims);"
+     "(total / asarray(_product((a.shape[k] for k in _axes(axis, a.ndim))))).astype(total.dtype)"},
     {"min", JOINED, .definition = "_reduce('minimum', a, axis, keepdims)"},
     {"max", JOINED, .definition = "_reduce('maximum', a, axis, keepdims)"},
     {"any", JOINED, .definition = "_reduce('add', a.astype(bool), axis, keepdims)"},
     {"all", JOINED, .definition = "_reduce('multiply', a.astype(bool), axis, keepdims)"},
-    {"argmin", JOINED,
-     .definition = "_locate('minimum', a, None if axis == None else _integer(axis), keepdims)"},
-    {"argmax", JOINED,
-     .definition = "_locate('maximum', a, None if axis == None else _integer(axis), keepdims)"},
-    {"vdot", "a, b, /", 0,
-     .definition =
-         "_require(a.size == b.size, 'the operands of vdot differ in size'); a = asarray(a);"
-         "_reduce('add', a.astype(_result_type(a, asarray(b))).conj() * b.reshape(a.shape), None, "
-         "False)"},
-    {"cumsum", "a, axis=None, dtype=None, out=None", OP_METHOD,
-     .definition = "_accumulate('add', a, axis, dtype)"},
-    {"_widen", "a, dtype, for_integers",
-     .definition = "a.astype(_computed(dtype) if dtype != None else for_integers if _kind(a) <= 1 "
-                   "else a.dtype)"},
-    {"_accumulate", "function, a, axis, dtype",
-     .definition =
-         "a = a.reshape(-1) if (axis == None) | (a.ndim == 0) else a;"
-         "_scan(function, _widen(a, dtype, int64), 0 if axis == None else _integer(axis))"},
-    {"_reduce", "function, a, axis, keepdims", .apply = reduce_by},
-    {"_scan", "function, a, axis, keepdims=False", .apply = scan_by}, /* by add or multiply */
-    {"_locate", "function, a, axis, keepdims", .apply = locate},
+    {"argmin", JOINED, .definition =
+     "_reduce('minimum', a, None if axis == None else _integer(axis), keepdims, locates=True)"},
+    {"argmax", JOINED, .definition =
+     "_reduce('maximum', a, None if axis == None else _integer(axis), keepdims, locates=True)"},
+    {"vdot", "a, b, /", 0, .definition =
+     "_require(a.size == b.size, 'the operands of vdot differ in size'); a = asarray(a);"
+     "_reduce('add', a.astype(_result_type(a, asarray(b))).conj() * b.reshape(a.shape), None, False)"},
+    {"cumsum", "a, axis=None, dtype=None, out=None", OP_METHOD, .definition =
+     "_accumulate('add', a, axis, dtype)"},
+
+    {"_widen", "a, dtype, for_integers", .definition =
+     "a.astype(_computed(dtype) if dtype != None else for_integers if _kind(a) <= 1 else a.dtype)"},
+    /* NumPy lets a 0-d array have an axis 0 or -1. */
+    {"_reduce", "function, a, axis, keepdims, locates=False", .definition =
+     "a = asarray(a); axes = _distinct(axis, 1 if (a.ndim == 0) & _is_number(axis) else a.ndim);"
+     "_reduce_axes(function, a, axes, False if keepdims == None else keepdims, locates)"},
+    {"_accumulate", "function, a, axis, dtype", .definition =
+     "a = _widen(a.reshape(-1) if (axis == None) | (a.ndim == 0) else a, dtype, int64);"
+     "_scan(function, a, (0 if axis == None else _axis(axis, a.ndim),))"},
+    {"_reduce_axes", "function, a, axes, keepdims, locates", .apply = reduce_by},
+    {"_scan", "function, a, axes", .apply = scan_by}, /* by add or multiply */
     {0},
 };
+// clang-format on

@@ -73,6 +73,13 @@ const struct value *tuple_subscript(struct context *context, const struct value 
                      tuple->count, given);
 }
 
+axis_set tuple_to_axes(const struct value *tuple) {
+    axis_set axes = 0;
+    for (int i = 0; i < tuple->count; i++)
+        axes |= axis_bit((int)tuple->items[i]->scalar.integer);
+    return axes;
+}
+
 static bool clamp_end(int backwards, struct scalar end, struct scalar length, struct scalar *result,
                       struct error *error) {
     (void)error;

@@ -10,6 +10,9 @@ const struct value *tuple_repeat(struct context *context, const struct value *tu
 const struct value *tuple_subscript(struct context *context, const struct value *tuple,
                                     const struct value *index);
 
+/* Of a tuple that `_axes` has given. */
+axis_set tuple_to_axes(const struct value *tuple);
+
 /* The items that a slice takes of a sequence. `step` is 1 unless there are several. */
 struct run {
     struct scalar start;

@@ -4,46 +4,23 @@
 
 #include "kernels/compiler/passes/lower.h"
 
-enum {
-    MAX_CHOSEN_ELEMENTS = 4096,
-    MAX_CHOSEN_WEIGHT = 512,
-    CHOICE_WEIGHT = 8,
-    MAX_NESTED_WRITES = 128,
-    /* a concatenation of so few goes straight into the one around it */
-};
+enum { MAX_CHOSEN_ELEMENTS = 4096, MAX_CHOSEN_WEIGHT = 512, CHOICE_WEIGHT = 8 };
 
-/* Its stage's operand only stands for the work, and its option is the axis. */
-struct concatenation {
-    struct stage stage;
-    const struct node *const *pieces;
-    int64_t count, writes;
-};
-
-static const struct node *lower(struct context *context, const struct node *node,
-                                const struct node *target);
-
-static const struct concatenation *nested(const struct node *piece) {
-    const struct concatenation *inner = (const struct concatenation *)piece->stage;
-    return piece->kind == NODE_STAGE && piece->stage->lower == lower &&
-                   inner->writes <= MAX_NESTED_WRITES
-               ? inner
-               : NULL;
-}
-
+/* The stage's operand only stands for the work, and its option is the axis. */
 static const struct node *lower(struct context *context, const struct node *node,
                                 const struct node *target) {
-    const struct concatenation *all = (const struct concatenation *)node->stage;
-    int axis = (int)all->stage.option;
+    const struct stage *stage = node->stage;
+    int axis = (int)stage->option;
     if (!target || node->reads & buffer_bit(node_buffer(target)))
         target = node_temporary(context, node->dtype, node->shape, NULL);
-    for (int64_t i = 0, start = 0; target && i < all->count;
-         start += all->pieces[i++]->shape->extent[axis]) {
-        const struct node *piece = all->pieces[i],
+    for (int64_t i = 0, start = 0; target && i < stage->piece_count;
+         start += stage->pieces[i++]->shape->extent[axis]) {
+        const struct node *piece = stage->pieces[i],
                           *room = node_cropped(context, target, axis, start,
                                                piece->shape->extent[axis]);
         if (!room)
             return NULL;
-        if (piece->kind == NODE_STAGE && !piece->stored && (piece->readers == 1 || nested(piece)))
+        if (piece->kind == NODE_STAGE && !piece->stored && piece->readers == 1)
             piece = lower_stage(context, piece, room);
         if (!piece || (piece != room && !(lower_stages(context, piece, shape_size(piece->shape)) &&
                                           lower_write(context, room, piece))))
@@ -55,24 +32,15 @@ static const struct node *lower(struct context *context, const struct node *node
 static const struct node *written(struct context *context, const struct node *const *pieces,
                                   int count, int axis, const struct shape *shape, double work) {
     size_t bytes = (size_t)count * sizeof(struct node *);
-    struct concatenation all = {
-        {lower, {node_zeros(context, pieces[0]->dtype, shape)}, .option = axis, .work = work},
-        context_intern(context, pieces, bytes, bytes),
-        count,
-        0};
-    for (int i = 0; i < count; i++) {
-        all.writes += nested(pieces[i]) ? nested(pieces[i])->writes : 1;
-        all.stage.work += (double)shape_size(pieces[i]->shape) * pieces[i]->cost;
-    }
-    struct node *node = all.pieces ? (struct node *)node_stage(context, &all.stage, sizeof all,
-                                                               pieces[0]->dtype, shape)
-                                   : NULL;
-    for (int i = 0; node && i < count; i++) {
-        ((struct node *)pieces[i])->readers++;
-        node->reads |= pieces[i]->reads;
-        node->depth = (int)greater(node->depth, pieces[i]->depth + 1);
-    }
-    return node;
+    struct stage stage = {lower,
+                          {node_zeros(context, pieces[0]->dtype, shape)},
+                          .option = axis,
+                          .pieces = context_intern(context, pieces, bytes, bytes),
+                          .piece_count = count,
+                          .work = work};
+    for (int i = 0; i < count; i++)
+        stage.work += (double)shape_size(pieces[i]->shape) * pieces[i]->cost;
+    return stage.pieces ? node_stage(context, &stage, sizeof stage, pieces[0]->dtype, shape) : NULL;
 }
 
 /* Of pieces of length 1, which broadcast along the axis. */
