@@ -44,10 +44,8 @@ static int run(char *const *words, char *line, size_t size) {
         return errno;
     int failure = spawn(words, ends[1], &child);
     close(ends[1]);
-    if (!failure) {
-        if (TEMP_FAILURE_RETRY(read(ends[0], line, size - 1)) < 0)
-            failure = errno;
-    }
+    if (!failure && TEMP_FAILURE_RETRY(read(ends[0], line, size - 1)) < 0)
+        failure = errno;
     close(ends[0]);
     if (!failure)
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));

@@ -51,6 +51,12 @@ static bool power_overflows(int64_t base, int64_t exponent, int64_t *result) {
 }
 
 static bool integer_overflows(enum function function, int64_t x, int64_t y, int64_t *result) {
+    static cx_int64 (*const bodies[FUNCTION_COUNT])(cx_int64, cx_int64) = {
+        [FUNCTION_FLOOR_DIVIDE] = floor_divide_int64, [FUNCTION_REMAINDER] = remainder_int64,
+        [FUNCTION_LEFT_SHIFT] = left_shift_int64,     [FUNCTION_RIGHT_SHIFT] = right_shift_int64,
+        [FUNCTION_BITWISE_AND] = bitwise_and_int64,   [FUNCTION_BITWISE_OR] = bitwise_or_int64,
+        [FUNCTION_BITWISE_XOR] = bitwise_xor_int64,
+    };
     switch (function) {
     case FUNCTION_ADD:
         return __builtin_add_overflow(x, y, result);
@@ -62,26 +68,11 @@ static bool integer_overflows(enum function function, int64_t x, int64_t y, int6
         return __builtin_sub_overflow(0, x, result);
     case FUNCTION_POWER:
         return power_overflows(x, y, result);
-    case FUNCTION_FLOOR_DIVIDE:
-        *result = floor_divide_int64(x, y);
-        return x == INT64_MIN && y == -1;
-    case FUNCTION_LEFT_SHIFT:
-        *result = left_shift_int64(x, y);
-        return right_shift_int64(*result, y) != x;
-    case FUNCTION_RIGHT_SHIFT:
-        *result = right_shift_int64(x, y);
-        return false;
-    case FUNCTION_REMAINDER:
-        *result = remainder_int64(x, y);
-        return false;
-    case FUNCTION_INVERT:
-        *result = ~x;
-        return false;
     default:
-        *result = function == FUNCTION_BITWISE_AND  ? x & y
-                  : function == FUNCTION_BITWISE_OR ? x | y
-                                                    : x ^ y;
-        return false;
+        *result = function == FUNCTION_INVERT ? ~x : bodies[function](x, y);
+        return function == FUNCTION_LEFT_SHIFT
+                   ? right_shift_int64(*result, y) != x
+                   : function == FUNCTION_FLOOR_DIVIDE && x == INT64_MIN && y == -1;
     }
 }
 
@@ -102,23 +93,19 @@ static bool operate_on_integers(enum function function, struct scalar x, struct 
 
 static bool operate_on_reals(enum function function, double x, double y, struct scalar *result,
                              struct error *error) {
-    switch (function) {
-#define CASE(ID, value)               \
-    case FUNCTION_##ID:               \
-        *result = real_number(value); \
-        return true;
-        CASE(ADD, x + y)
-        CASE(SUBTRACT, x - y)
-        CASE(MULTIPLY, x * y)
-        CASE(DIVIDE, x / y)
-        CASE(FLOOR_DIVIDE, floor_divide_float64(x, y))
-        CASE(REMAINDER, remainder_float64(x, y))
-        CASE(POWER, power_float64(x, y))
-        CASE(NEGATIVE, -x)
-#undef CASE
-    default:
+    static cx_float64 (*const bodies[FUNCTION_COUNT])(cx_float64, cx_float64) = {
+        [FUNCTION_ADD] = add_float64,
+        [FUNCTION_SUBTRACT] = subtract_float64,
+        [FUNCTION_MULTIPLY] = multiply_float64,
+        [FUNCTION_DIVIDE] = divide_float64,
+        [FUNCTION_FLOOR_DIVIDE] = floor_divide_float64,
+        [FUNCTION_REMAINDER] = remainder_float64,
+        [FUNCTION_POWER] = power_float64,
+    };
+    if (!bodies[function] && function != FUNCTION_NEGATIVE)
         return undefined(function, "real", error);
-    }
+    *result = real_number(bodies[function] ? bodies[function](x, y) : -x);
+    return true;
 }
 
 static bool operate_on_complexes(enum function function, cx_complex128 x, cx_complex128 y,
