@@ -85,7 +85,7 @@ static bool look_at_device(struct request *request, struct error *error) {
     explanation->inspector =
         devices_inspector(devices_of(request), text_of(device->architecture), error);
     explanation->chip =
-        explanation->inspector ? explanation->inspector->imitate(device, error) : NULL;
+        explanation->inspector ? explanation->inspector->model_device(device, error) : NULL;
     return explanation->chip != NULL;
 }
 
@@ -113,8 +113,9 @@ static bool load_inspector(struct request *request, struct error *error) {
     struct explanation *explanation = &explaining_of(request)->explanation;
     struct text architecture = field_text(request->fields, FIELD_ARCH);
     explanation->inspector = devices_inspector(devices_of(request), architecture, error);
-    explanation->chip =
-        explanation->inspector ? explanation->inspector->imagine(architecture, error) : NULL;
+    explanation->chip = explanation->inspector
+                            ? explanation->inspector->model_architecture(architecture, error)
+                            : NULL;
     return explanation->chip != NULL;
 }
 

@@ -20,7 +20,7 @@ struct compiler_name compiler_name(void) {
     return name;
 }
 
-void compiler_aim(struct compiler *compiler, const char *architecture) {
+void compiler_set_target(struct compiler *compiler, const char *architecture) {
     snprintf(compiler->architecture, sizeof compiler->architecture, "--gpu-architecture=%s",
              architecture);
 }

@@ -20,7 +20,7 @@ struct compiler_name {
 struct compiler_name compiler_name(void);
 
 /* Comes first, with a name from the driver or from our own table. */
-void compiler_aim(struct compiler *compiler, const char *architecture);
+void compiler_set_target(struct compiler *compiler, const char *architecture);
 bool compiler_open(struct compiler *compiler, const char *cache_dir, const struct device *device,
                    struct error *error);
 void compiler_close(struct compiler *compiler);
@@ -29,7 +29,7 @@ void compiler_close(struct compiler *compiler);
 char *compiler_find(const struct compiler *compiler, const char *source);
 char *compiler_compile(struct compiler *compiler, const char *source, struct error *error);
 
-/* These need the compiler only to be aimed. */
+/* These need only a target. */
 
 /* Blocks. `extra` is a few further options, and then NULL. Destroy the program after success. */
 bool compiler_run(const struct compiler *compiler, const char *source, const char *const *extra,

@@ -11,17 +11,17 @@
 
 enum { MAX_CHIPS = 32 };
 
-static struct device *imitate(const struct device *model, struct error *error) {
+static struct device *model_device(const struct device *model, struct error *error) {
     struct gpu *gpu = or_no_memory(calloc(1, sizeof *gpu), error);
     if (!gpu)
         return NULL;
     gpu->device = *model;
     gpu->device.backend = NULL;
-    compiler_aim(&gpu->compiler, model->architecture);
+    compiler_set_target(&gpu->compiler, model->architecture);
     return &gpu->device;
 }
 
-static struct device *imagine(struct text architecture, struct error *error) {
+static struct device *model_architecture(struct text architecture, struct error *error) {
     const char *names[MAX_CHIPS];
     int count = 0, chosen;
     for (const struct chip *chip = chips; chip->name; chip++) {
@@ -43,7 +43,7 @@ static struct device *imagine(struct text architecture, struct error *error) {
         .traits = chip_traits(chip, (size_t)chip->cache_mebibytes << 20, chip->multiprocessors)};
     snprintf(model.name, sizeof model.name, "%s", chip->name);
     snprintf(model.architecture, sizeof model.architecture, "%s", chip->name);
-    return imitate(&model, error);
+    return model_device(&model, error);
 }
 
 struct listing {
@@ -57,9 +57,9 @@ static bool show_launch(const struct launch *launch, void *context) {
     const struct listing *listing = context;
     const struct kernel_facts *facts = &kernel_facts[launch->variant.kernel];
     char *source = or_no_memory(launch_source(launch, listing->chip->lanes), listing->error);
-    struct kernel_sighting sighting = {facts->function, source, (int)launch_threads(launch),
-                                       launch->blocks};
-    bool visited = source && listing->visit(&sighting, listing->context, listing->error);
+    struct listed_launch listed = {facts->function, source, (int)launch_threads(launch),
+                                   launch->blocks};
+    bool visited = source && listing->visit(&listed, listing->context, listing->error);
     free(source);
     return visited;
 }
@@ -88,8 +88,8 @@ static bool inspect(const struct device *chip, const char *source, int threads,
 
 __attribute__((visibility("default"))) const struct inspector cxd_inspector = {
     .version = CXD_VERSION,
-    .imagine = imagine,
-    .imitate = imitate,
+    .model_architecture = model_architecture,
+    .model_device = model_device,
     .list = list,
     .inspect = inspect,
 };

@@ -62,7 +62,7 @@ static bool describe(struct gpu *gpu, const struct backend_options *options, str
     device->traits =
         chip_traits(chip_named(device->architecture), (size_t)cache_bytes, device->multiprocessors);
     gpu->has_dependent_launch = gpu_has_dependent_launch(device->architecture);
-    compiler_aim(&gpu->compiler, device->architecture);
+    compiler_set_target(&gpu->compiler, device->architecture);
     name_software(gpu);
     return true;
 }

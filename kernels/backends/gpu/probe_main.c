@@ -15,7 +15,7 @@ int main(int count, char **words) {
     struct compiler compiler = {0};
     struct error error;
     size_t size;
-    compiler_aim(&compiler, words[1]);
+    compiler_set_target(&compiler, words[1]);
     char *binary = compiler_build(&compiler, words[2], &size, &error);
     puts(binary ? PROBE_PASSED : error.message);
     free(binary);

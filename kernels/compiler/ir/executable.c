@@ -20,9 +20,9 @@ int executable_explain_bounds_error(const struct executable *executable,
     struct shape_text where = shape_format(&position);
     if (position.rank == 1)
         snprintf(where.string, sizeof where.string, "%" PRId64, bounds_error->position);
-    if (site->demand)
-        error_set(error, site->demand->kind, "%s at position %s %s", site->demand->before,
-                  where.string, site->demand->after);
+    if (site->precondition)
+        error_set(error, site->precondition->kind, "%s at position %s %s",
+                  site->precondition->before, where.string, site->precondition->after);
     else
         error_set(error, ERROR_BOUNDS,
                   "index %" PRId64

@@ -22,13 +22,13 @@ struct rebinding {
 struct site {
     int number, statement, axis;
     int64_t extent;
-    struct shape shape;          /* through which its positions count */
-    const struct demand *demand; /* in place of an index */
+    struct shape shape;                      /* through which its positions count */
+    const struct precondition *precondition; /* in place of an index */
     struct site *next;
 };
 
 /* Something that elements must be. Its message goes around the position of one that is not. */
-struct demand {
+struct precondition {
     enum error_kind kind;
     const char *before, *after;
 };

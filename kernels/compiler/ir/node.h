@@ -58,7 +58,7 @@ struct constant {
 /* An index array, and the axis that it indexes. */
 struct index {
     const struct node *node; /* int64 */
-    const struct demand *demand;
+    const struct precondition *precondition;
     int64_t extent;
     enum bounds bounds;
     int axis;

@@ -1,4 +1,5 @@
 /* The functions of kernels/math, and the other elementwise ones. */
+#include "kernels/compiler/ops/numbers.h"
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/ops/operations.h"
 

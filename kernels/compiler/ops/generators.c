@@ -47,63 +47,38 @@ static bool integer_difference(int dtype, struct scalar x, struct scalar y, stru
     return true;
 }
 
-static const struct node *integer_terms(struct context *context, int64_t count, enum dtype dtype,
-                                        struct scalar first, struct scalar second) {
-    struct scalar start, step;
-    if (!number_derive(context, integer_difference, dtype, first, scalar_of(0), &start) ||
-        !number_derive(context, integer_difference, dtype, second, first, &step))
-        return NULL;
-    return node_range(context, count, axis_map_of(0, start, number_pin(context, step).integer));
+OP_FUNCTION(real_number) {
+    const struct value *x = value_known(context, arguments[0]);
+    return (x->kind == VALUE_SCALAR && x->scalar.kind != KIND_COMPLEX) ||
+                   value_expected(context, x, "a real number made of literals, scalars and shapes")
+               ? x
+               : NULL;
 }
 
-static const struct node *real_terms(struct context *context, int64_t count, enum dtype dtype,
-                                     struct scalar first, struct scalar second) {
-    const struct node *start = node_constant(context, first, dtype),
-                      *next = node_constant(context, second, dtype);
-    const struct node *step = node_binary(context, FUNCTION_SUBTRACT, next, start),
-                      *i = node_range(context, count, (struct axis_map){.step = 1});
-    const struct node *terms =
-        node_binary(context, FUNCTION_ADD, start,
-                    node_binary(context, FUNCTION_MULTIPLY, node_cast(context, i, dtype), step));
-    return node_select(context, node_binary(context, FUNCTION_EQUAL, i, node_int64(context, 1)),
-                       next, terms);
-}
-
-/* As NumPy does, this rounds the first two terms to the dtype and goes on by their difference. */
-OP_FUNCTION(arange) {
-    enum dtype dtype = DTYPE_INT64;
-    const struct value *known[] = {value_known(context, arguments[0]),
-                                   value_known(context, arguments[1]),
-                                   value_known(context, arguments[2]), arguments[3]};
-    arguments = known;
-    for (int i = 0; i < 3; i++) {
-        if ((arguments[i]->kind != VALUE_SCALAR || arguments[i]->scalar.kind == KIND_COMPLEX) &&
-            !value_expected(context, arguments[i],
-                            "a real number made of literals, scalars and shapes"))
-            return NULL;
-        dtype = arguments[i]->scalar.kind == KIND_REAL ? DTYPE_FLOAT64 : dtype;
-    }
-    if (value_unless_none(arguments[3]) && !value_to_dtype(context, arguments[3], &dtype))
-        return NULL;
-    if (dtype == DTYPE_BOOL)
-        return REFUSE(context, "arange cannot make bools");
-    struct scalar start = arguments[0]->scalar, step = arguments[2]->scalar, counted;
-    if (!number_derive(context, numbers_operate, FUNCTION_SUBTRACT, arguments[1]->scalar, start,
-                       &counted) ||
+/* (start, stop, step) */
+OP_FUNCTION(term_count) {
+    struct scalar start = arguments[0]->scalar, stop = arguments[1]->scalar,
+                  step = arguments[2]->scalar, counted;
+    if (!number_derive(context, numbers_operate, FUNCTION_SUBTRACT, stop, start, &counted) ||
         !number_derive(context, count_terms, 0, counted, step, &counted))
         return NULL;
-    int64_t count = number_pin(context, counted).integer;
     /* The stop is as good as pinned, and others may gain from knowing. */
-    if (!start.variable && !step.variable && arguments[1]->scalar.kind == KIND_INTEGER &&
-        start.kind == KIND_INTEGER && step.integer == 1 && count > 0)
-        number_pin(context, arguments[1]->scalar);
-    struct scalar first = count > 0 ? start : scalar_of(0), second = first;
-    if (count > 1 && !number_derive(context, numbers_operate, FUNCTION_ADD, first, step, &second))
+    if (!start.variable && !step.variable && stop.kind == KIND_INTEGER &&
+        start.kind == KIND_INTEGER && step.integer == 1 && counted.integer > 0)
+        number_pin(context, stop);
+    return value_of_scalar(context, number_pin(context, counted));
+}
+
+/* (count, first, second, dtype), in int64. */
+OP_FUNCTION(integer_terms) {
+    struct scalar first = arguments[1]->scalar, start, step;
+    enum dtype dtype;
+    if (!value_to_dtype(context, arguments[3], &dtype) ||
+        !number_derive(context, integer_difference, dtype, first, scalar_of(0), &start) ||
+        !number_derive(context, integer_difference, dtype, arguments[2]->scalar, first, &step))
         return NULL;
-    const struct node *terms = dtype_kind(dtype) == KIND_INTEGER
-                                   ? integer_terms(context, count, dtype, first, second)
-                                   : real_terms(context, count, dtype_part(dtype), first, second);
-    return value_of_node(context, node_cast(context, terms, dtype));
+    struct axis_map map = axis_map_of(0, start, number_pin(context, step).integer);
+    return value_of_node(context, node_range(context, arguments[0]->scalar.integer, map));
 }
 
 #define LIKE "a, dtype=None, *, shape=None", 0
@@ -145,7 +120,19 @@ struct op generator_ops[] = {
      "axes = (_lying(xi[k], 1 - k if swaps & (k < 2) else k, n) for k in _range(n));"
      "axes if sparse else _broadcast(axes)"},
 
-    {"_arange", "start, stop, step, dtype", .apply = arange},
+    /* As NumPy does, this rounds the first two terms to the dtype and goes on by their difference. */
+    {"_arange", "start, stop, step, dtype", .definition =
+     "start = _real(start); stop = _real(stop); step = _real(step);"
+     "t = _result_type(start, stop, step, 0) if dtype == None else _computed(dtype);"
+     "_require(t != bool, 'arange cannot make bools'); n = _term_count(start, stop, step);"
+     "first = start if n else 0; second = first + step if n > 1 else first;"
+     "(_integer_terms(n, first, second, t) if (t == int32) | (t == int64) else"
+     " _real_terms(arange(n), full((), first, finfo(t)), full((), second, finfo(t)))).astype(t)"},
+    {"_real_terms", "i, first, second", .definition =
+     "where(i == 1, second, first + i.astype(first.dtype) * (second - first))"},
+    {"_real", "x", .apply = real_number},
+    {"_term_count", "start, stop, step", .apply = term_count},
+    {"_integer_terms", "count, first, second, dtype", .apply = integer_terms},
     {"_full", "shape, fill_value, dtype", .apply = full},
     {0},
 };

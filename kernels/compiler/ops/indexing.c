@@ -85,11 +85,12 @@ OP_FUNCTION(lone_mask) {
 }
 
 OP_FUNCTION(counts) {
-    static const struct demand demand = {ERROR_INVALID, "the count", "is negative, or past 2^31"};
+    static const struct precondition precondition = {ERROR_INVALID, "the count",
+                                                     "is negative, or past 2^31"};
     const struct node *node = value_to_node(context, arguments[0], DTYPE_INT64),
                       *high =
                           node_binary(context, FUNCTION_RIGHT_SHIFT, node, node_int64(context, 31));
-    return checks_forbid(context, node_cast(context, high, DTYPE_BOOL), &demand)
+    return checks_forbid(context, node_cast(context, high, DTYPE_BOOL), &precondition)
                ? value_of_node(context, node)
                : NULL;
 }

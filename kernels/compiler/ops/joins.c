@@ -1,5 +1,4 @@
 /* The functions that put arrays together, and repeat and pad them. */
-
 #include "kernels/compiler/ops/op.h"
 #include "kernels/compiler/passes/concatenate.h"
 

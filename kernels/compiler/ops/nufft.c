@@ -29,7 +29,8 @@ OP_FUNCTION(grids_in_a_part) {
 
 /* Points are read again after their check and their sort. */
 OP_FUNCTION(checked_points) {
-    static const struct demand finite = {ERROR_BOUNDS, "the points' coordinate", "is not finite"};
+    static const struct precondition finite = {ERROR_BOUNDS, "the points' coordinate",
+                                               "is not finite"};
     const struct node *points =
         node_cast(context, node_unshared(context, arguments[0]->node), DTYPE_FLOAT64);
     const struct node *wrong =

@@ -169,3 +169,16 @@ bool numbers_operate(int detail, struct scalar x, struct scalar y, struct scalar
         return operate_on_reals(function, scalar_real(x), scalar_real(y), result, error);
     return operate_on_integers(function, x, y, result, error);
 }
+
+/* Without memory to record the test, its inputs are pinned instead. */
+bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
+                 struct scalar y) {
+    struct scalar answer;
+    if (!number_derive(context, test, detail, x, y, &answer))
+        test(detail, number_pin(context, x), number_pin(context, y), &answer, context->error);
+    return number_pin(context, answer).integer;
+}
+
+bool number_is_negative(struct context *context, struct scalar x) {
+    return number_test(context, numbers_operate, FUNCTION_LESS, x, (struct scalar){0});
+}

@@ -5,6 +5,14 @@
 #include "kernels/compiler/ops/tuples.h"
 #include "kernels/compiler/passes/checks.h"
 
+static const struct value *number_apply(struct context *context, enum function function,
+                                        struct scalar x, struct scalar y) {
+    struct scalar result;
+    return number_derive(context, numbers_operate, function, x, y, &result)
+               ? value_of_scalar(context, result)
+               : NULL;
+}
+
 static bool choose_dtype(struct context *context, enum function function,
                          const struct value *const *operands, enum dtype *dtype) {
     const struct function_facts *facts = &function_facts[function];
@@ -19,7 +27,7 @@ static bool choose_dtype(struct context *context, enum function function,
 }
 
 static bool check_exponent(struct context *context, const struct value *exponent) {
-    static const struct demand natural = {
+    static const struct precondition natural = {
         ERROR_INVALID, "the exponent",
         "is negative, which an integer's cannot be: make the base a float"};
     if (exponent->kind == VALUE_SCALAR)

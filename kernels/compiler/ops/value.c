@@ -250,15 +250,6 @@ bool values_promote(struct context *context, const struct value *const *values, 
     return true;
 }
 
-/* Without memory to record the test, its inputs are pinned instead. */
-bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
-                 struct scalar y) {
-    struct scalar answer;
-    if (!number_derive(context, test, detail, x, y, &answer))
-        test(detail, number_pin(context, x), number_pin(context, y), &answer, context->error);
-    return number_pin(context, answer).integer;
-}
-
 static bool fits_int32(int detail, struct scalar x, struct scalar y, struct scalar *result,
                        struct error *error) {
     (void)detail, (void)y, (void)error;
@@ -303,16 +294,4 @@ const struct node *value_to_array(struct context *context, const struct value *v
 const struct value *value_unlisted(struct context *context, const struct value *value) {
     return value->kind == VALUE_TUPLE ? value_of_node(context, value_to_array(context, value))
                                       : value;
-}
-
-const struct value *number_apply(struct context *context, enum function function, struct scalar x,
-                                 struct scalar y) {
-    struct scalar result;
-    return number_derive(context, numbers_operate, function, x, y, &result)
-               ? value_of_scalar(context, result)
-               : NULL;
-}
-
-bool number_is_negative(struct context *context, struct scalar x) {
-    return number_test(context, numbers_operate, FUNCTION_LESS, x, (struct scalar){0});
 }

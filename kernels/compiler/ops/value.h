@@ -75,13 +75,3 @@ const struct node *value_to_array(struct context *context, const struct value *v
 const struct value *value_unlisted(struct context *context, const struct value *value);
 /* Whether `value_to_node` would take it. That pins the answer alone. */
 bool value_fits(struct context *context, const struct value *value, enum dtype dtype);
-/* Pins, and gives, a test's answer about a number. The test cannot fail. */
-bool number_test(struct context *context, derivation *test, int detail, struct scalar x,
-                 struct scalar y);
-
-/* Makes what that gives, for an operator's function, or for `real`, `imag` or `conj`. */
-const struct value *number_apply(struct context *context, enum function function, struct scalar x,
-                                 struct scalar y);
-
-/* Pins the answer alone. */
-bool number_is_negative(struct context *context, struct scalar x);

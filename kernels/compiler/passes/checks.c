@@ -21,8 +21,9 @@ bool checks_add(struct context *context, const struct node *keys) {
 }
 
 /* As an index, true is past an axis of one element. */
-bool checks_forbid(struct context *context, const struct node *wrong, const struct demand *demand) {
-    struct index index = {node_cast(context, wrong, DTYPE_INT64), demand, 1, BOUNDS_RAISE,
+bool checks_forbid(struct context *context, const struct node *wrong,
+                   const struct precondition *precondition) {
+    struct index index = {node_cast(context, wrong, DTYPE_INT64), precondition, 1, BOUNDS_RAISE,
                           .axis = 0};
     return checks_add(context, node_keys(context, &index, 1));
 }
@@ -39,8 +40,8 @@ static bool add_site(struct context *context, struct index *index, const struct 
     struct site *site = context_keep(context, 1, sizeof *site);
     if (!site)
         return false;
-    *site = (struct site){context->site_count++, context->statement, index->axis, index->extent,
-                          {.rank = rank},        index->demand,      NULL};
+    *site = (struct site){context->site_count++, context->statement,  index->axis, index->extent,
+                          {.rank = rank},        index->precondition, NULL};
     for (int axis = 0, own = shape->rank - rank; axis < rank; axis++, own++)
         site->shape.extent[axis] = own < 0 ? 1 : shape->extent[own];
     index->site = site->number;

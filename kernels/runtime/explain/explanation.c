@@ -40,23 +40,23 @@ static const char *keep_text(struct arena *arena, const char *text, struct error
 }
 
 /* For the last step. Launches with one source share their kernel. */
-static bool add_launch(const struct kernel_sighting *sighting, void *context, struct error *error) {
+static bool add_launch(const struct listed_launch *listed, void *context, struct error *error) {
     struct explanation *explanation = context;
     struct arena *arena = explanation->arena;
     struct explained_launch *launch = ARENA_NEW(arena, struct explained_launch, error);
     if (!launch)
         return false;
-    launch->blocks = sighting->blocks;
+    launch->blocks = listed->blocks;
     LL_APPEND(explanation->steps[explanation->step_count - 1].launches, launch);
     struct explained_kernel **link = &explanation->kernels;
     for (; *link; link = &(*link)->next, launch->kernel++) {
-        if (strcmp((*link)->source, sighting->source) == 0)
+        if (strcmp((*link)->source, listed->source) == 0)
             return true;
     }
-    const char *source = keep_text(arena, sighting->source, error);
+    const char *source = keep_text(arena, listed->source, error);
     *link = source ? ARENA_NEW(arena, struct explained_kernel, error) : NULL;
     if (*link)
-        **link = (struct explained_kernel){sighting->name, source, .threads = sighting->threads};
+        **link = (struct explained_kernel){listed->name, source, .threads = listed->threads};
     return *link != NULL;
 }
 

@@ -12,22 +12,21 @@ struct kernel_usage {
 };
 
 /* `name` is static, and `source` lasts until the call returns. */
-struct kernel_sighting {
+struct listed_launch {
     const char *name, *source;
     int threads;
     int64_t blocks;
 };
 
-typedef bool kernel_visitor(const struct kernel_sighting *sighting, void *context,
-                            struct error *error);
+typedef bool kernel_visitor(const struct listed_launch *listed, void *context, struct error *error);
 
 struct inspector {
     const char *version; /* as in struct backend, and likewise first */
 
     /* A device with no back end, for which tasks can be lowered but not run. End it with `free`.
      * The first takes the name of a chip that it knows, and the second copies a GPU. */
-    struct device *(*imagine)(struct text architecture, struct error *error);
-    struct device *(*imitate)(const struct device *gpu, struct error *error);
+    struct device *(*model_architecture)(struct text architecture, struct error *error);
+    struct device *(*model_device)(const struct device *gpu, struct error *error);
 
     /* Visits a step's launches in order. Its buffers need no addresses. */
     bool (*list)(const struct device *chip, const struct step *step, kernel_visitor *visit,
