@@ -180,11 +180,8 @@ static enum launch_result may_follow(const struct queue *queue, const struct job
                : LAUNCH_LATER;
 }
 
-enum launch_result queue_launch(struct queue *queue, struct job *job, struct job *leader) {
-    struct slot *small = &queue->slots[SMALL_SLOT], *slot = leader ? leader->slot
-                                                            : job_class(job) == JOB_SMALL
-                                                                ? small
-                                                                : free_bulk_slot(queue, job);
+static enum launch_result launch_on(struct queue *queue, struct slot *slot, struct job *job,
+                                    struct job *leader) {
     if (!slot || slot->device != queue->engine.device || queue->loss.kind != ERROR_NONE)
         return NOT_LAUNCHED;
     enum launch_result result = may_follow(queue, job, slot);
@@ -197,10 +194,29 @@ enum launch_result queue_launch(struct queue *queue, struct job *job, struct job
         task_take_scratch(&job->task, &leader->task);
     if (!start_at_once(queue, slot, job))
         return NOT_LAUNCHED;
-    slot->job = slot == small ? NULL : JOB_OF(slot->runs);
+    slot->job = slot == &queue->slots[SMALL_SLOT] ? NULL : JOB_OF(slot->runs);
     queue->length++;
     queue_wake(queue);
     return LAUNCHED;
+}
+
+static bool calls_library(const struct job *job) {
+    const struct step *step = job->task.steps;
+    while (step && !step_is_library_call(step))
+        step = step->next;
+    return step != NULL;
+}
+
+/* Only streams that may wait make a library's plans, so a small job may be quick on those alone. */
+enum launch_result queue_launch(struct queue *queue, struct job *job, struct job *leader) {
+    if (leader)
+        return launch_on(queue, leader->slot, job, leader);
+    if (job_class(job) == JOB_SMALL) {
+        enum launch_result result = launch_on(queue, &queue->slots[SMALL_SLOT], job, NULL);
+        if (result != NOT_LAUNCHED || !calls_library(job))
+            return result;
+    }
+    return launch_on(queue, free_bulk_slot(queue, job), job, NULL);
 }
 
 bool queue_cancel(struct queue *queue, struct job *job, bool force) {
