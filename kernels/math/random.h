@@ -2,7 +2,7 @@
  * vectorise them, and can do once what neighbouring places share. */
 #pragma once
 
-#include "kernels/math/reciprocals.h"
+#include "kernels/math/numbers.h"
 
 #if MATH_ON_DEVICE && defined(__CUDACC_VER_MAJOR__)
 #define UPPER_PRODUCT __umulhi
@@ -45,55 +45,62 @@ MATH_FUNCTION cx_float64 fraction64(unsigned long long bits) {
     return (int)(bits >> 37) * 0x1p-27 + (int)(bits >> 11 & 0x3FFFFFF) * 0x1p-53;
 }
 
+/* The coefficient of a series' k-th term. Late terms need only 21 bits, which fit in a GPU's
+ * instruction. */
+MATH_INLINED_FUNCTION double series_coefficient(int k, double exact) {
+    double split = exact * (0x1p32 + 1);
+    return k < 6 ? exact : split - (split - exact);
+}
+
 /* Box and Muller's method, for `u` in (0, 1]. `turn`, in [0, 1), gives an angle within π/4 of 0,
  * which the lowest two bits of `quadrant` reflect. The logarithm is 2 artanh((m - 1) / (m + 1)),
  * of an `m` that is doubled until it is within a factor of √2 of 1. */
-#define BOX_MULLER(name, T, PART, BITS, digits, terms, root, reciprocal)                      \
-    MATH_INLINED_FUNCTION T name(PART u, PART turn, unsigned quadrant) {                      \
-        const double inverse_factorials[] = {1,                                               \
-                                             1,                                               \
-                                             1. / 2,                                          \
-                                             1. / 6,                                          \
-                                             1. / 24,                                         \
-                                             1. / 120,                                        \
-                                             1. / 720,                                        \
-                                             1. / 5040,                                       \
-                                             1. / 40320,                                      \
-                                             1. / 362880,                                     \
-                                             1. / 3628800,                                    \
-                                             1. / 39916800,                                   \
-                                             1. / 479001600,                                  \
-                                             1. / 6227020800,                                 \
-                                             1. / 87178291200,                                \
-                                             1. / 1307674368000,                              \
-                                             1. / 20922789888000,                             \
-                                             1. / 355687428096000};                           \
-        union {                                                                               \
-            PART real;                                                                        \
-            BITS bits;                                                                        \
-        } m = {u}, most = {(PART)1.4142135623730951};                                         \
-        BITS doublings = (most.bits - m.bits) >> (digits);                                    \
-        m.bits += doublings << (digits);                                                      \
-        PART s = (m.real - 1) * reciprocal(m.real + 1),                                       \
-             x = (turn - (PART)0.5) * (PART)1.5707963267948966;                               \
-        PART artanh = (PART)(1. / (2 * (terms) + 1)), cosine = 0, sine = 0;                   \
-        MATH_UNROLLED                                                                         \
-        for (int k = (terms)-1; k >= 0; k--) {                                                \
-            artanh = MULTIPLY_ADD(s * s, artanh, (PART)(1. / (2 * k + 1)));                   \
-            cosine = MULTIPLY_ADD(-x * x, cosine, (PART)inverse_factorials[2 * k]);           \
-            sine = MULTIPLY_ADD(-x * x, sine, (PART)inverse_factorials[2 * k + 1]);           \
-        }                                                                                     \
-        PART radius = root((PART)(int)doublings * (PART)1.3862943611198906 - 4 * s * artanh); \
-        radius = quadrant & 2 ? -radius : radius;                                             \
-        T z = {radius * (quadrant & 1 ? sine * x : cosine),                                   \
-               radius * (quadrant & 1 ? cosine : sine * x)};                                  \
-        return z;                                                                             \
+#define BOX_MULLER(name, T, PART, BITS, digits, terms, root)                                     \
+    MATH_INLINED_FUNCTION T name(PART u, PART turn, unsigned quadrant) {                         \
+        const double inverse_factorials[] = {1,                                                  \
+                                             1,                                                  \
+                                             1. / 2,                                             \
+                                             1. / 6,                                             \
+                                             1. / 24,                                            \
+                                             1. / 120,                                           \
+                                             1. / 720,                                           \
+                                             1. / 5040,                                          \
+                                             1. / 40320,                                         \
+                                             1. / 362880,                                        \
+                                             1. / 3628800,                                       \
+                                             1. / 39916800,                                      \
+                                             1. / 479001600,                                     \
+                                             1. / 6227020800,                                    \
+                                             1. / 87178291200,                                   \
+                                             1. / 1307674368000,                                 \
+                                             1. / 20922789888000,                                \
+                                             1. / 355687428096000};                              \
+        union {                                                                                  \
+            PART real;                                                                           \
+            BITS bits;                                                                           \
+        } m = {u}, most = {(PART)1.4142135623730951};                                            \
+        BITS doublings = (most.bits - m.bits) >> (digits);                                       \
+        m.bits += doublings << (digits);                                                         \
+        PART s = (m.real - 1) / (m.real + 1), x = (turn - (PART)0.5) * (PART)1.5707963267948966; \
+        PART artanh = (PART)series_coefficient(terms, 1. / (2 * (terms) + 1)), cosine = 0,       \
+             sine = 0;                                                                           \
+        MATH_UNROLLED                                                                            \
+        for (int k = (terms)-1; k >= 0; k--) {                                                   \
+            PART even = (PART)series_coefficient(k, inverse_factorials[2 * k]),                  \
+                 odd = (PART)series_coefficient(k, inverse_factorials[2 * k + 1]);               \
+            artanh = MULTIPLY_ADD(s * s, artanh, (PART)series_coefficient(k, 1. / (2 * k + 1))); \
+            cosine = k == (terms)-1 ? even : MULTIPLY_ADD(-x * x, cosine, even);                 \
+            sine = k == (terms)-1 ? odd : MULTIPLY_ADD(-x * x, sine, odd);                       \
+        }                                                                                        \
+        PART radius = root((PART)(int)doublings * (PART)1.3862943611198906 - 4 * s * artanh);    \
+        radius = quadrant & 2 ? -radius : radius;                                                \
+        T z = {radius * (quadrant & 1 ? sine * x : cosine),                                      \
+               radius * (quadrant & 1 ? cosine : sine * x)};                                     \
+        return z;                                                                                \
     }
 
-BOX_MULLER(box_muller32, cx_complex64, cx_float32, unsigned, 23, 5, sqrtf,
-           normal_reciprocal_float32)
-BOX_MULLER(box_muller64, cx_complex128, cx_float64, unsigned long long, 52, 9, sqrt,
-           normal_reciprocal_float64)
+BOX_MULLER(box_muller32, cx_complex64, cx_float32, unsigned, 23, 5, sqrtf)
+BOX_MULLER(box_muller64, cx_complex128, cx_float64, unsigned long long, 52, 9, sqrt)
 
 #undef BOX_MULLER
 #undef UPPER_PRODUCT
