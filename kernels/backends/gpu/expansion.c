@@ -80,7 +80,7 @@ static bool expand_compact(struct expansion *expansion) {
     const struct step *step = expansion->step;
     struct launch launch = flat_launch(step);
     int64_t tiles = divide_up(step->count, BLOCK_THREADS * KEY_ITEMS),
-            bytes = (LOOK_BACK_TILES + tiles) * (int64_t)sizeof(uint64_t);
+            bytes = (MAX_LANES + tiles) * (int64_t)sizeof(uint64_t);
     launch.keys = step->keys;
     launch.values = step->values;
     launch.target = step->target;

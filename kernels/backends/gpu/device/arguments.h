@@ -5,6 +5,7 @@
 
 enum {
     BLOCK_THREADS = 256,
+    MAX_LANES = 64,
     THREAD_ITEMS = 4, /* loads that a thread has in flight */
     KEY_ITEMS = 8,    /* the same, where it loads only keys, as a claim does */
 

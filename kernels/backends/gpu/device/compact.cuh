@@ -7,12 +7,13 @@
 /* What the tiles before this one keep, given what it keeps itself. */
 DEVICE index_t kept_before(const arguments &a, unsigned tile, unsigned kept) {
     __shared__ index_t before;
-    if (threadIdx.x == 0) {
-        tile_status<index_t, 1> status = {(index_t *)a.counts + LOOK_BACK_TILES + tile};
-        if (tile > 0)
+    if (threadIdx.x < LANES) {
+        tile_status<index_t, 1> status = {(index_t *)a.counts + MAX_LANES + tile};
+        if (tile > 0 && threadIdx.x == 0)
             status.give_count(kept);
-        before = tile > 0 ? status.total_before() : 0;
-        status.give_total(before + kept);
+        index_t total = tile > 0 ? status.total_before_by_warp() : 0;
+        if (threadIdx.x == 0)
+            status.give_total((before = total) + kept);
     }
     __syncthreads();
     return before;

@@ -13,7 +13,7 @@ DEVICE unsigned take_tile(const arguments &a, unsigned *taken) {
     return tile;
 }
 
-/* Tiles' words lie `apart`, and LOOK_BACK_TILES before the first must be readable. */
+/* Tiles' words lie `apart`, and as many before the first as are seen at once must be readable. */
 template <class T, int apart> struct tile_status {
     static constexpr T is_total = (T)1 << (8 * sizeof(T) - 1);
     volatile T *own;
@@ -43,5 +43,23 @@ template <class T, int apart> struct tile_status {
                 last -= apart;
             }
         }
+    }
+
+    /* The same for a whole warp, which sees as many tiles at once as it has lanes. */
+    __device__ T total_before_by_warp() const {
+        T sum = 0;
+        const volatile T *next = own - (this_lane() + 1) * apart;
+        for (bool has_met_total = false; !has_met_total;) {
+            T seen = *next;
+            lane_mask stops = ballot(seen == 0 || seen >= is_total);
+            int passed = stops ? highest_lane(stops & -stops) : LANES;
+            bool meets_total = this_lane() == passed && seen != 0;
+            sum += meets_total ? seen - is_total : this_lane() < passed ? seen - 1 : 0;
+            has_met_total = ballot(meets_total);
+            next -= passed * apart;
+        }
+        for (int step = LANES / 2; step > 0; step /= 2)
+            sum += shuffle(sum, this_lane() ^ step);
+        return sum;
     }
 };
