@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "tests/emulator/orders.h"
+#include "tests/emulator/streams.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -69,12 +70,40 @@ static void set(void *array, cudaDataType type, int64_t i, double complex value)
         ((double complex *)array)[i] = value;
 }
 
-static double complex element(const void *array, cudaDataType type, cublasOperation_t operation,
-                              int64_t first, int64_t pitch, int64_t row, int64_t column) {
+struct operand {
+    const void *array;
+    cublasOperation_t operation;
+    int64_t pitch, stride;
+};
+
+struct gemm {
+    struct cublasContext handle;
+    cudaDataType type;
+    int64_t m, n, k, batch;
+    struct operand a, b;
+    void *c;
+    int64_t c_pitch, c_stride;
+};
+
+static double complex element(struct operand of, cudaDataType type, int64_t matrix, int64_t row,
+                              int64_t column) {
     double complex value =
-        get(array, type,
-            first + (operation == CUBLAS_OP_N ? column * pitch + row : row * pitch + column));
-    return operation == CUBLAS_OP_C ? conj(value) : value;
+        get(of.array, type,
+            matrix * of.stride +
+                (of.operation == CUBLAS_OP_N ? column * of.pitch + row : row * of.pitch + column));
+    return of.operation == CUBLAS_OP_C ? conj(value) : value;
+}
+
+static void multiply(const void *arguments) {
+    const struct gemm *g = arguments;
+    memset(g->handle.work, 0xA5, g->handle.work_bytes);
+    for (int64_t at = 0; at < g->batch * g->n * g->m; at++) {
+        int64_t i = at % g->m, j = at / g->m % g->n, matrix = at / g->m / g->n;
+        double complex sum = 0;
+        for (int64_t l = 0; l < g->k; l++)
+            sum += element(g->a, g->type, matrix, i, l) * element(g->b, g->type, matrix, l, j);
+        set(g->c, g->type, matrix * g->c_stride + j * g->c_pitch + i, sum);
+    }
 }
 
 cublasStatus_t cublasGemmStridedBatchedEx_64(
@@ -91,16 +120,18 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
         a_pitch < (on_a == CUBLAS_OP_N ? m : k) || b_pitch < (on_b == CUBLAS_OP_N ? k : n) ||
         c_pitch < m)
         return CUBLAS_STATUS_INVALID_VALUE;
-    cuStreamSynchronize(handle->stream);
-    memset(handle->work, 0xA5, handle->work_bytes);
-    for (int64_t at = 0; at < batch * n * m; at++) {
-        int64_t i = at % m, j = at / m % n, matrix = at / m / n;
-        double complex sum = 0;
-        for (int64_t l = 0; l < k; l++)
-            sum += element(a, type, on_a, matrix * a_stride, a_pitch, i, l) *
-                   element(b, type, on_b, matrix * b_stride, b_pitch, l, j);
-        set(c, type, matrix * c_stride + j * c_pitch + i, sum);
-    }
+    struct gemm gemm = {*handle,
+                        type,
+                        m,
+                        n,
+                        k,
+                        batch,
+                        {a, on_a, a_pitch, a_stride},
+                        {b, on_b, b_pitch, b_stride},
+                        c,
+                        c_pitch,
+                        c_stride};
+    emulate_call(handle->stream, multiply, &gemm, sizeof gemm);
     return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -1,6 +1,8 @@
 /* The driver's streams, events, graphs and pinned memory. Work is done by the time that each call
  * returns, unless CXD_EMULATOR_DELAY holds a seed. Then it is put off until it is waited for, and
  * the streams advance at random, as far as their order allows. */
+#include "tests/emulator/streams.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
@@ -15,10 +17,11 @@
 
 typedef CUresult emulated_result;
 
-/* A launch, a copy, a fill or an event. */
+/* A launch, a library's call, a copy, a fill or an event. */
 struct work {
     emulated_kernel *kernel;
     struct emulated_index grid, block;
+    void (*call)(const void *bytes);
     void *target;
     const void *source;
     size_t size;
@@ -72,6 +75,8 @@ static void advance(CUstream stream) {
     DL_DELETE(stream->queue, work);
     if (work->kernel) {
         launch(work, (void *[]){work->bytes});
+    } else if (work->call) {
+        work->call(work->bytes);
     } else if (work->event) {
         clock_gettime(CLOCK_MONOTONIC, &now);
         work->event->seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
@@ -116,6 +121,10 @@ static CUresult put(CUstream stream, const struct work *wanted, const void *byte
     else
         DL_APPEND(stream->queue, work);
     return delay() && stream != &own ? sticky : cuStreamSynchronize(stream);
+}
+
+CUresult emulate_call(CUstream stream, void (*call)(const void *), const void *bytes, size_t size) {
+    return put(stream, &(struct work){.call = call, .held = size}, bytes);
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {

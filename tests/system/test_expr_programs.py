@@ -119,6 +119,24 @@ def test_streams_of_random_texts(cache, size, monkeypatch):
                     check_replies(client, program)
 
 
+def test_repeated_products_keep_to_their_own_operands(monkeypatch):
+    """On a GPU they become graphs, which differ only in an address or a stride."""
+    monkeypatch.setenv("CXD_EMULATOR_DELAY", "1")
+    rng = np.random.default_rng(0)
+    arrays = {name: np.eye(32)[rng.permutation(32)] for name in "pqr"}
+    arrays |= {"a": rng.random((32, 32)), "b": np.zeros((32, 32))}
+    texts = ["b = p @ a", "a = q @ b", "b = p.T @ a", "a = r @ b"] * 40
+    with Daemon() as daemon, daemon.connect() as client:
+        for name, array in arrays.items():
+            client.put(name, array)
+        program = [("eval", {"text": text}, None) for text in texts]
+        messages = ([0, i, call[0], [call[1]]] for i, call in enumerate(program))
+        client.sock.sendall(b"".join(map(msgpack.packb, messages)))
+        check_replies(client, program)
+        exec("\n".join(texts), {}, arrays)
+        assert_same_values(client.fetch("a"), arrays["a"])
+
+
 def check_replies(client, program):
     for i, (method, fields, expected) in enumerate(program):
         _, number, error, result = client.receive()

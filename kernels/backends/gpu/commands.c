@@ -129,10 +129,27 @@ static bool prepare_call(const struct preparing *preparing, const struct step *s
     return true;
 }
 
+/* The library keeps nothing for it, so a graph may hold the call. Its arguments tell it apart. */
+static bool add_product(struct preparing *preparing, const struct step *step) {
+    struct command *command = add_command(preparing, sizeof step->product / sizeof(union word));
+    if (!command)
+        return false;
+    command->fixed.keys = place_address(step->operands[0]);
+    command->fixed.items = place_address(step->operands[1]);
+    command->fixed.items_out = place_address(step->target);
+    command->fixed.counts = step->workspace->address;
+    command->fixed.width = (int)program_dtype(step->values);
+    memcpy(command->words, &step->product, sizeof step->product);
+    preparing->stream->commands.has_product = true;
+    return prepare_call(preparing, step);
+}
+
 static bool add_step(struct preparing *preparing, const struct step *step) {
     struct gpu *gpu = stream_gpu(preparing->stream);
     preparing->step = step;
     bool is_library = library_takes(step, preparing->may_block);
+    if (is_library && step->kind == STEP_PRODUCT)
+        return add_product(preparing, step);
     preparing->stream->commands.has_steps |=
         is_library || step->kind <= STEP_BATCH || step->kind == STEP_SAMPLE;
     if (!is_library && step->kind >= STEP_BATCH)

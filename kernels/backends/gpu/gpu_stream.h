@@ -41,7 +41,7 @@ struct commands {
     size_t capacity;
     const struct run *run; /* whose they are, until they are sent */
     int launches;
-    bool may_refuse, has_steps;
+    bool may_refuse, has_steps, has_product; /* the last by the library */
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares its variable

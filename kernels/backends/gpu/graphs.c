@@ -4,7 +4,7 @@
 #include "kernels/backends/gpu/send.h"
 
 enum {
-    MIN_LAUNCHES = 3, /* fewer cost the host less than a graph does */
+    MIN_LAUNCHES = 3, /* fewer cost the host less than a graph does, unlike one call of the BLAS */
     SIGHTINGS_FOR_A_GRAPH = 8
 };
 
@@ -45,8 +45,8 @@ static gpu_graph capture(struct gpu_stream *stream, int place) {
 /* A run that finds the stream idle starts sooner as launches. */
 gpu_graph graphs_find(struct gpu_stream *stream, int place) {
     const struct commands *commands = &stream->commands;
-    if (place == stream->oldest || commands->launches < MIN_LAUNCHES || commands->may_refuse ||
-        commands->has_steps)
+    if (place == stream->oldest || (commands->launches < MIN_LAUNCHES && !commands->has_product) ||
+        commands->may_refuse || commands->has_steps)
         return NULL;
     XXH128_hash_t key = key_of(stream);
     struct kept_graph *kept = stream->graphs, *oldest = kept;
