@@ -35,11 +35,12 @@ static int64_t threads_to_a_row(const struct launch *launch, int share) {
 static bool expand_level(struct expansion *expansion, struct launch launch, enum kernel_id kernel,
                          int share) {
     struct fixed_arguments *arguments = &launch.arguments;
-    int64_t threads = threads_to_a_row(&launch, share),
-            max_chunks = greater(1, MAX_PARTIAL_RESULTS / arguments->count);
-    arguments->chunk = greater(threads * THREAD_SHARE,
+    int64_t max_chunks = greater(1, MAX_PARTIAL_RESULTS / arguments->count);
+    arguments->width = (int)threads_to_a_row(&launch, share);
+    arguments->chunk = greater((int64_t)arguments->width * THREAD_SHARE,
                                power_of_two_at_least(divide_up(arguments->row_length, max_chunks)));
-    arguments->width = (int)lesser(greater(threads, arguments->chunk / LONG_SHARE), BLOCK_THREADS);
+    while (arguments->width < BLOCK_THREADS && arguments->chunk / LONG_SHARE > arguments->width)
+        arguments->width *= 2;
     arguments->shift = bit_length(arguments->width - 1);
     int64_t strips = divide_up(arguments->count, BLOCK_THREADS / arguments->width);
     int64_t chunks = divide_up(arguments->row_length, arguments->chunk);

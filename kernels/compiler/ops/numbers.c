@@ -69,7 +69,7 @@ static bool integer_overflows(enum function function, int64_t x, int64_t y, int6
     case FUNCTION_POWER:
         return power_overflows(x, y, result);
     default:
-        *result = function == FUNCTION_INVERT ? ~x : bodies[function](x, y);
+        *result = bodies[function] ? bodies[function](x, y) : ~x; /* the one that is left */
         return function == FUNCTION_LEFT_SHIFT
                    ? right_shift_int64(*result, y) != x
                    : function == FUNCTION_FLOOR_DIVIDE && x == INT64_MIN && y == -1;
