@@ -53,7 +53,7 @@ struct run *queue_end_run(struct queue *queue, struct slot *slot) {
     uint64_t now = uv_hrtime();
     struct run *run = slot_take_run(slot);
     struct job *job = run == &queue->batch_run ? NULL : JOB_OF(run);
-    slot->work_in_runs = job && slot->runs ? slot->work_in_runs - job->task.work : 0;
+    slot->work_in_runs = slot->runs ? slot->work_in_runs - JOB_OF(run)->task.work : 0;
     if (slot->run_count == 0 && --queue->busy_slots == 0)
         queue->counters.busy_nanoseconds += now - queue->busy_since;
     if (slot->is_lost && queue->loss.kind == ERROR_NONE)
