@@ -11,8 +11,7 @@ void pack_scatter_result(msgpack_packer *packer, enum strategy strategy, bool pl
  */
 bool batching_is_crowded(const struct session *session);
 
-/* Executes a small scatter that has been compiled, by adding it to a batch, which then answers it.
- */
+/* Executes a compiled small scatter by adding it to a batch, which then answers it. */
 continuation batching_add;
 /* Does the same for the session's present message, if that repeats such a call and would wait for
  * nothing. It then needs no request and no lock. */

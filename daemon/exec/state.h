@@ -94,8 +94,8 @@ struct request {
     bool has_task;
     int device; /* of the task */
     struct job job;
-    struct arena task_arena,
-        empty_task_arena;      /* its own, since a text may take thousands of tasks */
+    /* Its own, since a text may take thousands of tasks. */
+    struct arena task_arena, empty_task_arena;
     continuation *on_shortage; /* of memory for the task, in place of failing; or NULL */
     void *host_memory;
     size_t host_bytes; /* that it is charged with */
@@ -108,8 +108,7 @@ struct request {
     struct record *first_record;
 
     continuation *when_drained, *when_marked, *when_run;
-    bool may_stream; /* nothing that follows its task needs its message, or changes what a name has
-                      */
+    bool may_stream; /* nothing after its task needs its message, or changes what a name has */
     bool is_batched; /* a batch will answer it */
     bool is_parked;  /* until a batch ends, or a streamed request of its session */
     struct request *earlier, *later; /* among the parked, or the streamed */

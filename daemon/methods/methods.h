@@ -49,7 +49,7 @@
 const struct method *method_find(struct text name, struct error *error);
 /* A map from each method's name to its fields. */
 void methods_pack(msgpack_packer *packer);
-/* describe.c: an array's description, and the answer that is that of the request's entry. */
+/* describe.c. The answer is the description of the request's entry. */
 void pack_entry(msgpack_packer *packer, const struct entry *entry, const struct user *viewer);
 answer_function answer_entry;
 
