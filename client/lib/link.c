@@ -11,11 +11,13 @@
 #include <unistd.h>
 
 #include "proto/descriptors.h"
+#include "proto/integers.h"
 
 enum {
     DEFAULT_SPIN_MICROSECONDS = 2000,
     MAX_SPIN_MICROSECONDS = 1000 * 1000 * 1000,
     YIELD_NANOSECONDS = 1000,
+    MAIL_NANOSECONDS = 10 * 1000 * 1000, /* since only the socket tells that the daemon has gone */
     PATIENCE_MILLISECONDS = 100,
     READ_BYTES = sizeof(struct mailbox),
     /* Room for the largest inline result with its envelope, and for a very long list. */
@@ -191,8 +193,10 @@ static enum arrival await_mail(struct link *link, int64_t deadline) {
 /* Waking from sleep takes longer than a small request does, so look a while before sleeping.
  * Yielding first lets a daemon that shares this core answer before the first look. */
 bool link_receive(struct link *link, struct error *error) {
-    int64_t deadline = now_nanoseconds() + spin_length(link);
-    enum arrival arrival = link->expects_mail ? await_mail(link, deadline) : NOTHING_YET;
+    int64_t start = now_nanoseconds(), deadline = start + spin_length(link);
+    enum arrival arrival = link->expects_mail
+                               ? await_mail(link, lesser(deadline, start + MAIL_NANOSECONDS))
+                               : NOTHING_YET;
     while (arrival == NOTHING_YET && now_nanoseconds() < deadline) {
         sched_yield();
         arrival = read_once(link, MSG_DONTWAIT, error);

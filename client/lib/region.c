@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Not populated: pages cost as much here as at first touch, where several threads share the work,
@@ -23,6 +24,10 @@ bool region_create(struct region *region, size_t capacity, struct error *error) 
     if (capacity > memory)
         return FAIL(error, ERROR_NO_MEMORY,
                     "%zu bytes of shared memory do not fit this machine's %zu", capacity, memory);
+    struct rlimit file_size; /* passing it would raise SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && capacity > file_size.rlim_cur)
+        return FAIL(error, ERROR_NO_MEMORY, "%zu bytes of shared memory are past `ulimit -f`",
+                    capacity);
     int descriptor = memfd_create("cxclient", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *bytes = map_sealed(descriptor, capacity);
     if (bytes != MAP_FAILED) {

@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -132,6 +134,40 @@ static void frees_a_buffer_without_a_daemon(void **state) {
     assert_status(cx, cx_buffer_free(cx, second), CX_INVALID, "not from");
 }
 
+/* Enough for the library to offer its mailboxes, and to use them. */
+static void sync_often(void) {
+    for (int i = 0; i < 100; i++)
+        assert_done(cx, cx_sync(cx));
+}
+
+static void kill_daemon(int unused) {
+    (void)unused;
+    kill(daemon_id, SIGKILL);
+}
+
+static void a_long_spin_ends_with_the_daemon(void **state) {
+    (void)state;
+    setenv("CXD_SPIN_US", "1000000000", true);
+    assert_done(cx, cx_reconnect(cx));
+    unsetenv("CXD_SPIN_US");
+    signal(SIGALRM, kill_daemon);
+    sync_often();
+    alarm(1);
+    assert_status(cx, cx_eval(cx, "n = sum(sin(arange(2**39)))", NULL, 0), CX_DISCONNECTED,
+                  "lost the connection");
+}
+
+static void a_limit_on_files_kills_no_client(void **state) {
+    (void)state;
+    struct rlimit usual;
+    void *buffer;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1024, usual.rlim_max});
+    sync_often();
+    assert_status(cx, cx_buffer_alloc(cx, 4096, &buffer), CX_NO_MEMORY, "ulimit -f");
+    setrlimit(RLIMIT_FSIZE, &usual);
+}
+
 /* The daemon knows a repeated request by its bytes. Here a bare socket takes its place. */
 static void repeats_a_frame_but_for_its_data(void **state) {
     (void)state;
@@ -166,9 +202,14 @@ int main(int count, char **words) {
     socket_path = words[2];
     signal(SIGPIPE, SIG_DFL); /* so that one would end the tests */
     const struct CMUnitTest tests[] = {
-        TEST(sends_at_once_except_in_a_batch), TEST(close_finishes_a_batch),
-        TEST(close_reports_lost_writes),       TEST(reconnect_reports_lost_writes_and_replays_none),
-        TEST(frees_a_buffer_without_a_daemon), TEST(repeats_a_frame_but_for_its_data),
+        TEST(sends_at_once_except_in_a_batch),
+        TEST(close_finishes_a_batch),
+        TEST(close_reports_lost_writes),
+        TEST(reconnect_reports_lost_writes_and_replays_none),
+        TEST(frees_a_buffer_without_a_daemon),
+        TEST(repeats_a_frame_but_for_its_data),
+        TEST(a_limit_on_files_kills_no_client),
+        TEST(a_long_spin_ends_with_the_daemon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
