@@ -44,6 +44,18 @@ def test_small_arguments_serve_as_shapes_and_axes(client):
     assert refusal(client.fetch, "zeros(resident)").kind == "invalid"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["tensordot(a, a, k)", "norm(a, k)", "norm(a[0], k + 2)", "nufft1(a, a[0], k + 3)"],
+        *["random.integers(9, k, k + 5, seed=1)", "sum(a[0, 1], axis=k - 1)"],
+    ],
+)
+def test_a_numpy_integer_does_for_a_plain_one(client, text):
+    a = np.arange(4.0).reshape(2, 2)
+    assert_same_values(client.fetch(text, a=a, k=np.int32(1)), client.fetch(text, a=a, k=1))
+
+
 def test_long_lists(client):
     table = numbered((20, 70), "float64")
     assert_same_values(client.fetch(str(table.tolist())), table)

@@ -260,6 +260,7 @@ def test_a_transform_writes_its_target_and_nothing_else(client, statement, stora
         *["roll(a, -argmax(a[0, 0]), 2)", "roll(a, 1, 3)", "roll(a[:, :1], 1, (0, 1)) + a"],
         *["fftfreq(1)", "fftfreq(6)", "fftfreq(7, 0.3)", "fftfreq(d=2, n=3)", "fftfreq(0)"],
         *["fftfreq(-1)", "fftfreq(2.0)", "fftfreq(2, 0)", "fftfreq(2, None)"],
+        *["fftfreq(4, 1j)", "rfftfreq(4, 2j)"],
         *["rfftfreq(1)", "rfftfreq(6)", "rfftfreq(7, d=0.3)", "rfftfreq(0)", "rfftfreq(2.0)"],
     ],
 )

@@ -34,6 +34,10 @@ OP_FUNCTION(is_number) {
     return value_of_bool(context, arguments[0]->kind == VALUE_SCALAR);
 }
 
+OP_FUNCTION(as_numbers) {
+    return value_known(context, arguments[0]);
+}
+
 OP_FUNCTION(integer) {
     int64_t number;
     return value_to_integer(context, arguments[0], &number) ? value_of_integer(context, number)
@@ -100,6 +104,7 @@ struct op basic_ops[] = {
     {"_stored", "a", .apply = stored}, /* computed once, where no client can change it */
     {"_require", "condition, message, *shown", .apply = require},
     {"_is_number", "x", .apply = is_number},
+    {"_as_numbers", "x", .apply = as_numbers}, /* a small integer argument; all else stays */
     {"_integer", "n", .apply = integer},
     {"_integers", "n", .apply = integers}, /* a tuple, even of one integer */
     {"_len", "items", .apply = length},    /* -1 for what is no tuple or list */

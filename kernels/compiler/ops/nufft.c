@@ -98,7 +98,7 @@ OP_FUNCTION(add_to_grids) {
 struct op nufft_ops[] = {
     {"nufft1", "points, c, n_modes, eps=1e-6, isign=1, modeord=0", .definition =
      "k = _points(points); c = _strengths(c, k); d = k.shape[-1];"
-     "modes = _modes(n_modes) * (d if _is_number(n_modes) else 1);"
+     "modes = _modes(n_modes) * (d if _is_number(_as_numbers(n_modes)) else 1);"
      "_require(_len(modes) == d, 'n_modes {} does not match points with {} coordinates each', modes, d);"
      "_nufft('from points', k, c, modes, (_grid_extent(n) for n in modes), _eps(eps), isign, modeord)"},
     {"nufft2", "points, f, eps=1e-6, isign=-1, modeord=0", .definition =

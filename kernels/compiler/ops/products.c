@@ -174,8 +174,9 @@ struct op product_ops[] = {
     {"inner", "a, b, /", 0, .definition =
      "asarray(a) * asarray(b) if (a.ndim == 0) | (b.ndim == 0) else _tensordot(a, b, -1, -1)"},
     {"tensordot", "a, b, axes=2", 0, .definition =
-     "n = _len(axes); _require(n == 2 if n >= 0 else (axes >= 0) & (axes <= a.ndim),"
-     "                         'axes must be a pair, or a count that a has');"
+     "axes = _as_numbers(axes); n = _len(axes);"
+     "_require(n == 2 if n >= 0 else (axes >= 0) & (axes <= a.ndim),"
+     "         'axes must be a pair, or a count that a has');"
      "_tensordot(a, b, axes[0], axes[1]) if n == 2 else"
      " _tensordot(a, b, (k - axes for k in _range(axes)), _range(axes))"},
     {"vecdot", "x1, x2, /, out=None, *, axis=-1", 0, .definition =
@@ -197,6 +198,7 @@ struct op product_ops[] = {
     {"mT", "x", OP_ATTRIBUTE | OP_MEMBER_ONLY, .definition = "matrix_transpose(x)"},
     {"norm", "x, ord=None, axis=None, keepdims=False", 0, .definition =
      "x = x.astype(float64) if _kind(x) <= 1 else asarray(x); axes = _axes(axis, x.ndim); n = _len(axes);"
+     "ord = _as_numbers(ord);"
      "_require((n == 1) | (n == 2) | (axis == None) & (ord == None), 'a norm is over one axis or two');"
      "r = _norm(x, 2, axes) if (ord == None) | (ord == 'fro') & (n == 2) else"
      "    _norm(x, ord, axes) if n == 1 else _matrix_norm(x, ord, _distinct(axes, x.ndim));"

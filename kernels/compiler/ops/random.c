@@ -13,6 +13,7 @@ struct op random_ops[] = {
      "_complex(z.real * 0.5**0.5, z.imag * 0.5**0.5) if t == z.dtype else z.real"},
     /* The whole part of the span times a fraction of 128 bits, so that no span shows a bias. */
     {"random.integers", "shape, low, high=None, *, seed=None, dtype=int64", 0, .definition =
+     "low = _as_numbers(low); high = _as_numbers(high);"
      "least = 0 if high == None else low; end = low if high == None else high; t = iinfo(dtype);"
      "_require((_kind(least) == 1) & (_kind(end) == 1) & _is_number(least) & _is_number(end),"
      "         'the limits of random.integers are plain integers');"

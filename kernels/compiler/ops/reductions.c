@@ -135,7 +135,8 @@ struct op reduction_ops[] = {
      "a.astype(_computed(dtype) if dtype != None else for_integers if _kind(a) <= 1 else a.dtype)"},
     /* NumPy lets a 0-d array have an axis 0 or -1. */
     {"_reduce", "function, a, axis, keepdims, locates=False", .definition =
-     "a = asarray(a); axes = _distinct(axis, 1 if (a.ndim == 0) & _is_number(axis) else a.ndim);"
+     "a = asarray(a); axis = _as_numbers(axis);"
+     "axes = _distinct(axis, 1 if (a.ndim == 0) & _is_number(axis) else a.ndim);"
      "_reduce_axes(function, a, axes, False if keepdims == None else keepdims, locates)"},
     {"_accumulate", "function, a, axis, dtype", .definition =
      "a = _widen(a.reshape(-1) if (axis == None) | (a.ndim == 0) else a, dtype, int64);"

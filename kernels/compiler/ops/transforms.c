@@ -58,12 +58,12 @@ struct op transform_ops[] = {
      "k = lines[-1][0]; n = lines[-1][1];"
      "a = _cut(_complex_fft(_as_complex(a), lines[:-1], True, scaling), k, n // 2 + 1);"
      "_fourier(a, ((k, n, n),), True, scaling, finfo(a.dtype)) if n > 1 else a.real"},
-    {"fftfreq", "n, d=1.0, dtype=float64", 0, .definition =
+    {"fftfreq", "n, d=1.0, dtype=None", 0, .definition =
      "_require(_integer(n) > 0, 'fftfreq needs at least one point');"
-     "(where(arange(n) <= (n - 1) // 2, arange(n), arange(-n, 0)) * (1 / (n * d))).astype(dtype)"},
-    {"rfftfreq", "n, d=1.0, dtype=float64", 0, .definition =
+     "asarray(where(arange(n) <= (n - 1) // 2, arange(n), arange(-n, 0)) * (1 / (n * d)), dtype)"},
+    {"rfftfreq", "n, d=1.0, dtype=None", 0, .definition =
      "_require(_integer(n) > 0, 'rfftfreq needs at least one point');"
-     "(arange(n // 2 + 1) * (1 / (n * d))).astype(dtype)"},
+     "asarray(arange(n // 2 + 1) * (1 / (n * d)), dtype)"},
 
     {"_length", "n", .definition =
      "None if n == None else _require(_integer(n) != -1, 'cannot transform -1 points');"
