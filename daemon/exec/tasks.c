@@ -15,9 +15,9 @@ struct task *request_new_task(struct request *request, int device) {
     request->has_task = true;
     request->task_arena = request->empty_task_arena =
         arena_pool_take(&request->session->shared->arenas);
-    struct engine *imagined = request->trial ? request->trial->engine : NULL;
+    struct engine *trial_engine = request->trial ? request->trial->engine : NULL;
     task_init(&request->job.task,
-              imagined ? imagined : &session_queue(request->session, device)->engine,
+              trial_engine ? trial_engine : &session_queue(request->session, device)->engine,
               &request->session->user->account, &request->task_arena);
     request->job.task.trial = request->trial ? request->trial->kind : TRIAL_NONE;
     return &request->job.task;

@@ -119,11 +119,11 @@ static bool load_inspector(struct request *request, struct error *error) {
     return explanation->chip != NULL;
 }
 
-static bool begin_imagined(struct request *request, struct error *error) {
+static bool begin_for_arch(struct request *request, struct error *error) {
     struct explaining *explaining = explaining_of(request);
-    engine_init(&explaining->imagined, explaining->explanation.chip, &devices_of(request)->cache, 0,
-                devices_engine(devices_of(request), 0)->forced_strategy);
-    explaining->trial.engine = &explaining->imagined;
+    engine_init(&explaining->arch_engine, explaining->explanation.chip, &devices_of(request)->cache,
+                0, devices_engine(devices_of(request), 0)->forced_strategy);
+    explaining->trial.engine = &explaining->arch_engine;
     return explaining->method->handler(request, error);
 }
 
@@ -168,5 +168,5 @@ bool handle_explain(struct request *request, struct error *error) {
     if (explaining->explanation.is_timed)
         return FAIL(error, ERROR_INVALID, "time needs a real device, so it cannot go with arch");
     return request_await_work_item(request, &devices_of(request)->compiling, load_inspector,
-                                   begin_imagined);
+                                   begin_for_arch);
 }

@@ -11,7 +11,7 @@ struct explaining {
     struct explanation explanation;
     const char *device;                        /* that would do the work */
     char architecture[MAX_ARCHITECTURE_BYTES]; /* empty for the CPU */
-    struct engine imagined;                    /* for `arch` */
+    struct engine arch_engine;                 /* for `arch` */
 
     int round; /* 0 describes the request, and each later one times it */
     struct measurement latest;

@@ -134,7 +134,7 @@ static bool may_be_relieved(const struct queue *queue, const struct slot *slot) 
 static void meet_shortage(struct queue *queue, struct slot *slot) {
     struct job *job = slot->job;
     slot->starved = may_be_relieved(queue, slot);
-    if (!slot->starved && !task_economise(&job->task, job->run.error.kind))
+    if (!slot->starved && !task_reduce_memory(&job->task, job->run.error.kind))
         fail_job(queue, slot, &job->run.error);
 }
 

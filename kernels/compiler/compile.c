@@ -78,7 +78,6 @@ static struct executable *compile_with(const struct source *source, const struct
     if (!executable)
         return NULL;
     executable->arena = arena;
-    executable->depends_on_data = options->count_count > 0;
     error->kind = ERROR_NONE;
     struct context context = {*options,
                               guess,

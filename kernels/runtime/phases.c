@@ -62,7 +62,7 @@ bool task_next_phase(struct task *task, const struct run *last, struct error *er
     return task_plan(task, error) && reserve_workspace(task, 0, error);
 }
 
-bool task_economise(struct task *task, enum error_kind shortage) {
+bool task_reduce_memory(struct task *task, enum error_kind shortage) {
     struct engine *engine = task->engine;
     bool is_quota = shortage == ERROR_LIMIT;
     bool had_plans = plans_clear(&engine->plans, is_quota ? task->account : NULL);

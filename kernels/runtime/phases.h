@@ -11,7 +11,7 @@ bool task_plan(struct task *task, struct error *error);
 bool task_next_phase(struct task *task, const struct run *last, struct error *error);
 
 /* After a shortage of memory, frees some or plans with less. Returns whether it could. */
-bool task_economise(struct task *task, enum error_kind shortage);
+bool task_reduce_memory(struct task *task, enum error_kind shortage);
 
 /* Releases all that the task holds, whether or not it ran. */
 void task_release(struct task *task);

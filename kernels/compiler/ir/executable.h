@@ -48,7 +48,6 @@ struct executable {
     struct site *sites;
     struct description result; /* of an expression */
     int64_t visited;
-    bool depends_on_data;      /* of an array, which gave it a count or a pinned number */
     bool has_optional_scratch; /* which a frugal executable does without */
 
     /* A shape may depend on data. The steps then end by fetching a count, and the text goes on, at

@@ -20,7 +20,6 @@ static bool read_argument(struct context *context, int slot, int64_t place, int6
         !variables_add(&executable->variables, &executable->arena, element, &element.value,
                        context->error))
         return false;
-    executable->depends_on_data = true;
     *integer = number_pin(context, element.value).integer;
     return true;
 }
