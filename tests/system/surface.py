@@ -115,8 +115,9 @@ def exchange(client, request):
     """The reply, less its id and a refusal's wording. A notification has none."""
     method = request[-2]
     kept, lease = socket.socketpair()
-    with kept, lease, memfd(4096) as buffer:
-        client.send(request, {"attach": [buffer], "export": [lease.fileno()]}.get(method, ()))
+    with kept, lease, memfd(64 << 10 if method == "mailboxes" else 4096) as buffer:
+        descriptors = {"attach": [buffer], "mailboxes": [buffer], "export": [lease.fileno()]}
+        client.send(request, descriptors.get(method, ()))
         if request[0] == 2:
             return None
         kind, number, error, result = client.receive()
