@@ -12,7 +12,7 @@ const char *const strategy_names[STRATEGY_COUNT] = {
 enum {
     /* So few updates of single elements are quick even if all meet in one. */
     FEW_UPDATES = 8192,
-    FEW_SINGLE_SUMMANDS = 32768, /* these meet in the warp, and a table costs them more */
+    FEW_SINGLE_SUMMANDS = 16384, /* these meet in the warp, and a table costs them more */
     /* On the CPU, so few do not repay a copy of the target for each thread. */
     FEW_FOR_COPIES = 4096,
     /* Below this many elements, a round trip to the device costs more than one poor choice. */
@@ -176,7 +176,9 @@ static enum route pick_route(const struct scatter_facts *facts) {
 
 bool planned_fold_beats_table(const struct scatter_facts *facts) {
     int64_t elements = facts->scatter->update_count * facts->scatter->row_length;
-    return facts->repeated && facts->findings.statistics.known && elements > TOO_FEW_TO_FOLD &&
+    bool is_known = facts->findings.statistics.known ||
+                    meeting_place_of(facts->scatter).elements <= facts->traits->table_elements;
+    return facts->repeated && is_known && elements > TOO_FEW_TO_FOLD &&
            elements <= 1 << SECTION_BITS && pick_route(facts) == ROUTE_TABLE;
 }
 

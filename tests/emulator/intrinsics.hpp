@@ -147,6 +147,10 @@ template <class T> T atomicMax(T *address, T value) {
     return replace(address, value > *address ? value : *address);
 }
 
+template <class T> T atomicExch(T *address, T value) {
+    return replace(address, value);
+}
+
 template <class T> T atomicOr(T *address, T value) {
     return replace(address, *address | value);
 }

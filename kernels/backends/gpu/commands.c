@@ -66,10 +66,8 @@ static struct command *add_command(struct preparing *preparing, int words) {
 static gpu_function find_kernel(const struct preparing *preparing, const struct launch *launch) {
     struct gpu *gpu = stream_gpu(preparing->stream);
     struct error *error = &preparing->run->error;
-    int64_t max_blocks = GPU_MAX_BLOCKS(launch_threads(launch));
-    if (launch->blocks > max_blocks) {
-        error_set(error, ERROR_LIMIT, "a kernel would be past the limit of %lld blocks",
-                  (long long)max_blocks);
+    if (launch->blocks > INT32_MAX) {
+        error_set(error, ERROR_LIMIT, "a kernel would be past the limit of %d blocks", INT32_MAX);
         return NULL;
     }
     bool may_go_on =

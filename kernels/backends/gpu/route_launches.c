@@ -37,12 +37,13 @@ static bool expand_table(struct expansion *expansion, struct launch launch) {
     int64_t replicas = launch.variant.claiming ? 1 : TABLE_SLOTS / keys / row_length;
     arguments->width = (int)power_of_two_at_most(greater(1, lesser(replicas, MAX_REPLICAS)));
 
-    int64_t blocks =
-        (int64_t)expansion->gpu->device.multiprocessors * TABLE_BLOCKS_A_MULTIPROCESSOR;
-    arguments->chunk =
-        round_up(lesser(divide_up(arguments->count, blocks), MAX_TABLE_CHUNK), TABLE_THREADS);
-    arguments->shift =
-        !busy && arguments->chunk <= TABLE_ROUND && arguments->key_count * row_length > TABLE_SLOTS;
+    /* Each block empties its table into the same cells, so blocks are few until they are full. */
+    bool all_fit = arguments->key_count * row_length <= TABLE_SLOTS;
+    int64_t share = divide_up(arguments->count, expansion->gpu->device.multiprocessors);
+    int64_t chunk = greater(lesser(share, all_fit ? 2 * TABLE_ROUND : TABLE_ROUND),
+                            divide_up(share, TABLE_BLOCKS_A_MULTIPROCESSOR));
+    arguments->chunk = round_up(lesser(chunk, MAX_TABLE_CHUNK), TABLE_THREADS);
+    arguments->shift = !busy && arguments->chunk <= TABLE_ROUND && !all_fit;
     return emit_route(expansion, launch, KERNEL_TABULATE_UPDATES,
                       divide_up(arguments->count, arguments->chunk));
 }

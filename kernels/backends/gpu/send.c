@@ -118,6 +118,7 @@ static bool send_launch(struct sending *sending, struct command *command) {
                         ? greater((int64_t)(gpu->device.traits.slice_work / block_work),
                                   (int64_t)MIN_SLICE_BLOCKS * gpu->device.multiprocessors)
                         : command->blocks;
+    slice = lesser(slice, GPU_MAX_BLOCKS(command->threads));
     for (int64_t first = 0; first < command->blocks && result == GPU_SUCCESS; first += slice) {
         int64_t blocks = lesser(slice, command->blocks - first);
         if (!pace(sending, command->step, block_work * (double)blocks))

@@ -28,7 +28,7 @@ struct table {
 /* Each update's cell, and for each hash of a cell, one of the updates that have it. */
 struct repeat_check {
     index_t cells[TABLE_ROUND];
-    unsigned short witnesses[TABLE_SLOTS];
+    unsigned witnesses[TABLE_SLOTS];
     unsigned repeats;
 };
 
@@ -143,7 +143,7 @@ DEVICE bool seldom_meet(repeat_check &shared, const update (&mine)[THREAD_ITEMS]
         unsigned me = k * TABLE_THREADS + threadIdx.x;
         shared.cells[me] = mine[k].cell;
         if (mine[k].cell != NO_CELL)
-            shared.witnesses[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)] = me;
+            atomicExch(&shared.witnesses[slot_of_hash((unsigned)mine[k].cell * SCRAMBLER)], me);
     }
     __syncthreads();
     unsigned repeats = 0;
