@@ -121,7 +121,13 @@ def operations(shrink: int) -> list[Job]:
     def centred(xp: Any, a: Any) -> Any:
         return xp.fft.fftshift(xp.fft.fft2(xp.fft.ifftshift(a, (1, 2))), (1, 2))
 
+    def window(xp: Any, k: Any) -> Any:
+        factor = xp.i0(9 * xp.sqrt(1 - k**2))
+        return factor[:, None] * factor
+
+    factor, ramp = "i0(9 * sqrt(1 - k**2))", functools.partial(np.linspace, -1, 1, math.isqrt(n))
     return [
+        operation("window", f"{factor}[:, None] * {factor}", window, k=ramp),
         operation("fft", "fft(a)", lambda xp, a: xp.fft.fft(a), a=line),
         operation("rfft", "rfft(a)", lambda xp, a: xp.fft.rfft(a), a=real),
         operation("centred", "fftshift(fft2(ifftshift(a, (1, 2))), (1, 2))", centred, a=coils),
