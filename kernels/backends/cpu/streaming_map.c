@@ -23,6 +23,7 @@ struct call {
     struct series positions; /* of the current run */
     bool reads_run;
     struct runs runs;
+    _Alignas(64) cx_complex128 repeated[STRIP]; /* of a load that is the same all along a run */
 
     loop_function *loop;
     const void *const *operands[3];
@@ -119,7 +120,7 @@ static void make_call(const struct call *call, int64_t done, int count) {
     } else if (call->reads_run) {
         run_prefetch(&call->runs, first + AHEAD, count);
         *call->result = run_read(&call->runs, first, count, call->room);
-    } else {
+    } else if (call->positions.step) {
         struct series positions = {.start = first, .step = call->positions.step};
         *call->result = cells_load(call->access, positions, count, call->room);
     }
@@ -138,9 +139,14 @@ void streaming_map(struct worker *worker, struct range range, bool streams) {
         int64_t flat = step->first + range.first;
         length = lesser(range.end - range.first,
                         lesser(left_in_run(values, flat), left_in_run(places, range.first)));
-        for (struct call *call = list.calls; call < list.calls + list.count; call++)
-            if (call->affine)
-                call->positions = run_positions(values, call->affine, flat);
+        for (struct call *call = list.calls; call < list.calls + list.count; call++) {
+            if (!call->affine)
+                continue;
+            call->positions = run_positions(values, call->affine, flat);
+            if (call->positions.step == 0)
+                *call->result =
+                    cells_load(call->access, call->positions, STRIP, (void *)call->repeated);
+        }
         int64_t start = run_positions(places, places->words, range.first).start;
         /* A line that is written in part must be read. */
         if (streams)
