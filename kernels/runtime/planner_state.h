@@ -1,0 +1,16 @@
+/* What is known of one scatter's indices while its task is under way. */
+#pragma once
+
+#include "kernels/runtime/planner.h"
+
+struct planner {
+    struct scatter scatter;
+    struct scatter_facts facts;
+    struct step bound;
+    struct findings products; /* the facts' findings, and what the steps add to them */
+    int64_t (*sample)[2];     /* that the present phase takes */
+    struct plan *plan;
+    bool may_refuse, may_keep;
+    uint64_t version; /* of its keys, when it was bound */
+    struct planner *next;
+};
