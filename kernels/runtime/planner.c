@@ -1,4 +1,5 @@
 /* Finds the plan of a scatter's indices, and keeps what its steps found out as a plan. */
+#include "kernels/runtime/planner.h"
 #include "kernels/runtime/planner_state.h"
 
 #include <utlist.h>

@@ -1,7 +1,7 @@
 /* What is known of one scatter's indices while its task is under way. */
 #pragma once
 
-#include "kernels/runtime/planner.h"
+#include "kernels/runtime/strategy.h"
 
 struct planner {
     struct scatter scatter;

@@ -1,5 +1,6 @@
 /* Looks at a scatter's indices if that pays, and turns the chosen strategy into steps. */
 #include "kernels/math/sampling.h"
+#include "kernels/runtime/planner.h"
 #include "kernels/runtime/planner_state.h"
 #include "kernels/runtime/scratch_programs.h"
 #include "proto/integers.h"
