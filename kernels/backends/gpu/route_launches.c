@@ -7,6 +7,9 @@ enum {
     MAX_TABLE_CHUNK = 1 << 16,         /* keeps blocks short-lived */
     MAX_REPLICAS = 8,
     SLOTS_FOR_A_BUSY_CELL = 4, /* leaves room for the less busy ones */
+    EARLY_CLAIMS_A_KEY = 4,    /* which leave few keys unclaimed */
+    MIN_CLAIMS_A_KEY = 16 * EARLY_CLAIMS_A_KEY,
+    MIN_LATE_CLAIMS = 1 << 21,
     RANGES_IN_THE_CACHE = 12,
     GROUPED_UPDATES_A_BLOCK = 448, /* with more, the running blocks would span too many ranges */
 };
@@ -99,8 +102,15 @@ bool expand_route(struct expansion *expansion) {
     if (step->route == ROUTE_TABLE)
         return expand_table(expansion, launch);
     int64_t items = variant->is_short ? 1 : claiming ? KEY_ITEMS : THREAD_ITEMS;
-    return emit_route(expansion, launch, KERNEL_DEPOSIT_UPDATES,
-                      divide_up(launch.arguments.count, BLOCK_THREADS * items));
+    int64_t tile = BLOCK_THREADS * items, count = launch.arguments.count;
+    /* A claim reads before its atomic, which spares nothing while all blocks find no holder. So
+     * where keys are few, the first blocks go ahead. To claim again does no harm. */
+    int64_t keys = launch.arguments.key_count;
+    if (claiming && count >= greater(MIN_LATE_CLAIMS, keys * MIN_CLAIMS_A_KEY) &&
+        !emit(expansion, launch, KERNEL_DEPOSIT_UPDATES,
+              divide_up(keys * EARLY_CLAIMS_A_KEY, tile)))
+        return false;
+    return emit_route(expansion, launch, KERNEL_DEPOSIT_UPDATES, divide_up(count, tile));
 }
 
 bool expand_pull(struct expansion *expansion) {
