@@ -11,8 +11,6 @@
 #include "kernels/backends/cpu/steps.h"
 #include "proto/integers.h"
 
-enum { MIN_MERGED_RUN = 16 /* of rows; a shorter one goes into a batch */ };
-
 struct tables {
     int64_t count;
     int64_t rows; /* from one copy to the next: far enough that they share no cache line */
@@ -104,15 +102,15 @@ static void fill_share(struct worker *worker, int64_t share, const void *context
 
 /* Adding such a row would change no number, but would quieten a signalling NaN. */
 static bool is_minus_zeros(const uint32_t *row, size_t words, size_t part_words) {
-    for (; words > 0; words -= part_words) {
-        if (row[words - 1] != UINT32_C(1) << 31 || (part_words > 1 && row[words - 2] != 0))
-            return false;
-    }
-    return true;
+    uint32_t others = 0;
+    for (size_t i = 0; i < words; i += part_words)
+        others |= (row[i + part_words - 1] ^ UINT32_C(1) << 31) | (part_words > 1 ? row[i] : 0);
+    return !others;
 }
 
-/* For a sum, which has stored every row. */
-static void merge_sums(struct worker *worker, struct batch *batch, int64_t first_row,
+/* For a sum, which has stored every row. Which rows count is hard to predict, so it has no branch
+ * for that. */
+static void merge_sums(struct worker *worker, struct transfer merging, int64_t first_row,
                        struct range keys) {
     const struct scatter *scatter = worker->step->scatter;
     enum dtype dtype = program_dtype(&scatter->values);
@@ -121,20 +119,18 @@ static void merge_sums(struct worker *worker, struct batch *batch, int64_t first
     const uint32_t *rows =
         (const uint32_t *)worker->step->workspace->address + (size_t)first_row * words;
     bool is_whole = dtype_kind(dtype) < KIND_REAL;
-    struct transfer merging = batch->transfer;
-    for (int64_t key = keys.first, end; key < keys.end; key = end + (end < key + BLOCK)) {
-        int64_t most = lesser(key + BLOCK, keys.end);
-        for (end = is_whole ? most : key; end < most; end++) {
-            if (is_minus_zeros(rows + (size_t)end * words, words, part_words))
-                break;
+    for (int64_t first = keys.first; first < keys.end; first += BLOCK) {
+        int64_t kept[BLOCK], end = lesser(first + BLOCK, keys.end);
+        merging.count = 0;
+        for (int64_t key = first; key < end; key++) {
+            kept[merging.count] = key;
+            merging.count +=
+                is_whole || !is_minus_zeros(rows + (size_t)key * words, words, part_words);
         }
-        merging.from = series_from(first_row + key);
-        merging.to = series_from(key);
-        merging.count = (int)(end - key);
-        if (merging.count >= MIN_MERGED_RUN)
+        merging.to = merging.count == end - first ? series_from(first) : series_of(kept);
+        merging.from = series_scaled(merging.to, first_row, 1);
+        if (merging.count)
             rows_transfer(worker, &merging);
-        for (int i = 0; merging.count < MIN_MERGED_RUN && i < merging.count; i++)
-            batch_add(worker, batch, first_row + key + i, key + i);
     }
 }
 
@@ -148,7 +144,7 @@ static void merge_share(struct worker *worker, int64_t share, const void *contex
                (struct range){0, scatter->row_length});
     for (int64_t first_row = 0; first_row < tables->count * tables->rows; first_row += tables->rows)
         if (scatter->op == SCATTER_ADD)
-            merge_sums(worker, &batch, first_row, keys);
+            merge_sums(worker, batch.transfer, first_row, keys);
         else
             for (int64_t key = keys.first; key < keys.end; key++)
                 if (stored[first_row + key])
