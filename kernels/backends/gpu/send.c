@@ -9,7 +9,11 @@
 
 enum { /* A kernel reads this many records across the bus sooner than a copy could bring them. */
        MAX_UNCOPIED_RECORDS = 2048,
-       MIN_SLICE_BLOCKS = 32, /* for each multiprocessor */
+       /* For each multiprocessor: a slice's last wave leaves some of them idle, so it has several
+          waves. But blocks that are themselves long get one, or a cancel would wait too long. */
+       USUAL_SLICE_BLOCKS = 32,
+       MIN_SLICE_BLOCKS = 8,
+       MAX_SLICE_OVERRUN = 4,
 };
 
 struct sending {
@@ -100,6 +104,17 @@ static void number_launch(struct sending *sending, struct command *command) {
     oldest->flagged_serial = fixed->serial;
 }
 
+static int64_t blocks_of_a_slice(const struct device *device, const struct command *command) {
+    bool has_stages = command->fixed.stage_starts[0]; /* their tallies must come back to 0 */
+    if (command->step->work <= device->traits.slice_work || has_stages)
+        return command->blocks;
+    int64_t timely =
+        (int64_t)(device->traits.slice_work / command->step->work * (double)command->blocks);
+    int64_t in_waves =
+        lesser(timely * MAX_SLICE_OVERRUN, (int64_t)USUAL_SLICE_BLOCKS * device->multiprocessors);
+    return greater(greater(timely, in_waves), (int64_t)MIN_SLICE_BLOCKS * device->multiprocessors);
+}
+
 static bool send_launch(struct sending *sending, struct command *command) {
     struct gpu_stream *stream = sending->stream;
     const struct gpu *gpu = stream_gpu(stream);
@@ -113,12 +128,8 @@ static bool send_launch(struct sending *sending, struct command *command) {
             gpu_upload(gpu_address_of(command->indirect_words), command->words + 1,
                        command->bytes - sizeof *command - sizeof *command->words, stream->handle);
     double block_work = command->step->work / (double)command->blocks;
-    bool has_stages = command->fixed.stage_starts[0]; /* their tallies must come back to 0 */
-    int64_t slice = command->step->work > gpu->device.traits.slice_work && !has_stages
-                        ? greater((int64_t)(gpu->device.traits.slice_work / block_work),
-                                  (int64_t)MIN_SLICE_BLOCKS * gpu->device.multiprocessors)
-                        : command->blocks;
-    slice = lesser(slice, GPU_MAX_BLOCKS(command->threads));
+    int64_t slice =
+        lesser(blocks_of_a_slice(&gpu->device, command), GPU_MAX_BLOCKS(command->threads));
     for (int64_t first = 0; first < command->blocks && result == GPU_SUCCESS; first += slice) {
         int64_t blocks = lesser(slice, command->blocks - first);
         if (!pace(sending, command->step, block_work * (double)blocks))
