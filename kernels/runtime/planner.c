@@ -51,6 +51,9 @@ bool planner_open(struct task *task, struct step *step, bool keys_last, struct e
         task->engine->plans.hits += task->trial == TRIAL_NONE;
         planner->facts.findings = planner->plan->findings;
         planner->facts.repeated = true;
+        /* Or the estimate of its work would make a long task of it. */
+        if (step->kind == STEP_SCATTER && strategy_only_pulls(&planner->facts))
+            step->count = lesser(step->count, scatter->key_count);
     }
     return true;
 }

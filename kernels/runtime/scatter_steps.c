@@ -207,8 +207,9 @@ static bool add_strategy(struct task *task, struct planner *planner, struct erro
     const struct scatter *scatter = &planner->scatter;
     int64_t slice = scatter_rounds_once(scatter) ? scatter->update_count
                                                  : lesser(scatter->update_count, SLICE_UPDATES);
-    bool is_fixed =
-        scatter_rounds_once(scatter) || (facts->reproducible && scatter->op != SCATTER_SET);
+    bool is_fixed = (task->fallback && strategy_only_pulls(facts)) ||
+                    scatter_rounds_once(scatter) ||
+                    (facts->reproducible && scatter->op != SCATTER_SET);
     int fallback = is_fixed ? 0 : task->fallback;
     bool is_thinner =
         fallback > 1 &&

@@ -214,6 +214,13 @@ enum strategy strategy_pick(const struct scatter_facts *facts) {
     return facts->traits->owns_ranges ? pick_for_owned_ranges(facts) : pick_for_atomics(facts);
 }
 
+bool strategy_only_pulls(const struct scatter_facts *facts) {
+    if (!facts->findings.winners)
+        return false;
+    enum strategy strategy = strategy_pick(facts);
+    return strategy >= STRATEGY_CLAIM && strategy <= STRATEGY_CLAIM_GROUPED;
+}
+
 enum strategy strategy_pick_lean(const struct scatter_facts *facts) {
     if (facts->traits->owns_ranges)
         return STRATEGY_OWNED;

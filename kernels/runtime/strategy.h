@@ -36,6 +36,8 @@ struct scatter_facts {
 /* Whether a sample of the keys could change the choice, and is worth its round trip. */
 bool strategy_wants_sample(const struct scatter_facts *facts);
 enum strategy strategy_pick(const struct scatter_facts *facts);
+/* Whether all that is left of the scatter is to pull the winners that its plan has. */
+bool strategy_only_pulls(const struct scatter_facts *facts);
 /* The one that needs least scratch, given that STRATEGY_SORTED can work in slices. */
 enum strategy strategy_pick_lean(const struct scatter_facts *facts);
 /* Whether the sample of a `set` shows hardly any change of index between neighbours. */

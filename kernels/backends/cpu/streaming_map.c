@@ -23,7 +23,6 @@ struct call {
     struct series positions; /* of the current run */
     bool reads_run;
     struct runs runs;
-    _Alignas(64) cx_complex128 repeated[STRIP]; /* of a load that is the same all along a run */
 
     loop_function *loop;
     const void *const *operands[3];
@@ -33,6 +32,7 @@ struct call_list {
     int count;
     struct call calls[MAX_INSTRUCTIONS];
     const void *values[MAX_INSTRUCTIONS]; /* each instruction's, for the current strip */
+    _Alignas(64) cx_complex128 repeated[MAX_INSTRUCTIONS][STRIP]; /* loads that a run repeats */
 };
 
 static bool is_plain(const struct routine *routine, int index) {
@@ -144,8 +144,8 @@ void streaming_map(struct worker *worker, struct range range, bool streams) {
                 continue;
             call->positions = run_positions(values, call->affine, flat);
             if (call->positions.step == 0)
-                *call->result =
-                    cells_load(call->access, call->positions, STRIP, (void *)call->repeated);
+                *call->result = cells_load(call->access, call->positions, STRIP,
+                                           (void *)list.repeated[call - list.calls]);
         }
         int64_t start = run_positions(places, places->words, range.first).start;
         /* A line that is written in part must be read. */
