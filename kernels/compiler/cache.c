@@ -111,7 +111,8 @@ enum {
 static int64_t *write_key(int64_t *key, int name_count, const struct operand *operands,
                           const struct compile_options *options) {
     key = mempcpy(key, options->traits, sizeof *options->traits);
-    *key++ = options->bounds << 2 | options->reproducible << 1 | options->is_frugal;
+    *key++ = options->bounds << 3 | options->may_guess << 2 | options->reproducible << 1 |
+             options->is_frugal;
     *key++ = options->first_statement;
     *key++ = options->visited;
     *key++ = (int64_t)options->memory_bytes;

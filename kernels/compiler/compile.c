@@ -106,7 +106,10 @@ static bool fails_for_any_count(const struct source *source, const struct operan
 
 struct executable *compile(const struct source *source, const struct operands *operands,
                            const struct compile_options *options, struct error *error) {
-    struct executable *executable = compile_with(source, operands, options, GUESS_NONE, error);
+    struct executable *executable =
+        options->may_guess ? compile_with(source, operands, options, GUESS_MOST, error) : NULL;
+    executable =
+        executable ? executable : compile_with(source, operands, options, GUESS_NONE, error);
     if (!executable || !executable->needs_count || options->first_statement > 0 ||
         executable->end == 0 || !fails_for_any_count(source, operands, options, error))
         return executable;

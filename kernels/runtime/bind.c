@@ -19,6 +19,7 @@ struct held_executable {
 bool task_compile(struct task *task, struct source *source, const struct operands *operands,
                   struct compile_options options, struct bindings *bindings, struct error *error) {
     options.traits = &task->engine->device->traits;
+    options.may_guess = !task->engine->device->backend;
     size_t cap = task->engine->memory.cap, quota = task->account->byte_limit;
     options.memory_bytes = quota && quota < cap ? quota : cap;
     struct executable *executable = cache_executable(

@@ -46,6 +46,7 @@ TEXTS = [
     "c = cumsum(bcomplex32_bins)",
     "k = searchsorted(row, row)",
     "a[...] = b[row]",
+    "c = a[b.real > 0]",
     "c = a @ b; k = a.reshape(-1, 16, 16) @ b[:16, :16].astype(complex64)",
     "a[...] = fft(b)",
     "c = sort(a.real.ravel()); k = argsort(a.imag)",

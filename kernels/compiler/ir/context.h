@@ -13,6 +13,7 @@ struct compile_options {
     size_t memory_bytes; /* that the user could have of the device */
     bool reproducible;
     bool is_frugal; /* it takes no temporary that it can do without */
+    bool may_guess; /* it is never run, so a mask may be taken to keep everything */
     /* Where the text goes on, what it has visited, and the counts that this statement has had. */
     int first_statement, count_count;
     int64_t visited;
