@@ -151,7 +151,7 @@ size_t unpack_header(const uint8_t *bytes, msgpack_object *object) {
         object->type = MSGPACK_OBJECT_BOOLEAN;
         object->via.boolean = tag != BOOLEAN_FALSE;
     } else {
-        *object = (msgpack_object){MSGPACK_OBJECT_NIL};
+        *object = (msgpack_object){.type = MSGPACK_OBJECT_NIL};
         return 0;
     }
     return 1 + width;
