@@ -22,6 +22,11 @@ bool request_is_writing(const struct request *request) {
 }
 
 bool request_check_cancelled(struct request *request, struct error *error) {
+    const struct error *loss = &request->session->shared->loss;
+    if (request->cancellation && request_is_read(request) && loss->kind != ERROR_NONE) {
+        *error = *loss;
+        return false;
+    }
     return !request->cancellation ||
            FAIL(error, ERROR_ABORTED, "the request was cancelled%s%s",
                 reasons[request->cancellation],

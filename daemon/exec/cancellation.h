@@ -3,7 +3,7 @@
 
 #include "daemon/exec/state.h"
 
-/* Fails with ERROR_ABORTED if it has. */
+/* Fails with ERROR_ABORTED if it has, unless it is a read and a lost device is why cxd stops. */
 bool request_check_cancelled(struct request *request, struct error *error);
 /* The same, for a request whose method has just been found: it may have been cancelled before. */
 bool request_check_wanted(struct request *request, struct error *error);

@@ -114,3 +114,17 @@ def test_a_lost_device_fails_what_is_pending_and_ends_the_daemon(control):
         kinds = [last_reply(connection)[0][0] for connection in pending]
         client.daemon.process.wait()
     assert kinds == ["device"] * 3
+
+
+def test_a_read_that_the_loss_of_another_device_cuts_short_is_told_of_the_loss(control):
+    with pytest.raises(DaemonFailed, match="cuda:0 is lost"), Daemon(*MOCK_FLAGS) as daemon:
+        with daemon.connect() as client:
+            client.put("n", np.int64(1))
+            client.put("x", np.ones(1_000_000), device="cpu")
+            reader = start(client, "fetch", expr="sum(cos(x[:, None] * x))")
+            (control / "lose").touch()
+            with refused("device"):
+                client.call("eval", text="n += 1")
+        error, _ = last_reply(reader)
+        daemon.process.wait()
+    assert error == ["device", "cuda:0 is lost: the mock was told to fail"]
