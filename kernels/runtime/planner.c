@@ -19,7 +19,7 @@ bool planner_open(struct task *task, struct step *step, bool keys_last, struct e
         return false;
     LL_PREPEND(task->planners, planner);
     struct scatter *scatter = &planner->scatter;
-    planner->bound = *step;
+    planner->order = step->updates.order;
     scatter->keys = *step->keys;
     scatter->update_count = step->count;
     scatter->key_count = step->updates.key_count;
@@ -68,7 +68,7 @@ const struct scatter *planner_scatter(const struct planner *planner) {
 
 void planners_lend_order(const struct task *task, struct gridding *gridding) {
     const struct planner *planner = task->planners;
-    while (planner->bound.updates.order != gridding->order)
+    while (planner->order != gridding->order)
         planner = planner->next;
     gridding->sorted_keys = planner->products.whole.keys;
     gridding->sorted_points = planner->products.whole.updates;

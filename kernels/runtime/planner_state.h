@@ -6,7 +6,7 @@
 struct planner {
     struct scatter scatter;
     struct scatter_facts facts;
-    struct step bound;
+    int order;                /* the number of a STEP_BIN */
     struct findings products; /* the facts' findings, and what the steps add to them */
     int64_t (*sample)[2];     /* that the present phase takes */
     struct plan *plan;

@@ -18,13 +18,18 @@ static bool schedule_as_is(struct task *task, struct step step, struct error *er
     return kept != NULL;
 }
 
+/* Only keys within bounds have a plan. */
+static bool keys_are_trusted(const struct planner *planner) {
+    return !planner->may_refuse || planner->facts.repeated;
+}
+
 /* With the programs that its kind evaluates. */
 static bool schedule(struct task *task, const struct planner *planner, struct step step,
                      struct error *error) {
-    const struct scatter *scatter = step.kind == STEP_CHECK ? &planner->scatter : step.scatter;
+    const struct scatter *scatter = step.scatter;
     bool is_ordered = step.kind == STEP_FOLD || (step.kind == STEP_PULL && !step.checks_keys);
     step.keys = is_ordered ? NULL : &scatter->keys;
-    step.is_trusted = !planner->may_refuse || planner->facts.repeated;
+    step.is_trusted = keys_are_trusted(planner);
     if (step.kind == STEP_ACCUMULATE || step.kind == STEP_PULL || step.kind == STEP_FOLD) {
         step.values = &scatter->values;
         step.target = &scatter->target;
@@ -44,8 +49,8 @@ static struct step step_of(const struct planner *planner, enum step_kind kind) {
 }
 
 static bool add_check(struct task *task, const struct planner *planner, struct error *error) {
-    struct step check = {.kind = STEP_CHECK, .count = planner->scatter.update_count};
-    return !planner->may_refuse || planner->facts.repeated || schedule(task, planner, check, error);
+    return keys_are_trusted(planner) ||
+           schedule(task, planner, step_of(planner, STEP_CHECK), error);
 }
 
 static bool add_map(struct task *task, const struct program *values, const struct place *target,
@@ -80,7 +85,7 @@ static bool use_listed_keys(struct task *task, struct planner *planner, struct s
     if (!is_new)
         return true;
     task->adds_to_plans = (*listed)->is_for_plan = true;
-    return add_map(task, program_casting(task->arena, planner->bound.keys, DTYPE_INT32, error),
+    return add_map(task, program_casting(task->arena, &planner->scatter.keys, DTYPE_INT32, error),
                    list, error);
 }
 
@@ -115,7 +120,7 @@ static bool add_accumulation(struct task *task, struct planner *planner, enum ro
     if (listing_keys_pays(facts) && (planner->products.listed || !task->fallback) &&
         !use_listed_keys(task, planner, &step, error))
         return false;
-    if (!planner->may_refuse || facts->repeated)
+    if (keys_are_trusted(planner))
         return schedule(task, planner, step, error);
     step.checks_keys = facts->traits->owns_ranges
                            ? route == ROUTE_TABLE
@@ -217,7 +222,7 @@ static bool add_strategy(struct task *task, struct planner *planner, struct erro
     task->is_leaner |= fallback == 1 || is_thinner;
     task->strategy = is_thinner ? STRATEGY_SORTED
                      : fallback ? strategy_pick_lean(facts)
-                                : strategy_pick(facts);
+                                : strategy_pick(facts).strategy;
     task->used_plan = facts->repeated;
     return add_updates(task, planner, task->strategy, is_thinner ? slice >> (fallback - 1) : slice,
                        error);

@@ -112,11 +112,6 @@ static bool comes_in_runs(const struct scatter_facts *facts) {
     return facts->findings.statistics.run_share > 0.5;
 }
 
-bool claims_come_in_long_runs(const struct scatter_facts *facts) {
-    return facts->scatter->op == SCATTER_SET &&
-           facts->findings.statistics.run_share > 1 - 1.0 / LONG_RUN_UPDATES;
-}
-
 static bool has_busy_key(const struct key_statistics *statistics, struct meeting_place place) {
     return statistics->busiest_share * SAME_ADDRESS_PENALTY > (double)place.row_length;
 }
@@ -160,64 +155,107 @@ static bool misses_cache(const struct scatter_facts *facts, struct meeting_place
            scatter->key_count <= SPARSEST_PASS * scatter->update_count;
 }
 
-static enum route pick_route(const struct scatter_facts *facts) {
+/* Among the strategies that use atomics, as an update other than a `set` names them. */
+static struct choice pick_route(const struct scatter_facts *facts) {
     struct meeting_place place = meeting_place_of(facts->scatter);
     const struct key_statistics *statistics = &facts->findings.statistics;
-    if (has_few_updates(facts->scatter) || claims_come_in_long_runs(facts))
-        return ROUTE_ATOMIC;
-    /* A table costs little where it does not help, so it is the choice for unseen indices. */
-    if (!statistics->known || is_crowded(statistics, place, facts->traits))
-        return ROUTE_TABLE;
-    /* A warp joins runs of single elements, but in a run of rows the lanes that meet are apart. */
+    if (has_few_updates(facts->scatter))
+        return (struct choice){STRATEGY_ATOMIC,
+                               "so few updates are quick even if all meet in one element"};
+    if (facts->scatter->op == SCATTER_SET && statistics->run_share > 1 - 1.0 / LONG_RUN_UPDATES)
+        return (struct choice){STRATEGY_ATOMIC,
+                               "the sampled indices come in long runs, which each warp joins"};
+    if (!statistics->known)
+        return (struct choice){
+            STRATEGY_TABLE,
+            "the indices were not sampled, and a table costs little where it does not help"};
+    if (is_crowded(statistics, place, facts->traits))
+        return (struct choice){
+            STRATEGY_TABLE,
+            "the sampled indices crowd together, so each block joins its updates first"};
     if (place.row_length > 1 && facts->scatter->row_is_fastest && comes_in_runs(facts))
-        return ROUTE_TABLE;
-    return misses_cache(facts, place) ? ROUTE_GROUPED : ROUTE_ATOMIC;
+        return (struct choice){
+            STRATEGY_TABLE, "the sampled indices come in runs of rows, which a warp cannot join"};
+    if (misses_cache(facts, place))
+        return (struct choice){STRATEGY_GROUPED,
+                               "the sampled indices are spread over more than the cache holds, so "
+                               "updates are grouped by range first"};
+    return (struct choice){
+        STRATEGY_ATOMIC, "the sampled indices seldom meet, and are in order or stay in the cache"};
 }
 
-bool planned_fold_beats_table(const struct scatter_facts *facts) {
+static bool planned_fold_beats_table(const struct scatter_facts *facts) {
     int64_t elements = facts->scatter->update_count * facts->scatter->row_length;
     bool is_known = facts->findings.statistics.known ||
                     meeting_place_of(facts->scatter).elements <= facts->traits->table_elements;
     return facts->repeated && is_known && elements > TOO_FEW_TO_FOLD &&
-           elements <= 1 << SECTION_BITS && pick_route(facts) == ROUTE_TABLE;
+           elements <= 1 << SECTION_BITS && pick_route(facts).strategy == STRATEGY_TABLE;
 }
 
-static enum strategy pick_for_atomics(const struct scatter_facts *facts) {
-    static const enum strategy accumulating[] = {STRATEGY_ATOMIC, STRATEGY_TABLE, STRATEGY_GROUPED};
-    static const enum strategy claiming[] = {STRATEGY_CLAIM, STRATEGY_CLAIM_TABLE,
-                                             STRATEGY_CLAIM_GROUPED};
-    if (claiming_pays(facts))
-        return claiming[pick_route(facts)];
-    return is_valid(STRATEGY_ATOMIC, facts) && !sorting_rows_pays(facts) &&
-                   !planned_fold_beats_table(facts)
-               ? accumulating[pick_route(facts)]
-               : STRATEGY_SORTED;
+/* NULL if atomics serve better. */
+static const char *reason_to_sort(const struct scatter_facts *facts) {
+    if (facts->scatter->op == SCATTER_SET)
+        return claiming_pays(facts) ? NULL
+                                    : "the updates reach only a small part of the target, all of "
+                                      "which claiming would visit";
+    if (facts->reproducible)
+        return "reproducible needs a fixed order";
+    if (!has_atomics(facts))
+        return "the chip has no native atomic for this op and dtype";
+    if (planned_fold_beats_table(facts))
+        return "the indices crowd together and have come before, so their order is worth keeping";
+    if (sorting_rows_pays(facts))
+        return "the rows are long and many, so sorting their few keys costs less than atomics";
+    return NULL;
 }
 
-static enum strategy pick_for_owned_ranges(const struct scatter_facts *facts) {
+static struct choice pick_for_atomics(const struct scatter_facts *facts) {
+    static const enum strategy claiming[] = {[STRATEGY_ATOMIC] = STRATEGY_CLAIM,
+                                             [STRATEGY_TABLE] = STRATEGY_CLAIM_TABLE,
+                                             [STRATEGY_GROUPED] = STRATEGY_CLAIM_GROUPED};
+    const char *reason = reason_to_sort(facts);
+    if (reason)
+        return (struct choice){STRATEGY_SORTED, reason};
+    struct choice choice = pick_route(facts);
+    if (facts->scatter->op == SCATTER_SET)
+        choice.strategy = claiming[choice.strategy];
+    return choice;
+}
+
+static struct choice pick_for_owned_ranges(const struct scatter_facts *facts) {
     const struct scatter *scatter = facts->scatter;
     bool many_duplicates = scatter->key_count <= scatter->update_count / SPARSEST_PASS;
-    if (is_valid(STRATEGY_CLAIM, facts) &&
-        (many_duplicates || (facts->repeated && scatter->key_count <= scatter->update_count)))
-        return STRATEGY_CLAIM;
-    return is_valid(STRATEGY_TABLE, facts) && many_duplicates &&
-                   scatter->update_count > FEW_FOR_COPIES
-               ? STRATEGY_TABLE
-               : STRATEGY_OWNED;
+    bool may_claim = is_valid(STRATEGY_CLAIM, facts);
+    if (may_claim && facts->repeated && scatter->key_count <= scatter->update_count)
+        return (struct choice){
+            STRATEGY_CLAIM,
+            "the indices have come before, so each element's last update is worth keeping"};
+    if (may_claim && many_duplicates)
+        return (struct choice){STRATEGY_CLAIM,
+                               "each element takes many updates, and only its last matters"};
+    if (is_valid(STRATEGY_TABLE, facts) && many_duplicates &&
+        scatter->update_count > FEW_FOR_COPIES)
+        return (struct choice){
+            STRATEGY_TABLE,
+            "each element takes many updates, so each thread joins them in its own copy first"};
+    return (struct choice){STRATEGY_OWNED,
+                           "each thread can update its own part of the target, with no atomics"};
 }
 
-enum strategy strategy_pick(const struct scatter_facts *facts) {
+struct choice strategy_pick(const struct scatter_facts *facts) {
     if (scatter_rounds_once(facts->scatter))
-        return STRATEGY_SORTED;
+        return (struct choice){STRATEGY_SORTED,
+                               "half precision is rounded once, and sorting so few updates costs "
+                               "less than a copy of the target in single precision"};
     if (is_valid(facts->forced, facts))
-        return facts->forced;
+        return (struct choice){facts->forced, "the setting `strategy` forces it"};
     return facts->traits->owns_ranges ? pick_for_owned_ranges(facts) : pick_for_atomics(facts);
 }
 
 bool strategy_only_pulls(const struct scatter_facts *facts) {
     if (!facts->findings.winners)
         return false;
-    enum strategy strategy = strategy_pick(facts);
+    enum strategy strategy = strategy_pick(facts).strategy;
     return strategy >= STRATEGY_CLAIM && strategy <= STRATEGY_CLAIM_GROUPED;
 }
 

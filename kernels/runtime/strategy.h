@@ -33,17 +33,18 @@ struct scatter_facts {
     bool repeated; /* these indices were used before */
 };
 
+struct choice {
+    enum strategy strategy;
+    const char *reason; /* a static clause, for `explain` */
+};
+
 /* Whether a sample of the keys could change the choice, and is worth its round trip. */
 bool strategy_wants_sample(const struct scatter_facts *facts);
-enum strategy strategy_pick(const struct scatter_facts *facts);
+struct choice strategy_pick(const struct scatter_facts *facts);
 /* Whether all that is left of the scatter is to pull the winners that its plan has. */
 bool strategy_only_pulls(const struct scatter_facts *facts);
 /* The one that needs least scratch, given that STRATEGY_SORTED can work in slices. */
 enum strategy strategy_pick_lean(const struct scatter_facts *facts);
-/* Whether the sample of a `set` shows hardly any change of index between neighbours. */
-bool claims_come_in_long_runs(const struct scatter_facts *facts);
-/* Whether indices that need a table have come before, and are neither few nor many. */
-bool planned_fold_beats_table(const struct scatter_facts *facts);
 
 /* Whether a sum into zeroed scratch, which can check the keys as it goes, costs less than a pass
  * to check them. */

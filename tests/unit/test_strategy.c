@@ -65,7 +65,7 @@ static const char *pick_in_use(struct scatter scatter, key_function *key_of, boo
         }
         facts.findings.statistics = statistics_of(sample);
     }
-    return strategy_names[strategy_pick(&facts)];
+    return strategy_names[strategy_pick(&facts).strategy];
 }
 
 static const char *pick(struct scatter scatter, key_function *key_of) {
@@ -124,10 +124,10 @@ static void sorts_where_there_is_no_atomic_or_order_matters(void **state) {
     struct scatter add = scatter_of(SCATTER_ADD, 256, 1);
     struct scatter_facts reproducible = {
         .scatter = &add, .traits = &card, .forced = STRATEGY_TABLE, .reproducible = true};
-    assert_int_equal(strategy_pick(&reproducible), STRATEGY_SORTED);
+    assert_int_equal(strategy_pick(&reproducible).strategy, STRATEGY_SORTED);
     struct scatter_facts without_atomics = {
         .scatter = &add, .traits = &(struct device_traits){.cache_bytes = card.cache_bytes}};
-    assert_int_equal(strategy_pick(&without_atomics), STRATEGY_SORTED);
+    assert_int_equal(strategy_pick(&without_atomics).strategy, STRATEGY_SORTED);
 }
 
 int main(void) {

@@ -101,7 +101,7 @@ bool expand_route(struct expansion *expansion) {
     launch.arguments.count = claiming ? step->scatter->update_count : launch.arguments.count;
     if (step->route == ROUTE_TABLE)
         return expand_table(expansion, launch);
-    int64_t items = variant->is_short ? 1 : claiming ? KEY_ITEMS : THREAD_ITEMS;
+    int64_t items = DEPOSIT_ITEMS(variant->is_short, claiming);
     int64_t tile = BLOCK_THREADS * items, count = launch.arguments.count;
     /* A claim reads before its atomic, which spares nothing while all blocks find no holder. So
      * where keys are few, the first blocks go ahead. To claim again does no harm. */

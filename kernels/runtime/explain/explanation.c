@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "kernels/runtime/explain/reasons.h"
 #include "proto/integers.h"
 
 enum { MAX_ASSEMBLY_BYTES = 16 << 20 };
@@ -61,8 +60,9 @@ static bool add_launch(const struct listed_launch *listed, void *context, struct
 }
 
 static void add_strategy(struct explained_step *explained, const struct scatter_facts *facts) {
-    explained->strategy = strategy_pick(facts);
-    explained->reason = strategy_reason(facts);
+    struct choice choice = strategy_pick(facts);
+    explained->strategy = choice.strategy;
+    explained->reason = choice.reason;
     explained->is_planned = facts->repeated;
     explained->statistics = facts->findings.statistics;
 }

@@ -28,6 +28,9 @@ enum {
     SPREAD_THREADS = 64, /* few, as its warps work alone and end at different times */
 };
 
+/* The updates that a thread takes on ROUTE_ATOMIC. */
+#define DEPOSIT_ITEMS(is_short, claiming) ((is_short) ? 1 : (claiming) ? KEY_ITEMS : THREAD_ITEMS)
+
 enum row_order { ROWS_NONE, ROWS_FASTEST, ROWS_SLOWEST };
 enum join_kind { JOINING_LAST, JOINING_ADD, JOINING_MINIMUM, JOINING_MAXIMUM, JOINING_MULTIPLY };
 enum spacing { SPACING_PAIRS, SPACING_DENSE, SPACING_TILES };

@@ -4,7 +4,7 @@
 #include "kernels/backends/gpu/device/updates.cuh"
 
 DEVICE void deposit_updates(const arguments &a) {
-    constexpr int items = is_short ? 1 : claiming ? KEY_ITEMS : THREAD_ITEMS;
+    constexpr int items = DEPOSIT_ITEMS(is_short, claiming);
     index_t first = first_item(a, items);
     fault noted;
     update mine[items];
