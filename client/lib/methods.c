@@ -136,6 +136,15 @@ cx_status cx_accept(cx_connection *connection, const char *name, unsigned flags)
                             });
 }
 
+cx_status cx_interrupt(cx_connection *connection, const char *name, unsigned flags) {
+    return call(connection, (struct request){
+                                .method = "interrupt",
+                                .writes = true,
+                                .fields = CX_FIELDS(cx_text("name", name)),
+                                .flags = flags,
+                            });
+}
+
 cx_status cx_explain(cx_connection *connection, const char *method, const cx_field *fields,
                      const cx_field *arguments, unsigned flags) {
     return call(connection,

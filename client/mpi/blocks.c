@@ -2,6 +2,7 @@
 #include "client/mpi/blocks.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "client/mpi/text.h"
 
@@ -48,12 +49,21 @@ int64_t *block_starts(cx_mpi *group, const struct type *block) {
     return starts;
 }
 
-bool block_keep(cx_mpi *group, const char *name, bool existed) {
+/* A rank whose daemon is lost can mark nothing, but the others' marks refuse every later call. */
+void block_end_write(cx_mpi *group, const char *name, bool existed, bool is_changed) {
     if (agree(group))
-        return true;
+        return;
+    int is_torn = existed && is_changed;
+    MPI_Allreduce(MPI_IN_PLACE, &is_torn, 1, MPI_INT, MPI_LOR, group->communicator);
     if (!existed)
         cx_free(group->connection, name, 0);
-    return false;
+    else if (is_torn)
+        cx_interrupt(group->connection, name, 0);
+    char *message = group->verdict.message;
+    size_t used = strlen(message);
+    if (is_torn)
+        snprintf(message + used, sizeof group->verdict.message - used, "; %s is interrupted",
+                 quote(text_of(name)).string);
 }
 
 static bool plan_block(cx_mpi *group, int rank, const int64_t *shape, int64_t rows,
@@ -97,7 +107,7 @@ cx_status cx_mpi_alloc(cx_mpi *group, const char *name, int rank, const int64_t 
     else
         served(group, status = cx_alloc(group->connection, name, rank, block.shape.extent, options,
                                         flags));
-    block_keep(group, name, existed || status != CX_OK);
+    block_end_write(group, name, existed || status != CX_OK, status == CX_OK);
     return call_end(group);
 }
 
@@ -153,10 +163,10 @@ cx_status cx_mpi_put(cx_mpi *group, const char *name, const cx_array *block,
                    call_format(group, "a = zeros(%s, %s)", shape_format(&type.shape).string,
                                dtype_names[type.dtype]),
                    CX_FIELDS(cx_text("a", name)), 0);
-    existed = existed || !going(group);
+    bool is_made = going(group);
     if (agree(group))
         local_write(group, name, &type, block->data);
-    block_keep(group, name, existed);
+    block_end_write(group, name, existed || !is_made, is_made);
     return call_end(group);
 }
 

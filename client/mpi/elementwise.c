@@ -1,11 +1,24 @@
 /* The calls that run one text on every rank's blocks: eval, fetch and sum. */
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "client/mpi/blocks.h"
 #include "client/mpi/rowwise.h"
 #include "client/mpi/source.h"
 
+/* The statements before the one that the daemon's message names may have run. */
+static long statement_reached(const cx_mpi *group) {
+    static const char prefix[] = "statement ";
+    const char *message = group->verdict.message;
+    return going(group) ? LONG_MAX
+           : strncmp(message, prefix, sizeof prefix - 1) == 0
+               ? strtol(message + sizeof prefix - 1, NULL, 10)
+               : 1;
+}
+
+/* Where all ranks stop at one statement, the arrays are as a single daemon would leave them. */
 cx_status cx_mpi_eval(cx_mpi *group, const char *text, const cx_field *arguments, unsigned flags) {
     if (!call_begin(group, __func__, flags, 0))
         return call_end(group);
@@ -13,9 +26,13 @@ cx_status cx_mpi_eval(cx_mpi *group, const char *text, const cx_field *arguments
     if (!agree(group))
         return call_end(group);
     local_eval(group, text, arguments, 0);
-    if (!agree(group)) {
-        for (const struct operand *operand = operands; operand; operand = operand->next)
-            block_keep(group, operand->name, !operand->is_new);
+    long reached = statement_reached(group), least;
+    if (agree(group))
+        return call_end(group);
+    MPI_Allreduce(&reached, &least, 1, MPI_LONG, MPI_MIN, group->communicator);
+    for (const struct operand *operand = operands; operand; operand = operand->next) {
+        if (operand->is_written)
+            block_end_write(group, operand->name, !operand->is_new, reached > least);
     }
     return call_end(group);
 }

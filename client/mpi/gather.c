@@ -58,11 +58,12 @@ static void run(struct traffic *traffic, const char *into) {
     if (!traffic_begin(traffic))
         return;
     make_result(traffic, &selection, draft);
+    bool is_changed = going(group) && draft == into;
     run_rounds(traffic, draft);
     if (agree(group) && draft != into)
-        local_eval(group, "into = draft", CX_FIELDS(cx_text("into", into), cx_text("draft", draft)),
-                   0);
-    block_keep(group, into, existed);
+        is_changed = local_eval(group, "into = draft",
+                                CX_FIELDS(cx_text("into", into), cx_text("draft", draft)), 0);
+    block_end_write(group, into, existed, is_changed);
 }
 
 cx_status cx_mpi_gather(cx_mpi *group, const char *into, const char *source,

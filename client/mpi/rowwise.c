@@ -20,6 +20,7 @@ struct walk {
     cx_mpi *group;
     const cx_field *arguments;
     struct operand *operands;
+    bool is_in_target;
 };
 
 static bool stop(struct walk *walk, const struct syntax *at, const char *reason) {
@@ -64,7 +65,8 @@ static struct operand *operand_of(struct walk *walk, const char *name, bool may_
         block_describe(walk->group, name, &type);
     operand = call_memory(walk->group, 1, sizeof *operand);
     if (operand) {
-        *operand = (struct operand){NULL, name, is_new, type.shape.rank, type.shape.extent[0]};
+        *operand =
+            (struct operand){NULL, name, is_new, type.shape.rank, type.shape.extent[0], false};
         LL_PREPEND(walk->operands, operand);
     }
     return operand;
@@ -90,11 +92,13 @@ static bool walk_name(struct walk *walk, const struct syntax *syntax, struct val
         return true;
     }
     const char *name = resident_name(walk->group, syntax->text, walk->arguments);
-    const struct operand *operand =
+    struct operand *operand =
         given(walk->group, name, "an argument's text") ? operand_of(walk, name, false) : NULL;
-    if (operand)
-        *value = (struct value){true, operand->axes, operand->rows};
-    return operand != NULL;
+    if (!operand)
+        return false;
+    *value = (struct value){true, operand->axes, operand->rows};
+    operand->is_written |= walk->is_in_target;
+    return true;
 }
 
 /* Broadcasts the children from `first` together. A dtype's name is no array's. */
@@ -200,7 +204,11 @@ static bool walk_statement(struct walk *walk, const struct syntax *statement) {
          !names_elementwise(walk->group, text_of(statement->operation->function))))
         return stop(walk, statement, "this statement is not elementwise");
     bool assigns = target->kind == SYNTAX_NAME && !statement->operation;
-    if (!walk_operands(walk, statement, assigns ? statement->last_child : target, &value) ||
+    walk->is_in_target = true;
+    if (!assigns && !walk_expression(walk, target, &value))
+        return false;
+    walk->is_in_target = false;
+    if (!walk_operands(walk, statement, statement->last_child, &value) ||
         !check_sharded(walk, statement, value))
         return false;
     /* The daemon refuses to assign to an argument that is no resident array. */
@@ -209,13 +217,14 @@ static bool walk_statement(struct walk *walk, const struct syntax *statement) {
     if (operand) {
         operand->axes = value.axes;
         operand->rows = value.rows;
+        operand->is_written = true;
     }
     return going(walk->group);
 }
 
 static const struct operand *walk_text(cx_mpi *group, const char *text, enum grammar grammar,
                                        const cx_field *arguments) {
-    struct walk walk = {group, arguments, NULL};
+    struct walk walk = {group, arguments, NULL, false};
     struct parsed parsed;
     struct value value;
     if (!text_parse(group, text, "the text", grammar, &parsed))

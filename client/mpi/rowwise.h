@@ -11,6 +11,7 @@ struct operand {
     bool is_new; /* the text makes it */
     int axes;
     int64_t rows;
+    bool is_written;
 };
 
 /* Both have the ranks agree on the text, the arguments and the arrays' types. The list lasts for

@@ -1,5 +1,6 @@
 /* Scatters: in each round a rank's daemon lines its values up by owner, and the owners' daemons
  * apply what arrives. */
+#include "client/mpi/blocks.h"
 #include "client/mpi/exchange.h"
 
 struct scatter {
@@ -11,6 +12,7 @@ struct scatter {
     const char *line_up, *store_slots;      /* texts that read a range of the values */
     const char *round_values, *slot_values; /* arrays in the daemon */
     uint16_t *writers;                      /* for `set`: each cell's highest rank so far */
+    bool has_written;
 };
 
 static bool op_is(const struct scatter *scatter, const char *op) {
@@ -125,13 +127,13 @@ static void drop_outranked(const struct scatter *scatter, const struct delivery 
 }
 
 static void apply(void *context, const struct delivery *delivery) {
-    const struct scatter *scatter = context;
+    struct scatter *scatter = context;
     const struct traffic *traffic = &scatter->traffic;
     const struct sharding *sharding = &traffic->sharding;
     int64_t extents[] = {delivery->count, sharding->width};
     if (scatter->writers)
         drop_outranked(scatter, delivery);
-    local_scatter(
+    scatter->has_written |= local_scatter(
         traffic->group, scatter->op, sharding->rows_at_keys, "rows",
         CX_FIELDS(cx_text("a", sharding->name),
                   cx_data("keys", list_of(traffic->router.key_dtype, delivery->keys, extents)),
@@ -197,8 +199,11 @@ static bool begin(cx_mpi *group, const char *function, const char *op, unsigned 
 static void prepare_and_run(struct scatter *scatter, const char *values, const cx_field *arguments,
                             unsigned flags) {
     prepare(scatter, values, arguments, flags);
-    if (traffic_begin(&scatter->traffic))
-        run(scatter);
+    if (!traffic_begin(&scatter->traffic))
+        return;
+    run(scatter);
+    block_end_write(scatter->traffic.group, scatter->traffic.sharding.name, true,
+                    scatter->has_written);
 }
 
 cx_status cx_mpi_scatter(cx_mpi *group, const char *op, const char *target, const char *values,

@@ -35,6 +35,7 @@
     X(export, OTHER, WITH(NAME), WITH(COPY))                                         \
     X(checkpoint, OTHER, 0, WITH(NAME) | WITH(NAMES))                                \
     X(accept, CHANGES, WITH(NAME), WITH(RESTORE))                                    \
+    X(interrupt, CHANGES, WITH(NAME), 0)                                             \
     X(attach, OTHER, WITH(BUFFER), 0)                                                \
     X(detach, OTHER, WITH(BUFFER), 0)                                                \
     X(mailboxes, OTHER, 0, 0)                                                        \

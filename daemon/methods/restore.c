@@ -1,4 +1,4 @@
-/* Loads checkpoints, at the start and for the method `accept`. */
+/* Loads checkpoints, at the start and for the method `accept`, which undoes `interrupt`. */
 #include "daemon/methods/restore.h"
 
 #include "daemon/exec/durability.h"
@@ -170,4 +170,17 @@ bool handle_accept(struct request *request, struct error *error) {
     request->on_end = restoring_release;
     request->answer = answer_entry;
     return request_await_entry(request, FIELD_NAME, ACCESS_WRITE, run_accept, error);
+}
+
+static bool run_interrupt(struct request *request, struct error *error) {
+    struct entry *entry = request->entry;
+    if (!entry->array.buffer)
+        return fail_to_read(entry, text_of(entry->name), error);
+    entry_set_interrupted(entry, true);
+    return true;
+}
+
+bool handle_interrupt(struct request *request, struct error *error) {
+    request->answer = answer_entry;
+    return request_await_entry(request, FIELD_NAME, ACCESS_WRITE, run_interrupt, error);
 }

@@ -136,6 +136,7 @@ class Starver:
             "bytes": [
                 hash(self.observer.call("fetch", expr=entry["name"], storage=True)["data"])
                 for entry in listing
+                if not entry["interrupted"]
             ],
         }
 

@@ -96,6 +96,7 @@ TOURS = {
         call("put", name="b", data=ROW, durable=True),
         call("checkpoint"),
         call("eval", text="b *= 2"),
+        call("interrupt", name="b"),
         call("accept", name="b", restore=True),
     ],
     "set": [

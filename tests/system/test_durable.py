@@ -204,7 +204,7 @@ def test_other_users(supervisor):
     alice, bob, theirs = connect_as(ALICE), connect_as(BOB), f"a@{ALICE}"
     alice.put("a", VALUES, durable=True)
     alice.call("share", name="a", user=BOB, access="read")
-    for method in ("checkpoint", "accept"):
+    for method in ("checkpoint", "accept", "interrupt"):
         with refused("denied"):
             bob.call(method, name=theirs)
     assert bob.call("checkpoint") == {"written": 0}

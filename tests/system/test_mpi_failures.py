@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from harness import Daemon, Refused
-from ranks import EVEN, SMALL_BUFFER, Each, Job, needs_mpi
+from ranks import EVEN, REPLACE, SMALL_BUFFER, Each, Job, needs_mpi
 
 pytestmark = needs_mpi
 
@@ -120,6 +120,74 @@ def test_one_daemon_short_of_memory(job):
         job.call("close")
 
 
+def interrupted(clients):
+    return [
+        [each["name"] for each in client.call("list") if each["interrupted"]] for client in clients
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "fields"),
+    [
+        (("alloc", "c"), {"integers": (EVEN, 3 << 20), "flags": REPLACE}),
+        (("put", "c"), {"block": Each(np.ones(n) for n in (1, 1 << 20, 1))}),
+        (("eval", "c = b[:, None] + arange(4)"), {}),
+        (("gather", "c", "b[zeros(2**20, int)]"), {}),
+        (("gather", "c", "c[zeros(n, int)]"), {"n": Each([1, 3 << 16, 1])}),
+    ],
+    ids=["alloc", "put", "eval", "gather", "gather from itself"],
+)
+def test_a_write_that_one_daemon_has_no_memory_for_interrupts_its_target(job, call, fields):
+    with Daemon("--memory", "8M") as small, small.connect() as client:
+        job.open(
+            sockets=[job.daemons[0].socket, small.socket, job.daemons[2].socket],
+            buffer_bytes=1 << 18,
+        )
+        job.call("alloc", "b", integers=(EVEN, 3 << 17))
+        job.call("alloc", "c", integers=(EVEN, 3))
+        assert job.refusal("no_memory", *call, **fields).endswith("; 'c' is interrupted")
+        assert interrupted([job.clients[0], client, job.clients[2]]) == [["c"]] * 3
+        job.refusal("interrupted", "sum", "c")
+        job.put("c", [np.ones(1)] * 3)
+        assert job.call("sum", "c") == [3] * 3
+        job.call("close")
+
+
+@pytest.mark.parametrize(
+    ("text", "exponents", "torn"),
+    [
+        ("a.real[:] += 2 ** k", [1, 1, -1], ["a"]),
+        ("a[...] = 2 ** k; new = a + b", [-1, 1, 1], ["a"]),
+        ("a += 2 ** k; b = 2 ** (k - 2)", [1, 1, -1], ["a", "b"]),
+        ("a += 2 ** k; b = 2 ** (k - 2)", [1, 1, 1], []),
+        ("a += 2 ** k", [-1, -1, -1], []),
+    ],
+)
+def test_a_text_interrupts_its_targets_if_the_ranks_stop_at_different_statements(
+    job, text, exponents, torn
+):
+    job.put("k", [np.array([exponent] * 2) for exponent in exponents])
+    job.call("alloc", "b", integers=(EVEN, 6))
+    assert "negative" in job.refusal("invalid", "eval", text)
+    assert interrupted(job.clients) == [torn] * 3
+    assert job.names() == [["a", "b", "k"]] * 3
+
+
+def test_a_scatter_that_one_owner_has_no_memory_for_interrupts_its_target(job):
+    with Daemon("--memory", "8M") as small, small.connect() as client:
+        job.open(sockets=[job.daemons[0].socket, small.socket, job.daemons[2].socket])
+        job.call("alloc", "b", integers=(EVEN, 21 << 16))
+        count = Each([21 << 16, 0, 0])
+        message = job.refusal("no_memory", "scatter", "add", "b[arange(n)]", "1", n=count)
+        assert message.endswith("; 'b' is interrupted")
+        clients = [job.clients[0], client, job.clients[2]]
+        assert interrupted(clients) == [["b"]] * 3
+        for each in clients:
+            each.call("accept", name="b")
+        assert 0 < job.call("sum", "b")[0].real < 21 << 16
+        job.call("close")
+
+
 class Mortal(Daemon):
     def __exit__(self, *exception):
         self._discard()
@@ -159,6 +227,11 @@ def test_a_daemon_killed_in_the_middle_of_a_call(
         os.kill(mortal.pid, signal.SIGKILL)
         with pytest.raises(Refused, match=r"^disconnected: rank 1: "):
             job.results()
+    torn = [call[2].partition("[")[0]] if call[0] == "scatter" else []
+    for client in (job.clients[0], job.clients[2]):
+        assert interrupted([client]) == [torn]
+        for name in torn:
+            client.call("accept", name=name)
     for later in [("eval", "a += 1"), ("sum", "a"), ("fetch", "a"), ("locate", "a"), call]:
         job.refusal("disconnected", *later)
     job.refusal("disconnected", "put", "b", block=np.ones(1))

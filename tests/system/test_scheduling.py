@@ -117,14 +117,15 @@ def test_a_lost_device_fails_what_is_pending_and_ends_the_daemon(control):
 
 
 def test_a_read_that_the_loss_of_another_device_cuts_short_is_told_of_the_loss(control):
-    with pytest.raises(DaemonFailed, match="cuda:0 is lost"), Daemon(*MOCK_FLAGS) as daemon:
-        with daemon.connect() as client:
-            client.put("n", np.int64(1))
-            client.put("x", np.ones(1_000_000), device="cpu")
-            reader = start(client, "fetch", expr="sum(cos(x[:, None] * x))")
-            (control / "lose").touch()
-            with refused("device"):
-                client.call("eval", text="n += 1")
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(pytest.raises(DaemonFailed, match="cuda:0 is lost"))
+        client = stack.enter_context(stack.enter_context(Daemon(*MOCK_FLAGS)).connect())
+        client.put("n", np.int64(1))
+        client.put("x", np.ones(1_000_000), device="cpu")
+        reader = start(client, "fetch", expr="sum(cos(x[:, None] * x))")
+        (control / "lose").touch()
+        with refused("device"):
+            client.call("eval", text="n += 1")
         error, _ = last_reply(reader)
-        daemon.process.wait()
+        client.daemon.process.wait()
     assert error == ["device", "cuda:0 is lost: the mock was told to fail"]

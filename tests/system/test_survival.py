@@ -209,6 +209,24 @@ def test_only_a_write_in_place_interrupts(supervisor, control, method, fields, e
         assert name in expected or np.array_equal(client.fetch(name), value)
 
 
+def test_a_client_may_interrupt_an_array_itself(supervisor):
+    client = supervisor.start()
+    client.put("a", np.arange(4))
+    small = {"op": "add", "target": "a[i]", "values": "1", "args": {"i": 1}}
+    for _ in range(3):
+        client.call("scatter", **small)
+    assert client.call("interrupt", name="a")["interrupted"]
+    with refused("interrupted"):
+        client.call("scatter", **small)
+    with refused("not_found"):
+        client.call("interrupt", name="b")
+    supervisor.kill()
+    client = supervisor.start()
+    assert interrupted(client) == ["a"]
+    client.call("accept", name="a")
+    assert client.fetch("a").tolist() == [0, 4, 2, 3]
+
+
 def test_an_interrupted_array_cannot_be_read_through_any_further_crashes(supervisor, control):
     client = kill_during(supervisor, control, "eval", text="b += 1")
     for _ in range(2):

@@ -144,8 +144,10 @@ CX_API cx_status cx_checkpoint(cx_connection *connection, const char *name, unsi
 /* The same for up to 256 arrays, which are saved as they are at one moment, or not at all. */
 CX_API cx_status cx_checkpoint_set(cx_connection *connection, const char *const *names,
                                    size_t count, unsigned flags);
-/* Lets an array that a crash interrupted be used again, as it is. */
+/* Lets an interrupted array be used again, as it is. */
 CX_API cx_status cx_accept(cx_connection *connection, const char *name, unsigned flags);
+/* Marks an array as interrupted, for a caller whose write of several requests stopped halfway. */
+CX_API cx_status cx_interrupt(cx_connection *connection, const char *name, unsigned flags);
 
 /* Between these two, CX_NO_WAIT writes are sent every 64 KiB, at any call that waits, and at the
  * end. Elsewhere each is sent before its call returns. Batches nest. */

@@ -52,6 +52,8 @@ static void save_together(void) {
     DO(cx_checkpoint_set(cx, names, 2, 0));
     EXPECT(cx_node_integer(cx_node_get(cx_reply(cx), "written")) == 2);
     DO(cx_eval(cx, "b *= 0", NULL, 0));
+    DO(cx_interrupt(cx, "b", 0));
+    EXPECT(cx_eval(cx, "b += 1", NULL, 0) == CX_INTERRUPTED);
     DO(cx_accept(cx, "b", CX_RESTORE));
     EXPECT(fetches("b[2]", 1 + 4 * I));
 }
