@@ -16,7 +16,7 @@ import pytest
 from chips import needs_export
 from harness import DEVICE, Refused
 from supervisor import names
-from watching import data, request
+from watching import data, interrupted, request
 
 KILLS = int(os.environ.get("CXD_TEST_KILLS", 200 if DEVICE == "cpu" else 4))
 SEED = os.environ.get("CXD_TEST_SEED", "")
@@ -179,17 +179,17 @@ def test_kills_under_write_load(supervisor):
     for _ in range(KILLS):
         kill_under(supervisor, [*loads, *(writer.run for writer in writers)], rng, 0.04)
         client = supervisor.start()
-        interrupted = {entry["name"] for entry in client.call("list") if entry["interrupted"]}
-        interruptions += len(interrupted)
+        torn = interrupted(client)
+        interruptions += len(torn)
         assert client.call("status")["lost_arrays"] == 0
         assert np.array_equal(client.fetch("resting"), untouched)
         assert np.array_equal(client.fetch("moving"), untouched)
         assert not any(client.fetch(name).any() for name in names(client) if "passing" in name)
-        if "cancelled" in interrupted:
+        if "cancelled" in torn:
             client.call("accept", name="cancelled")
         assert not client.fetch("any(cancelled)")
         for writer in writers:
-            writer.judge(client, writer.name in interrupted)
+            writer.judge(client, writer.name in torn)
     cancels = len(background.endings) // 2
     print(f"{KILLS=} {interruptions=} {cancels=} checkpoints={background.checkpoints}")
     assert all(error and error[0] == "aborted" for error in background.endings)

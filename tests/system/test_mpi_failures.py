@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from harness import Daemon, Refused
 from ranks import EVEN, REPLACE, SMALL_BUFFER, Each, Job, needs_mpi
+from watching import interrupted
 
 pytestmark = needs_mpi
 
@@ -120,12 +121,6 @@ def test_one_daemon_short_of_memory(job):
         job.call("close")
 
 
-def interrupted(clients):
-    return [
-        [each["name"] for each in client.call("list") if each["interrupted"]] for client in clients
-    ]
-
-
 @pytest.mark.parametrize(
     ("call", "fields"),
     [
@@ -146,7 +141,7 @@ def test_a_write_that_one_daemon_has_no_memory_for_interrupts_its_target(job, ca
         job.call("alloc", "b", integers=(EVEN, 3 << 17))
         job.call("alloc", "c", integers=(EVEN, 3))
         assert job.refusal("no_memory", *call, **fields).endswith("; 'c' is interrupted")
-        assert interrupted([job.clients[0], client, job.clients[2]]) == [["c"]] * 3
+        assert list(map(interrupted, [job.clients[0], client, job.clients[2]])) == [["c"]] * 3
         job.refusal("interrupted", "sum", "c")
         job.put("c", [np.ones(1)] * 3)
         assert job.call("sum", "c") == [3] * 3
@@ -169,7 +164,7 @@ def test_a_text_interrupts_its_targets_if_the_ranks_stop_at_different_statements
     job.put("k", [np.array([exponent] * 2) for exponent in exponents])
     job.call("alloc", "b", integers=(EVEN, 6))
     assert "negative" in job.refusal("invalid", "eval", text)
-    assert interrupted(job.clients) == [torn] * 3
+    assert list(map(interrupted, job.clients)) == [torn] * 3
     assert job.names() == [["a", "b", "k"]] * 3
 
 
@@ -181,7 +176,7 @@ def test_a_scatter_that_one_owner_has_no_memory_for_interrupts_its_target(job):
         message = job.refusal("no_memory", "scatter", "add", "b[arange(n)]", "1", n=count)
         assert message.endswith("; 'b' is interrupted")
         clients = [job.clients[0], client, job.clients[2]]
-        assert interrupted(clients) == [["b"]] * 3
+        assert list(map(interrupted, clients)) == [["b"]] * 3
         for each in clients:
             each.call("accept", name="b")
         assert 0 < job.call("sum", "b")[0].real < 21 << 16
@@ -229,7 +224,7 @@ def test_a_daemon_killed_in_the_middle_of_a_call(
             job.results()
     torn = [call[2].partition("[")[0]] if call[0] == "scatter" else []
     for client in (job.clients[0], job.clients[2]):
-        assert interrupted([client]) == [torn]
+        assert interrupted(client) == torn
         for name in torn:
             client.call("accept", name=name)
     for later in [("eval", "a += 1"), ("sum", "a"), ("fetch", "a"), ("locate", "a"), call]:

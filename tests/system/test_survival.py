@@ -11,7 +11,7 @@ from harness import DEVICE, MOCK_FLAGS
 from mocking import holding, last_reply, start
 from people import ALICE, BOB, STAFF, acting_as, needs_root, usage
 from supervisor import contents, names
-from watching import await_value, data, refused, request
+from watching import await_value, data, interrupted, refused, request
 
 OWN_SLAB = [1 << 21]  # of complex128
 
@@ -178,10 +178,6 @@ def kill_during(supervisor, control, method, **fields):
         start(client, method, supervisor.connect(), **fields)
         supervisor.kill()
     return supervisor.start(*MOCK_FLAGS)
-
-
-def interrupted(client):
-    return [entry["name"] for entry in client.call("list") if entry["interrupted"]]
 
 
 @pytest.mark.parametrize(

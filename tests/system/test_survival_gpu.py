@@ -7,7 +7,7 @@ import pytest
 
 from chips import needs_export
 from harness import BUILD, DEVICE
-from watching import await_value, refused
+from watching import await_value, interrupted, refused
 
 ARRAYS, ELEMENTS = 8, 1 << 26  # of complex128
 PATTERN = "(arange(n) * 0.37 + k) * z"
@@ -66,4 +66,4 @@ def test_a_kill_and_a_trap(supervisor, tmp_path, record_property):
         client.eval("written += 1")
     assert supervisor.wait() == 1
     client = restart(supervisor, record_property, "the trap", since)
-    assert [entry["name"] for entry in client.call("list") if entry["interrupted"]] == ["written"]
+    assert interrupted(client) == ["written"]

@@ -42,6 +42,10 @@ def holdings(client):
     }
 
 
+def interrupted(client):
+    return [entry["name"] for entry in client.call("list") if entry["interrupted"]]
+
+
 @contextlib.contextmanager
 def refused(kind, words=""):
     with pytest.raises(Refused) as caught:
