@@ -48,7 +48,7 @@ class UnsupportedError(Error, NotImplementedError):
 
 
 class InterruptedArrayError(Error):
-    """A crash may have cut off writes to an array. It has nothing to do with signals."""
+    """Writes to an array may have been cut off. It has nothing to do with signals."""
 
     kind = "interrupted"
 
